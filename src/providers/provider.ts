@@ -1,0 +1,43 @@
+import type { z } from 'zod';
+import type { WebhookEvent } from '../contract/event.js';
+import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+
+/** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */
+export type Outcome =
+  /** `pauseMs`: the provider asks for a rest before the destination's next message. */
+  | { kind: 'delivered'; pauseMs?: number | undefined }
+  /** `pausesProvider`: the pause holds for every channel of this type, not just this destination. */
+  | { kind: 'retry'; message: string; pauseMs?: number | undefined; pausesProvider?: boolean }
+  /** This message will never be taken, but the channel works. */
+  | { kind: 'failed'; message: string }
+  /** Nothing will arrive until the channel's owner mends it. */
+  | { kind: 'gone'; message: string }
+  /** Send again with these fields of the settings replaced, and keep them. They are stored unsealed. */
+  | { kind: 'moved'; message: string; changes: Readonly<Record<string, string>> };
+
+export interface Pace {
+  /** Channels that give the same text share one rate. It is stored only as a digest. */
+  destination: string;
+  /** The least time from the end of one request to the start of the next, or 0 for no limit. */
+  intervalMs: number;
+}
+
+export interface Description {
+  /** Where requests go, for the destination policy to judge. */
+  url: string;
+  /** Safe to show, and of no use if pasted back. */
+  masked: string;
+  isSigned: boolean;
+  /** Texts besides the URL's own parts that must never be shown, should a response repeat them. */
+  secrets: readonly string[];
+}
+
+/** A channel type. Pure: it builds requests and reads responses, and sends nothing. */
+export interface Provider<Settings extends object> {
+  /** A definition's fields besides `id` and `type`. Its output is what is stored, so it must accept that too. */
+  schema: z.ZodType<Settings>;
+  describe(settings: Settings): Description;
+  pace(settings: Settings): Pace;
+  render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
+  interpret(response: InboundResponse, now: number): Outcome;
+}

@@ -1,0 +1,94 @@
+import { isIP } from 'node:net';
+import { unescape } from 'node:querystring';
+import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import { parseEndpoint } from './network-syntax.js';
+import type { Settings } from './settings.js';
+
+/** One connection, and the prefix of every key that is reached through it. */
+export interface Store {
+  readonly redis: Redis | Cluster;
+  readonly prefix: string;
+}
+
+/** A worker waits out an outage, with its commands queued. A producer has a caller to answer, and fails. */
+type Role = 'worker' | 'producer';
+
+const COMMAND_TIMEOUT_MS = 2500;
+
+const roleOptions = {
+  // The socket timeout finds a peer that vanished. It outlasts BullMQ's longest blocking read, ten seconds.
+  worker: { maxRetriesPerRequest: null, socketTimeout: 15_000 },
+  producer: {
+    maxRetriesPerRequest: 0,
+    commandTimeout: COMMAND_TIMEOUT_MS,
+    socketTimeout: 2 * COMMAND_TIMEOUT_MS,
+    autoResendUnfulfilledCommands: false,
+  },
+} satisfies Record<Role, RedisOptions>;
+
+const reconnectDelay = (attempt: number): number => Math.min(attempt * 50, 500);
+
+function createClient(settings: Settings, role: Role): Redis | Cluster {
+  const url = new URL(settings.redisUrl);
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const port = Number(url.port || 6379);
+  const isSecure = url.protocol === 'rediss:';
+  const isDirect = !settings.redisCluster && settings.redisSentinelName === undefined;
+  const tls = { rejectUnauthorized: true, ...(isDirect && isIP(host) === 0 && { servername: host }) };
+  const options = {
+    ...roleOptions[role],
+    ...(url.username !== '' && { username: unescape(url.username) }),
+    ...(url.password !== '' && { password: unescape(url.password) }),
+    ...(isSecure && { tls }),
+    connectTimeout: 5000,
+    disconnectTimeout: 200,
+    keepAlive: 10_000,
+  };
+  if (settings.redisCluster) {
+    return new Cluster([{ host, port }], {
+      redisOptions: options,
+      clusterRetryStrategy: reconnectDelay,
+      enableOfflineQueue: role === 'worker',
+      slotsRefreshInterval: 5000,
+      // Certificates name hosts, so names must not be replaced by their addresses.
+      dnsLookup: (name, done) => {
+        done(null, name);
+      },
+    });
+  }
+  return new Redis({
+    ...options,
+    db: Number(url.pathname.slice(1)),
+    enableOfflineQueue: role === 'worker',
+    retryStrategy: reconnectDelay,
+    // A primary that was demoted answers READONLY; reconnecting finds the new one.
+    reconnectOnError: (error) => (error.message.includes('READONLY') ? 2 : false),
+    ...(settings.redisSentinelName === undefined
+      ? { host, port }
+      : {
+          name: settings.redisSentinelName,
+          sentinels: settings.redisSentinels.flatMap((entry) => parseEndpoint(entry, 26379) ?? []),
+          sentinelRetryStrategy: reconnectDelay,
+          sentinelCommandTimeout: COMMAND_TIMEOUT_MS,
+          failoverDetector: true,
+          ...(settings.redisSentinelPassword !== undefined && {
+            sentinelPassword: settings.redisSentinelPassword,
+          }),
+          ...(isSecure && { enableTLSForSentinelMode: true, sentinelTLS: tls }),
+        }),
+  });
+}
+
+/** The one way to connect to Redis. It reconnects for as long as it is open. */
+export function openStore(settings: Settings, role: Role, onError: (error: Error) => void): Store {
+  const redis = createClient(settings, role);
+  redis.on('error', onError);
+  return { redis, prefix: settings.prefix };
+}
+
+/** Where Redis is, without its credentials. */
+export function describeRedis(settings: Settings): string {
+  return settings.redisSentinelName === undefined
+    ? new URL(settings.redisUrl).host
+    : `${settings.redisSentinelName} (through Sentinel)`;
+}

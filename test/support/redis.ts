@@ -1,0 +1,76 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { freePort } from './ports.js';
+import { waitFor } from './wait.js';
+
+/** A real Redis on a free loopback port. TEST_REDIS_SERVER names another build, such as Valkey's. */
+export async function startRedis(extraArguments: string[] = []) {
+  const port = await freePort();
+  const directory = mkdtempSync(join(tmpdir(), 'notify-redis-'));
+  let server: ChildProcess;
+
+  async function start() {
+    server = spawn(
+      process.env.TEST_REDIS_SERVER ?? 'redis-server',
+      ['--bind', '127.0.0.1', '--port', String(port), '--dir', directory, '--save', '', ...extraArguments],
+      { stdio: ['ignore', 'pipe', 'inherit'] },
+    );
+    let output = '';
+    server.stdout?.on('data', (chunk) => (output += chunk));
+    await once(server, 'spawn');
+    await waitFor('Redis to start', () => {
+      if (server.exitCode !== null) throw new Error(`Redis did not start:\n${output}`);
+      return output.includes('Ready to accept connections');
+    });
+  }
+
+  async function kill() {
+    if (server.exitCode !== null || server.signalCode !== null) return;
+    server.kill('SIGKILL');
+    await once(server, 'exit');
+  }
+
+  await start();
+  const client = new Redis(port, '127.0.0.1', { lazyConnect: true, retryStrategy: () => 50 });
+  client.on('error', () => undefined);
+
+  return {
+    port,
+    url: `redis://127.0.0.1:${port}`,
+    client,
+    get pid() {
+      return server.pid as number;
+    },
+    signal: (signal: NodeJS.Signals) => server.kill(signal),
+    /** Starts it again after `kill`, on the same port and data. */
+    start,
+    kill,
+    async stop() {
+      client.disconnect();
+      await kill();
+      rmSync(directory, { recursive: true, force: true });
+    },
+  };
+}
+
+export type TestRedis = Awaited<ReturnType<typeof startRedis>>;
+
+/** Every key and value in Redis, as one text to search. */
+export async function dumpRedis(client: Redis): Promise<string> {
+  const readers: Record<string, (key: string) => Promise<unknown>> = {
+    none: async () => null,
+    string: (key) => client.get(key),
+    hash: (key) => client.hgetall(key).then(Object.entries),
+    list: (key) => client.lrange(key, 0, -1),
+    set: (key) => client.smembers(key),
+    zset: (key) => client.zrange(key, '0', '-1'),
+    stream: (key) => client.xrange(key, '-', '+'),
+  };
+  const keys = await client.keys('*');
+  const values = await Promise.all(keys.map(async (key) => readers[await client.type(key)](key)));
+  return [keys, values].flat(Infinity).join('\n');
+}
