@@ -1,0 +1,144 @@
+# Each case holds series that must fire beside ones that must not.
+rule_files: [alerts.yml]
+tests:
+  - name: no workers, but not a short gap or one stale report
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_workers{namespace="down"}', values: '0x10' }
+      - { series: 'cronengine_notify_workers{namespace="restarted"}', values: 2 0 0 2x7 }
+      - { series: 'cronengine_notify_workers{namespace="up",instance="a"}', values: '0x10' }
+      - { series: 'cronengine_notify_workers{namespace="up",instance="b"}', values: 1x10 }
+    alert_rule_test:
+      - alertname: NotifyNoWorkers
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, namespace: down }
+            exp_annotations: { summary: 'No worker is running, so nothing is delivered.' }
+
+  - name: every process gone
+    interval: 1m
+    input_series:
+      - { series: cronengine_notify_redis_up, values: 1x10 stale }
+    alert_rule_test:
+      - { alertname: NotifyMetricsMissing, eval_time: 15m, exp_alerts: [] }
+      - alertname: NotifyMetricsMissing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: 'No worker or admin is being scraped, so no other alert can fire.' }
+
+  - name: Redis lost by all, without a namespace label, but not by one or during a failover
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_redis_up{instance="a"}', values: 1 0x20 }
+      - { series: 'cronengine_notify_redis_up{instance="b"}', values: 1 0 1x5 0x10 }
+    alert_rule_test:
+      - { alertname: NotifyRedisDown, eval_time: 1m, exp_alerts: [] }
+      - { alertname: NotifyRedisDown, eval_time: 7m, exp_alerts: [] }
+      - alertname: NotifyRedisDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: 'No process can reach Redis, so nothing is accepted or delivered.' }
+
+  - name: an old backlog, which several reports do not add up to
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_oldest_waiting_seconds{queue="inbox"}', values: 0+60x10 }
+      - {
+          series: 'cronengine_notify_oldest_waiting_seconds{queue="deliveries",instance="a"}',
+          values: 100x10,
+        }
+      - {
+          series: 'cronengine_notify_oldest_waiting_seconds{queue="deliveries",instance="b"}',
+          values: 100x10,
+        }
+    alert_rule_test:
+      - { alertname: NotifyBacklogOld, eval_time: 7m, exp_alerts: [] }
+      - alertname: NotifyBacklogOld
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: critical, queue: inbox }
+            exp_annotations: { summary: The oldest job in inbox has waited 8m 0s. }
+
+  - name: one provider failing, but not a quiet type, a mostly healthy one or moved chats
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_attempts_total{type="slack",outcome="retry"}', values: 0+30x30 }
+      - { series: 'cronengine_notify_attempts_total{type="slack",outcome="delivered"}', values: 0+10x30 }
+      - { series: 'cronengine_notify_attempts_total{type="discord",outcome="retry"}', values: 0+2x30 }
+      - { series: 'cronengine_notify_attempts_total{type="webhook",outcome="retry"}', values: 0+40x30 }
+      - { series: 'cronengine_notify_attempts_total{type="webhook",outcome="delivered"}', values: 0+60x30 }
+      - { series: 'cronengine_notify_attempts_total{type="telegram",outcome="moved"}', values: 0+30x30 }
+    alert_rule_test:
+      - { alertname: NotifyAttemptsFailing, eval_time: 10m, exp_alerts: [] }
+      - alertname: NotifyAttemptsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, type: slack }
+            exp_annotations: { summary: 75% of slack attempts are failing. }
+
+  - name: deliveries failing for good, but not a few, a small share or disabled channels
+    interval: 1m
+    input_series:
+      - {
+          series: 'cronengine_notify_failed_deliveries_total{namespace="some",reason="timeout"}',
+          values: 0+2x40,
+        }
+      - { series: 'cronengine_notify_attempts_total{namespace="some",outcome="delivered"}', values: 0+8x40 }
+      - {
+          series: 'cronengine_notify_failed_deliveries_total{namespace="all",reason="timeout"}',
+          values: 0+2x40,
+        }
+      - {
+          series: 'cronengine_notify_failed_deliveries_total{namespace="few",reason="timeout"}',
+          values: 0x20 3x20,
+        }
+      - {
+          series: 'cronengine_notify_failed_deliveries_total{namespace="busy",reason="timeout"}',
+          values: 0+2x40,
+        }
+      - { series: 'cronengine_notify_attempts_total{namespace="busy",outcome="delivered"}', values: 0+98x40 }
+      - { series: 'cronengine_notify_failed_deliveries_total{reason="channel_disabled"}', values: 0+9x40 }
+    alert_rule_test:
+      - alertname: NotifyDeliveriesFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: some }
+            exp_annotations: { summary: 20% of deliveries are failing for good. }
+          - exp_labels: { severity: warning, namespace: all }
+            exp_annotations: { summary: 100% of deliveries are failing for good. }
+
+  - name: one refusal, which clears, but not a counter that a restart reset
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_refusals_total{reason="invalid_message"}', values: 0x4 1x30 }
+      - { series: 'cronengine_notify_refusals_total{reason="unknown_channel"}', values: 7x2 0x30 }
+    alert_rule_test:
+      - alertname: NotifyMessagesRefused
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, reason: invalid_message }
+            exp_annotations: { summary: Intake has refused messages or channels as invalid_message. }
+      - { alertname: NotifyMessagesRefused, eval_time: 25m, exp_alerts: [] }
+
+  - name: Redis filling, but not one without a limit
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_redis_memory_used_bytes{namespace="limited"}', values: 65x9 75x9 85x9 }
+      - { series: 'cronengine_notify_redis_memory_max_bytes{namespace="limited"}', values: 100x30 }
+      - { series: 'cronengine_notify_redis_memory_used_bytes{namespace="unlimited"}', values: 500x30 }
+      - { series: 'cronengine_notify_redis_memory_max_bytes{namespace="unlimited"}', values: '0x30' }
+    alert_rule_test:
+      - { alertname: NotifyRedisMemoryHigh, eval_time: 14m, exp_alerts: [] }
+      - alertname: NotifyRedisMemoryHigh
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: limited }
+            exp_annotations: { summary: Redis uses 75% of its maxmemory; producers are refused above 80%. }
+      - { alertname: NotifyRedisMemoryFull, eval_time: 19m, exp_alerts: [] }
+      - alertname: NotifyRedisMemoryFull
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical, namespace: limited }
+            exp_annotations: { summary: 'Redis uses 85% of its maxmemory, and producers are being refused.' }

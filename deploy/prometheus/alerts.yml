@@ -1,0 +1,85 @@
+# Every process reports the fleet's gauges alike, hence max. Counters are each process's own, hence sum.
+# `namespace` keeps fleets apart where there are several; the rules also work without that label.
+groups:
+  - name: cronengine-notify
+    rules:
+      - alert: NotifyNoWorkers
+        expr: max by (namespace) (cronengine_notify_workers) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker is running, so nothing is delivered.
+
+      - alert: NotifyMetricsMissing
+        expr: absent(cronengine_notify_redis_up)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker or admin is being scraped, so no other alert can fire.
+
+      - alert: NotifyRedisDown
+        expr: max by (namespace) (cronengine_notify_redis_up) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No process can reach Redis, so nothing is accepted or delivered.
+
+      - alert: NotifyBacklogOld
+        expr: max by (namespace, queue) (cronengine_notify_oldest_waiting_seconds) > 120
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The oldest job in {{ $labels.queue }} has waited {{ $value | humanizeDuration }}.
+
+      # The least count keeps one broken receiver on a quiet fleet from raising this.
+      - alert: NotifyAttemptsFailing
+        expr: |
+          sum by (namespace, type) (rate(cronengine_notify_attempts_total{outcome=~"retry|failed|gone"}[10m]))
+            / sum by (namespace, type) (rate(cronengine_notify_attempts_total[10m])) > 0.5
+          and sum by (namespace, type) (increase(cronengine_notify_attempts_total[10m])) >= 50
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of {{ $labels.type }} attempts are failing.'
+
+      # A disabled channel's deliveries fail because an operator chose so.
+      - alert: NotifyDeliveriesFailing
+        expr: |
+          sum by (namespace) (rate(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m]))
+            / sum by (namespace) (
+              rate(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m])
+              or rate(cronengine_notify_attempts_total{outcome="delivered"}[30m])
+            ) > 0.1
+          and sum by (namespace) (
+            increase(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m])
+          ) >= 10
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of deliveries are failing for good.'
+
+      # A producer that writes to the inbox gets no answer, so even one refusal is worth telling.
+      - alert: NotifyMessagesRefused
+        expr: sum by (namespace, reason) (increase(cronengine_notify_refusals_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Intake has refused messages or channels as {{ $labels.reason }}.
+
+      - alert: NotifyRedisMemoryHigh
+        expr: |
+          max by (namespace) (
+            cronengine_notify_redis_memory_used_bytes / (cronengine_notify_redis_memory_max_bytes > 0)
+          ) > 0.7
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory; producers are refused above 80%.
+
+      - alert: NotifyRedisMemoryFull
+        expr: |
+          max by (namespace) (
+            cronengine_notify_redis_memory_used_bytes / (cronengine_notify_redis_memory_max_bytes > 0)
+          ) > 0.8
+        labels: { severity: critical }
+        annotations:
+          summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory, and producers are being refused.
