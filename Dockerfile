@@ -9,8 +9,10 @@ COPY src ./src
 RUN npm run build
 
 FROM base AS dependencies
-# Without --ignore-scripts, npm would run `prepare`, which needs the compiler.
+# Without --ignore-scripts, npm would run `prepare`, which builds.
 RUN npm ci --omit=dev --ignore-scripts
+# npm keeps the compiler despite --omit=dev, as an optional peer of one of Bull Board's dependencies.
+RUN rm -rf node_modules/typescript node_modules/.bin/tsc node_modules/.bin/tsserver
 
 FROM base
 ENV NODE_ENV=production NOTIFY_HOST=0.0.0.0
