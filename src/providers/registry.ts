@@ -1,7 +1,10 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import { discord } from './discord.js';
 import type { Description, Outcome, Pace, Provider } from './provider.js';
+import { slack } from './slack.js';
+import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
 
 /** A provider joined to one channel's settings, so that no other code needs to know their shape. */
@@ -26,4 +29,7 @@ function register<Settings extends object>(provider: Provider<Settings>): z.ZodT
 /** By channel type: the schema that turns a definition's own fields into a destination. */
 export const providers: ReadonlyMap<string, z.ZodType<Destination>> = new Map([
   ['webhook', register(webhook)],
+  ['slack', register(slack)],
+  ['discord', register(discord)],
+  ['telegram', register(telegram)],
 ]);

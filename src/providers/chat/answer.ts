@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import type { InboundResponse } from '../../egress/exchange.js';
+
+const LONGEST_QUOTE = 500;
+
+/** A field of a provider's answer. One of an unexpected shape must not hide the others. */
+export function lenient<Output>(schema: z.ZodType<Output>): z.ZodType<Output | undefined> {
+  return schema.optional().catch(undefined);
+}
+
+/** A wait in seconds, which may have a fraction, given back in milliseconds. */
+export const waitMs = lenient(
+  z
+    .number()
+    .nonnegative()
+    .transform((seconds) => Math.ceil(seconds * 1000)),
+);
+
+/** The body's fields, or nothing if it is not such JSON: a proxy's error page, for one. */
+export function readJson<Output>(schema: z.ZodType<Output>, body: string): Output | undefined {
+  try {
+    return schema.parse(JSON.parse(body));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The provider's own words, from `text` or else the body. They stay as written, to be masked later. */
+export function describeAnswer(provider: string, response: InboundResponse, text?: string): string {
+  const words = (text ?? response.body).trim();
+  const isCut = words.length > LONGEST_QUOTE || (text === undefined && response.isCut);
+  // The word at a cut may be half a credential, which the mask would not know.
+  const quote = isCut ? words.slice(0, LONGEST_QUOTE).replace(/[\w%:\\-]*$/, '…') : words;
+  return `${provider} answered HTTP ${response.status}${quote === '' ? '' : ` (${quote.toWellFormed()})`}.`;
+}

@@ -1,0 +1,38 @@
+import { stripVTControlCharacters } from 'node:util';
+import { shorten } from '../../runtime/text.js';
+
+// Control characters, and the marks that would turn the rest of a line around.
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+const VISIBLE = /[^\s\p{Default_Ignorable_Code_Point}]/u;
+
+/** A user's text made fit to show, or null if none of it would be seen. */
+export function readable(text: string): string | null {
+  const printable = stripVTControlCharacters(text.toWellFormed())
+    .replace(/\r\n?/g, '\n')
+    .replace(UNPRINTABLE, '')
+    .replace(/\n\s*\n/g, '\n\n')
+    .trim();
+  return VISIBLE.test(printable) ? printable : null;
+}
+
+export function readableLine(text: string): string | null {
+  return readable(text)?.replace(/\s+/g, ' ') ?? null;
+}
+
+/** The three entities that both Slack and Telegram decode. */
+export function escapeEntities(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+/** As much of the text as is within `limit` once escaped. It is cut first, so no escape is ever split. */
+export function fit(text: string, limit: number, escape: (text: string) => string): string {
+  const whole = escape(text);
+  if (whole.length <= limit) return whole;
+  let [fits, overflows] = [1, text.length];
+  while (overflows - fits > 1) {
+    const middle = Math.floor((fits + overflows) / 2);
+    if (escape(shorten(text, middle)).length <= limit) fits = middle;
+    else overflows = middle;
+  }
+  return escape(shorten(text, fits));
+}

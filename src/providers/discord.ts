@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { pastedUrl, type Normalised } from './chat/pasted-url.js';
+import { discordMessage } from './discord/message.js';
+import { interpretDiscord } from './discord/response.js';
+import type { Provider } from './provider.js';
+import { summarise } from './summary.js';
+
+const HOST = /^((ptb|canary|www)\.)?discord(app)?\.com$/;
+const PATH = /^\/api(?:\/v\d+)?\/webhooks\/(\d{1,20}\/[\w-]+)(?:\/slack|\/github)?\/?$/;
+
+function normalise({ hostname, pathname, searchParams }: URL): Normalised {
+  if (!HOST.test(hostname)) return { problem: 'is not on discord.com' };
+  if (pathname.startsWith('/channels/')) return { problem: 'is a link to a Discord channel, not a webhook' };
+  const [, idAndToken] = PATH.exec(pathname) ?? [];
+  if (idAndToken === undefined) return { problem: 'is not a whole webhook URL' };
+
+  // Without a version Discord serves v6, whose retry delays are in milliseconds.
+  const url = `https://discord.com/api/v10/webhooks/${idAndToken}`;
+  const [thread, ...others] = new Set(searchParams.getAll('thread_id').filter(Boolean));
+  if (thread === undefined) return url;
+  if (others.length > 0) return { problem: 'has more than one thread_id' };
+  if (!/^\d{1,20}$/.test(thread)) return { problem: 'has a thread_id that is not a number' };
+  return `${url}?thread_id=${thread}`;
+}
+
+const schema = z.strictObject({
+  url: pastedUrl(
+    'what "Copy Webhook URL" gives under Edit Channel > Integrations, such as https://discord.com/api/webhooks/…/…',
+    normalise,
+  ),
+});
+
+export const discord: Provider<z.infer<typeof schema>> = {
+  schema,
+
+  describe: ({ url }) => ({
+    url,
+    masked: 'discord.com/…',
+    isSigned: false,
+    secrets: new URL(url).pathname.split('/').slice(-1),
+  }),
+
+  // 30 a minute for a Discord channel, its threads included.
+  pace: ({ url }) => ({ destination: url.replace(/\?.*/, ''), intervalMs: 2000 }),
+
+  render(settings, event) {
+    const url = new URL(settings.url);
+    // Otherwise Discord answers 204 even for a message that it does not save.
+    url.searchParams.set('wait', 'true');
+    const headers = { 'User-Agent': 'DiscordBot (https://cronengine.com, 1)' };
+    return { url, headers, body: discordMessage(summarise(event)) };
+  },
+
+  interpret: interpretDiscord,
+};

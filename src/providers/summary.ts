@@ -1,0 +1,68 @@
+import { STATUS_CODES } from 'node:http';
+import { incidentSchema, isSuccessType, type EventType, type WebhookEvent } from '../contract/event.js';
+import { shorten } from '../runtime/text.js';
+import { count, formatDuration } from './chat/duration.js';
+import { toLink, type Link } from './chat/link.js';
+import { readable, readableLine } from './chat/text.js';
+
+/** What every chat message says. `name`, `error`, `link` and `eventId` are users' text, not yet escaped. */
+export interface Summary {
+  tone: 'bad' | 'good' | 'test';
+  icon: string;
+  outcome: string;
+  name: string;
+  /** A sentence that puts the run in context. */
+  note: string | null;
+  error: string | null;
+  facts: { label: string; value: string }[];
+  link: Link | null;
+  eventId: string;
+}
+
+type Heading = Pick<Summary, 'tone' | 'icon' | 'outcome'>;
+
+// About a phone's screenful. With the longest link it is still within every provider's limit.
+const LONGEST_NAME = 200;
+const LONGEST_ERROR = 1000;
+
+// The icons differ in shape, not only in colour.
+const HEADINGS: Readonly<Record<EventType, Heading>> = {
+  'job.failed': { tone: 'bad', icon: '🚨', outcome: 'Job failed' },
+  'job.recovered': { tone: 'good', icon: '✅', outcome: 'Job recovered' },
+  'job.run.failed': { tone: 'bad', icon: '❌', outcome: 'Run failed' },
+  'job.run.succeeded': { tone: 'good', icon: '🟢', outcome: 'Run succeeded' },
+};
+const TEST_HEADING: Heading = { tone: 'test', icon: '🧪', outcome: 'Test message' };
+const TEST_NOTE = 'This is only a test of the channel. The run below is a sample, and needs no action.';
+
+function describeIncident({ type, run, incident }: WebhookEvent): string | null {
+  const { data } = incidentSchema.safeParse(incident);
+  if (data === undefined) return null;
+  const failures = count(data.failures, 'failure') + (data.failures > 1 ? ' in a row' : '');
+  if (!isSuccessType(type)) return `${failures} so far.`;
+  const downMs = Date.parse(run.fired_at) - Date.parse(data.started_at);
+  return downMs > 0 ? `Was down for ${formatDuration(downMs)}, with ${failures}.` : `Back after ${failures}.`;
+}
+
+function describeStatus(status: number | null): string {
+  return status === null ? 'no response' : `${status} ${STATUS_CODES[status] ?? ''}`.trim();
+}
+
+export function summarise(event: WebhookEvent): Summary {
+  const { job, run } = event;
+  const isTest = event.test === true;
+  const error = readable(run.error ?? '');
+  return {
+    ...(isTest ? TEST_HEADING : HEADINGS[event.type]),
+    name: shorten(readableLine(job.name) ?? `job ${job.id}`, LONGEST_NAME),
+    note: isTest ? TEST_NOTE : describeIncident(event),
+    error: error === null ? null : shorten(error, LONGEST_ERROR),
+    facts: [
+      { label: 'HTTP status', value: describeStatus(run.http_status) },
+      { label: 'Duration', value: run.duration_ms === null ? 'unknown' : formatDuration(run.duration_ms) },
+      { label: 'Ran at', value: run.fired_at.replace('T', ' ').replace('Z', ' UTC') },
+    ],
+    link: toLink(job.history_url),
+    eventId: event.id,
+  };
+}

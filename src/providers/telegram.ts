@@ -1,0 +1,37 @@
+import type { Provider } from './provider.js';
+import { summarise } from './summary.js';
+import { telegramMessage } from './telegram/message.js';
+import { interpretTelegram } from './telegram/response.js';
+import { schema, type TelegramSettings } from './telegram/settings.js';
+
+function urlOf({ bot_token }: TelegramSettings): string {
+  return `https://api.telegram.org/bot${bot_token}/sendMessage`;
+}
+
+export const telegram: Provider<TelegramSettings> = {
+  schema,
+
+  describe(settings) {
+    const { bot_token, chat_id, thread_id } = settings;
+    return {
+      url: urlOf(settings),
+      masked: `chat ${chat_id}${thread_id === null ? '' : `, topic ${thread_id}`}`,
+      isSigned: false,
+      secrets: [bot_token, bot_token.replace(/^\d+:/, '')],
+    };
+  },
+
+  // Each bot has its own allowance in a chat: one a second to a person, 20 a minute to a group.
+  pace: ({ bot_token, chat_id }) => ({
+    destination: `${bot_token}/${chat_id}`,
+    intervalMs: /^\d/.test(chat_id) ? 1000 : 3000,
+  }),
+
+  render: (settings, event) => ({
+    url: new URL(urlOf(settings)),
+    headers: { 'User-Agent': 'CronEngine-Notify/1' },
+    body: telegramMessage(summarise(event), settings),
+  }),
+
+  interpret: interpretTelegram,
+};

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import type { InboundResponse } from '../../egress/exchange.js';
+import { describeAnswer, lenient, readJson, waitMs } from '../chat/answer.js';
+import type { Outcome } from '../provider.js';
+import { interpretStatus } from '../status.js';
+
+const answerSchema = z.object({
+  description: lenient(z.string()),
+  parameters: lenient(z.object({ retry_after: waitMs, migrate_to_chat_id: lenient(z.int().negative()) })),
+});
+
+/** What mends the channel, if the answer means that it is gone. Lost rights come as 400, not only 403. */
+function remedyFor(status: number, description = ''): string | undefined {
+  if (status === 401 || status === 404 || status === 421) {
+    return "Give the channel the bot's current token from @BotFather.";
+  }
+  if (status === 403) return 'Add the bot to the chat, or in a private chat unblock it and press Start.';
+  if (/chat not found/i.test(description)) return 'Check chat_id, and that the bot is in that chat.';
+  if (/message thread not found|topic_(closed|deleted)/i.test(description)) {
+    return 'Check thread_id, and that the topic is open.';
+  }
+  if (/not enough rights|have no write access|need administrator rights/i.test(description)) {
+    return 'Allow the bot to send messages in that chat.';
+  }
+  return undefined;
+}
+
+export function interpretTelegram(response: InboundResponse, now: number): Outcome {
+  const { description, parameters } = readJson(answerSchema, response.body) ?? {};
+  const message = describeAnswer('Telegram', response, description);
+  const outcome = interpretStatus(response, now, message);
+  if (outcome.kind === 'delivered') return outcome;
+  if (outcome.kind === 'retry') return { ...outcome, pauseMs: parameters?.retry_after ?? outcome.pauseMs };
+
+  if (parameters?.migrate_to_chat_id !== undefined) {
+    return { kind: 'moved', message, changes: { chat_id: String(parameters.migrate_to_chat_id) } };
+  }
+  const remedy = remedyFor(response.status, description);
+  return remedy === undefined ? outcome : { kind: 'gone', message: `${message} ${remedy}` };
+}
