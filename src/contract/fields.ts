@@ -37,7 +37,7 @@ export function nullable<Output>(schema: z.ZodType<Output>): z.ZodType<Output | 
 }
 
 const TIME_FORM = 'a time with its zone, such as 2026-07-25T08:09:10Z, or Unix seconds';
-const TIME_PATTERN = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,]\d+)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$/i;
+const TIME_PATTERN = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$/i;
 const LARGEST_UNIX_SECONDS = 1e11;
 
 function readTime(value: number | string): number | { problem: string } {
@@ -51,19 +51,22 @@ function readTime(value: number | string): number | { problem: string } {
   if (day === undefined || clock === undefined) return { problem: 'is not a time' };
   if (zone === undefined) return { problem: 'has no time zone' };
   const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : '00'}` : 'Z';
-  const moment = Date.parse(`${day}T${clock}${offset}`);
+  const parsed = Date.parse(`${day}T${clock}${offset}`);
   // Date.parse moves 30 February into March.
-  const isReal = z.regexes.date.test(day) && moment >= 0 && moment < LARGEST_UNIX_SECONDS * 1000;
-  return isReal ? moment : { problem: 'is not a real date and time since 1970' };
+  const isReal = z.regexes.date.test(day) && parsed >= 0 && parsed < LARGEST_UNIX_SECONDS * 1000;
+  return isReal ? parsed : { problem: 'is not a real date and time since 1970' };
 }
 
-/** A moment, given back in the contract's form. */
-export const time = z
+/** A point in time, given back in milliseconds. */
+export const moment = z
   .union([z.string().trim(), z.number()], expecting(TIME_FORM))
   .transform((value, context) => {
-    const moment = readTime(value);
-    if (typeof moment === 'number') return toSeconds(moment);
-    context.addIssue(`${moment.problem}; send ${TIME_FORM}`);
+    const result = readTime(value);
+    if (typeof result === 'number') return Math.floor(result);
+    context.addIssue(`${result.problem}; send ${TIME_FORM}`);
     return z.NEVER;
   })
   .describe(TIME_FORM);
+
+/** A point in time, given back in the contract's form. */
+export const time = moment.transform(toSeconds).describe(TIME_FORM);

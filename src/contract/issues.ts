@@ -3,7 +3,7 @@ import type { z } from 'zod';
 const MOST_ISSUES_NAMED = 10;
 
 /** A key is repeated only when it reads as a field's name: a misplaced credential can end up as a key. */
-function nameOf(key: PropertyKey): string {
+export function nameOf(key: PropertyKey): string {
   return /^[a-z_][a-z_ -]{0,29}\d{0,2}$/i.test(String(key)) ? String(key) : '(a key not shown)';
 }
 

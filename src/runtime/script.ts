@@ -10,7 +10,12 @@ local call, prefix, input = redis.call, KEYS[1], cjson.decode(ARGV[1])
 local clock = call('TIME')
 local microseconds = clock[1] * 1000000 + clock[2]
 local now = math.floor(microseconds / 1000)
-${keysLua}`;
+${keysLua}
+local function readFields(key, ...)
+  local values, record = call('HMGET', key, ...), {}
+  for index, name in ipairs({ ... }) do record[name] = values[index] or nil end
+  return record
+end`;
 
 export type Script<Input, Output> = (store: Store, input: Input) => Promise<Output>;
 
@@ -41,4 +46,12 @@ export function defineScript<Input extends object, Output>(
 /** Lua has one kind of table, and writes an empty list as `{}`. */
 export function luaList<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   return z.union([z.array(item), z.strictObject({}).transform((): Item[] => [])]);
+}
+
+/** A value that Lua keeps as JSON text and hands back unread. */
+export function jsonText<Value>(schema: z.ZodType<Value>): z.ZodType<Value> {
+  return z
+    .string()
+    .transform((text): unknown => JSON.parse(text))
+    .pipe(schema);
 }

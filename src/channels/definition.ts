@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { expecting } from '../contract/fields.js';
+import { describeIssues } from '../contract/issues.js';
+import type { DestinationPolicy } from '../egress/policy.js';
+import { providers, type Destination } from '../providers/registry.js';
+import type { Reason } from '../runtime/errors.js';
+
+export const MOST_CHANNEL_ID_LENGTH = 200;
+
+export const channelIdSchema = z
+  .union([z.string().trim(), z.number()], expecting("a channel's id: a string or a whole number"))
+  .refine((id) => typeof id === 'string' || Number.isInteger(id), 'must be a string or a whole number')
+  .refine(
+    (id) => typeof id === 'string' || Math.abs(id) <= Number.MAX_SAFE_INTEGER,
+    'is too large for JSON to hold exactly; send it as a string',
+  )
+  .transform(String)
+  .refine(
+    (id) => id !== '' && id.length <= MOST_CHANNEL_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id),
+    `must be 1 to ${MOST_CHANNEL_ID_LENGTH} characters, none of them a control character`,
+  )
+  // Ids are shown and logged, so a URL sent in place of one would give its credentials away.
+  .refine((id) => !id.includes('://'), 'is a URL, not an id; send a definition with id, type and url');
+
+const TYPES = `one of ${[...providers.keys()].join(', ')}`;
+
+const headSchema = z.looseObject(
+  {
+    id: channelIdSchema,
+    type: z
+      .string(expecting(TYPES))
+      .trim()
+      .toLowerCase()
+      .transform((name, context) => {
+        const schema = providers.get(name);
+        if (schema === undefined) context.addIssue(`must be ${TYPES}`);
+        return schema === undefined ? z.NEVER : { name, schema };
+      }),
+  },
+  expecting('a channel definition: an object with id, type and the fields of that type'),
+);
+
+export interface Definition {
+  id: string;
+  type: string;
+  destination: Destination;
+}
+
+/** `id` is null when the channel has none that can be used. */
+export interface BadChannel {
+  id: string | null;
+  refusal: Reason;
+}
+
+type Path = readonly PropertyKey[];
+
+function invalid(id: string | null, error: z.ZodError, path: Path): BadChannel {
+  return { id, refusal: { code: 'invalid_channel', message: describeIssues(error, path) } };
+}
+
+/** Reads a whole definition and judges its URL. `path` is where it sits in its message. */
+export function parseDefinition(
+  input: unknown,
+  policy: DestinationPolicy,
+  path: Path = [],
+): Definition | BadChannel {
+  const head = headSchema.safeParse(input);
+  if (!head.success) {
+    return invalid(z.object({ id: channelIdSchema }).safeParse(input).data?.id ?? null, head.error, path);
+  }
+  const { id, type, ...fields } = head.data;
+  const destination = type.schema.safeParse(fields);
+  if (!destination.success) return invalid(id, destination.error, path);
+  const verdict = policy.checkUrl(destination.data.describe().url);
+  return verdict.allowed
+    ? { id, type: type.name, destination: destination.data }
+    : { id, refusal: verdict.reason };
+}
+
+export type ChannelReference = { id: string } | Definition | BadChannel;
+
+/** Reads a channel as a message names it: by a stored one's id, or whole. */
+export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
+  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
+  const id = channelIdSchema.safeParse(input);
+  return id.success ? { id: id.data } : invalid(null, id.error, path);
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { isIncidentType, type WebhookEvent } from '../contract/event.js';
+import { reasonSchema, type Reason } from '../runtime/errors.js';
+
+export const DELIVERY_FORMAT = 1;
+export const DEDUPLICATION_MS = 24 * 3_600_000;
+
+/** A delivery's BullMQ job data. It names its channel and never holds a credential. */
+export interface DeliveryData {
+  format: number;
+  /** Empty when the message gave no usable id. */
+  channel: string;
+  event: WebhookEvent;
+  /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
+  refusal?: Reason;
+  /** An operator's test: sent once, at once, whatever the channel's status. */
+  isTest?: true;
+}
+
+/** Where a delivery stands in the scripts' keys. Job ids go as text, as Lua prints large numbers inexactly. */
+export interface Placement {
+  channel: string;
+  job: string;
+  isOrdered: boolean;
+}
+
+export function placementOf({ channel, event }: Pick<DeliveryData, 'channel' | 'event'>): Placement {
+  return { channel, job: String(event.job.id), isOrdered: isIncidentType(event.type) };
+}
+
+/** A delivery's id is the microsecond of its acceptance, so ids sort by age. */
+export const DELIVERY_ID = /^d[\da-f]{13}$/;
+
+export function idAt(microseconds: number): string {
+  return `d${Math.min(microseconds, 16 ** 13 - 1)
+    .toString(16)
+    .padStart(13, '0')}`;
+}
+
+export function acceptedAt(deliveryId: string): number {
+  return Math.floor(parseInt(deliveryId.slice(1), 16) / 1000);
+}
+
+export const deliveryStates = ['pending', 'delivered', 'failed'] as const;
+export type DeliveryState = (typeof deliveryStates)[number];
+
+export const attemptSchema = z.object({
+  at: z.string(),
+  address: z.string().nullable().describe('The address that was tried.'),
+  status: z.int().nullable().describe('The HTTP status, if there was a response.'),
+  error: reasonSchema.nullable(),
+  duration_ms: z.int(),
+  response: z.string().nullable().describe('The first 1 kB of the response, with credentials masked.'),
+  next_attempt_at: z.string().nullable(),
+});
+
+/** One line of a delivery's BullMQ job log. */
+export type Attempt = z.infer<typeof attemptSchema>;
+
+export const deliveryLua = `
+local function microsecondsOf(id) return tonumber(string.sub(id, 2), 16) end
+
+-- Makes a delayed job due, now or after a wait, and nudges a worker. It does nothing to a job in another state.
+-- BullMQ's own promote is not callable from here, and would not be atomic with the gate's decision.
+local function wake(id, wait)
+  local score = wait and (input.workerClock + wait) * 4096 or 0
+  if call('ZADD', queueKey('delayed'), 'XX', 'LT', 'CH', score, id) == 0 then return end
+  call('HSET', queueKey(id), 'readyAt', now + (wait or 0))
+  call('ZADD', queueKey('marker'), 0, '0')
+end
+`;

@@ -1,0 +1,12 @@
+export type { Channel } from './channels/reads.js';
+export type { WebhookEvent } from './contract/event.js';
+export { verifyWebhook } from './contract/verify.js';
+export type { Delivery } from './deliveries/history.js';
+export {
+  createDestinationPolicy,
+  type DestinationPolicy,
+  type DestinationPolicyOptions,
+} from './egress/policy.js';
+export type { Receipt } from './intake/receipt.js';
+export { createNotifier, type Notifier, type NotifierOptions } from './notifier/notifier.js';
+export { NotifyError, type Reason } from './runtime/errors.js';

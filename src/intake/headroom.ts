@@ -1,0 +1,38 @@
+import { NotifyError } from '../runtime/errors.js';
+import { readRedisInfo } from '../runtime/redis-info.js';
+import type { Store } from '../runtime/redis.js';
+
+/** Shares of Redis's maxmemory. The inbox is read for longer, as its producers cannot be told to stop. */
+export const MEMORY_SHARES = { producer: 0.8, inbox: 0.9 };
+
+const LOOK_AGAIN_MS = 1000;
+
+/** A full Redis stops the workers too, so intake stops first. The check throws unless `bytes` more will fit. */
+export function createHeadroomCheck(store: Store, share: number): (bytes: number) => Promise<void> {
+  let allowance = 0;
+  let lookedAt = -Infinity;
+  let looking: Promise<void> | undefined;
+
+  async function look(): Promise<void> {
+    const { usedBytes, maxBytes } = await readRedisInfo(store);
+    const room = maxBytes === 0 ? Infinity : maxBytes * share - usedBytes;
+    // Other producers are filling the same room, so only a part of it is spent before looking again.
+    allowance = room / 4;
+    lookedAt = performance.now();
+  }
+
+  return async (bytes) => {
+    if (looking !== undefined || bytes > allowance || performance.now() - lookedAt > LOOK_AGAIN_MS) {
+      // Shared, so that calls made together keep their order.
+      looking ??= look().finally(() => (looking = undefined));
+      await looking;
+      if (bytes > allowance * 4) {
+        throw new NotifyError(
+          'unavailable',
+          `Redis has reached ${share * 100}% of its maxmemory, so no more messages are taken. Raise the limit or keep less history, then send them again.`,
+        );
+      }
+    }
+    allowance -= bytes;
+  };
+}

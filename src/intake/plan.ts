@@ -1,0 +1,101 @@
+import { parseReference, type ChannelReference } from '../channels/definition.js';
+import type { EventType, WebhookEvent } from '../contract/event.js';
+import { describeIssues } from '../contract/issues.js';
+import type { DestinationPolicy } from '../egress/policy.js';
+import { NotifyError } from '../runtime/errors.js';
+import { toSeconds } from '../runtime/text.js';
+import type { RunFacts } from './incidents.js';
+import { eventMessageSchema, runReportSchema, type RunReport } from './schemas.js';
+
+/** A delivery that a message may lead to. */
+export interface Candidate {
+  event: WebhookEvent;
+  channel: ChannelReference;
+  /** Whether it goes only if the incident rules say so. */
+  isConditional: boolean;
+}
+
+/** All that can be worked out from a message without Redis. */
+export interface Plan {
+  jobId: number;
+  channels: ChannelReference[];
+  candidates: Candidate[];
+  run?: RunFacts;
+  isTest?: true;
+}
+
+function refuse(message: string): never {
+  throw new NotifyError('invalid_message', message);
+}
+
+function planEvent(message: object, policy: DestinationPolicy, enqueuedAt: number): Plan {
+  const { data, error } = eventMessageSchema.safeParse(message);
+  if (error) refuse(describeIssues(error));
+  const event: WebhookEvent = {
+    ...data.event,
+    version: '1',
+    created_at: data.event.created_at ?? toSeconds(enqueuedAt),
+  };
+  const channels = data.channels.map((channel, index) =>
+    parseReference(channel, policy, ['channels', index]),
+  );
+  return {
+    jobId: event.job.id,
+    channels,
+    candidates: channels.map((channel) => ({ event, channel, isConditional: false })),
+  };
+}
+
+/** A function of job, run and type alone, so that a repeated report gives the same id and body. */
+function eventOf({ job, run }: RunReport, type: EventType): WebhookEvent {
+  const id = `evt_${job.id}_${run.id}_${type.slice('job.'.length).replace('.', '_')}`;
+  return { version: '1', id, type, created_at: run.fired_at, job, run };
+}
+
+function planRun(message: object, policy: DestinationPolicy): Plan {
+  const { data: report, error } = runReportSchema.safeParse(message);
+  if (error) refuse(describeIssues(error));
+  const { job, run } = report;
+  const rules = report.notify.map((rule, index) => ({
+    ...rule,
+    channel: parseReference(rule.channel, policy, ['notify', index, 'channel']),
+  }));
+  const candidatesFor = (type: EventType, isConditional: boolean): Candidate[] => {
+    const event = eventOf(report, type);
+    return rules
+      .filter(({ on }) => on.includes(type))
+      .map(({ channel }) => ({ event, channel, isConditional }));
+  };
+  return {
+    jobId: job.id,
+    channels: rules.map(({ channel }) => channel),
+    candidates: [
+      ...candidatesFor(run.success ? 'job.recovered' : 'job.failed', true),
+      ...candidatesFor(run.success ? 'job.run.succeeded' : 'job.run.failed', false),
+    ],
+    run: {
+      id: String(run.id),
+      isSuccess: run.success,
+      firedAt: run.fired_at,
+      rules: rules
+        .filter(({ on }) => on.includes('job.failed') || on.includes('job.recovered'))
+        .map(({ channel, on, threshold, repeat_every }) => ({
+          channel: channel.id ?? '',
+          wantsFailed: on.includes('job.failed'),
+          threshold,
+          repeatEvery: repeat_every ?? undefined,
+        })),
+    },
+  };
+}
+
+/** Reads one message that is plain JSON, or throws `invalid_message`. */
+export function planMessage(message: unknown, policy: DestinationPolicy, enqueuedAt: number): Plan {
+  if (typeof message === 'string')
+    refuse('The message is a string. Send the object itself, not its JSON text.');
+  if (typeof message === 'object' && message !== null) {
+    if ('event' in message || 'channels' in message) return planEvent(message, policy, enqueuedAt);
+    if ('run' in message || 'notify' in message) return planRun(message, policy);
+  }
+  return refuse('A message must be an object with event and channels, or one with job, run and notify.');
+}

@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { reasonSchema } from '../runtime/errors.js';
+
+export const receiptSchema = z.object({
+  event_id: z.string().nullable(),
+  channel_id: z.string().nullable(),
+  delivery_id: z.string().nullable(),
+  status: z.enum(['queued', 'duplicate', 'rejected']),
+  reason: reasonSchema.optional(),
+  index: z.int().optional().describe("A malformed message's position in its array, from 0."),
+});
+
+/** What became of one event for one channel, or of a malformed message in an array. */
+export type Receipt = z.infer<typeof receiptSchema>;

@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { channelLua } from '../channels/record.js';
+import { incidentSchema } from '../contract/event.js';
+import { historyIndexLua } from '../deliveries/history-index.js';
+import { DEDUPLICATION_MS, deliveryLua } from '../deliveries/job.js';
+import { reasonSchema, type Reason } from '../runtime/errors.js';
+import { defineScript, luaList } from '../runtime/script.js';
+import { incidentsLua, type RunFacts } from './incidents.js';
+
+// Only bounds the order of a delivery whose job was never added. A finished one leaves it at once.
+const ORDER_KEPT_MS = 30 * 24 * 3_600_000;
+
+export interface Reservable {
+  job: string;
+  run: RunFacts | undefined;
+  isTest: boolean | undefined;
+  candidates: {
+    event: string;
+    channel: string;
+    isOrdered: boolean;
+    isConditional: boolean;
+    refusal: Reason | undefined;
+  }[];
+}
+
+const reservationSchema = z.object({
+  id: z.string(),
+  isRepeat: z.boolean().optional(),
+  /** The job has been added before, and must not be again. */
+  hasJob: z.boolean().optional(),
+  refusal: reasonSchema.optional(),
+});
+
+const reservedSchema = z.object({
+  incident: incidentSchema.optional(),
+  /** One for each candidate: null where the rules send nothing. */
+  reservations: luaList(reservationSchema.nullable()),
+});
+
+export type Reserved = z.infer<typeof reservedSchema>;
+
+/**
+ * The first of intake's two writes, and the one that decides: it counts runs, drops duplicates, and gives each new
+ * delivery its id, its index entries and its place in the order. The second adds the jobs. A repeat after a crash
+ * between them finds the same ids, still pending and with no job, and so completes the work.
+ */
+export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]>(
+  luaList(reservedSchema),
+  `${channelLua}${deliveryLua}${historyIndexLua}${incidentsLua}
+  local lastTime = math.max(microseconds, tonumber(call('GET', historyKey('clock'))) or 0)
+  local closed = {}
+
+  local function refusalOf(candidate)
+    local id = candidate.channel
+    if closed[id] == nil then
+      local channel = readFields(channelKey(id), 'sealed', 'disabled', 'deletedAt')
+      channel.id = id
+      closed[id] = closedReason(channel) or false
+    end
+    return candidate.refusal or closed[id] or nil
+  end
+
+  local function takeOrder(message, candidate, id)
+    if not candidate.isOrdered then return end
+    local order = orderKey(message.job, candidate.channel)
+    call('ZADD', order, microsecondsOf(id), id)
+    call('PEXPIRE', order, ${ORDER_KEPT_MS})
+  end
+
+  local function reserve(message, candidate)
+    local function lookUp(suffix)
+      local key = seenKey(string.sub(redis.sha1hex(candidate.event .. '\\n' .. candidate.channel .. suffix), 1, 22))
+      return key, call('GET', key)
+    end
+    local seen, id = lookUp('')
+    -- A refusal is remembered apart, so that the event still goes out when it comes again with the channel mended.
+    local refusal = not id and not message.isTest and refusalOf(candidate) or nil
+    if refusal then seen, id = lookUp('\\n' .. refusal.message) end
+
+    if id then
+      local hasJob = not call('ZSCORE', historyKey('pending'), id) or call('EXISTS', queueKey(id)) == 1
+      if not hasJob then takeOrder(message, candidate, id) end
+      return { id = id, isRepeat = true, hasJob = hasJob, refusal = refusal }
+    end
+
+    lastTime = lastTime + 1
+    id = string.format('d%013x', lastTime)
+    call('SET', seen, id, 'PX', ${DEDUPLICATION_MS})
+    call('ZADD', historyKey('pending'), 0, id)
+    for _, term in ipairs(termsOf(candidate.channel, message.job, candidate.event)) do
+      call('ZADD', term.key, 0, term.tag .. id)
+    end
+    takeOrder(message, candidate, id)
+    return { id = id, refusal = refusal }
+  end
+
+  local results = {}
+  for index, message in ipairs(input.messages) do
+    local result, isTold = { reservations = {} }, {}
+    local decision = message.run and decide(message.job, message.run)
+    if decision then
+      result.incident = { failures = decision[1], started_at = decision[2] }
+      for _, channelId in ipairs(decision[3]) do isTold[channelId] = true end
+    end
+    for position, candidate in ipairs(message.candidates) do
+      local isDue = not candidate.isConditional or isTold[candidate.channel]
+      result.reservations[position] = isDue and reserve(message, candidate) or cjson.null
+    end
+    results[index] = result
+  end
+  call('SET', historyKey('clock'), lastTime)
+  return results`,
+);

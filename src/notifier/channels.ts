@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { channelIdSchema, parseDefinition } from '../channels/definition.js';
+import { channelSchema, getChannel, listChannels, type Channel } from '../channels/reads.js';
+import { deleteChannel, putChannels, switchChannel } from '../channels/writes.js';
+import type { Delivery } from '../deliveries/history.js';
+import { createVet } from '../egress/vet.js';
+import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import type { Context } from './context.js';
+import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
+import { sendTest } from './test-send.js';
+
+// Someone is waiting at a settings page.
+const DNS_WAIT_MS = 3000;
+
+export const storedChannelSchema = channelSchema.extend({
+  warning: reasonSchema
+    .nullable()
+    .describe('Set when the name did not resolve, so its addresses are unchecked.'),
+});
+
+export type StoredChannel = z.infer<typeof storedChannelSchema>;
+type ChannelId = string | number;
+
+/** An id that is not stored throws `not_found`. */
+export interface ChannelOperations {
+  list(query?: ChannelQuery): Promise<Page<Channel>>;
+  get(id: ChannelId): Promise<Channel>;
+  /** Stores a whole definition, `id` included. Throws `invalid_channel` or `blocked_destination`, DNS included. */
+  put(definition: unknown): Promise<StoredChannel>;
+  /** Removes the channel's credentials, and ends its pending deliveries. */
+  delete(id: ChannelId): Promise<void>;
+  enable(id: ChannelId): Promise<Channel>;
+  disable(id: ChannelId): Promise<Channel>;
+  /** Sends a sample event through a worker, once, whatever the status, and gives the finished delivery. */
+  test(id: ChannelId): Promise<Delivery>;
+}
+
+export function createChannelOperations(context: Context): ChannelOperations {
+  const { store, keyring, policy, settings, use } = context;
+  const vet = createVet(settings);
+
+  function notFound(id: string): never {
+    throw new NotifyError('not_found', `There is no channel ${id}.`);
+  }
+
+  const read = async (id: string): Promise<Channel> => (await getChannel(store, { id })) ?? notFound(id);
+
+  async function withId<Result>(given: ChannelId, work: (id: string) => Promise<Result>): Promise<Result> {
+    const id = parseRequest(channelIdSchema, given, 'id');
+    return use(() => work(id));
+  }
+
+  const switchTo = (isEnabled: boolean) => (given: ChannelId) =>
+    withId(given, (id) => switchChannel(store, { id, isEnabled }).then(() => read(id)));
+
+  return {
+    async list(query = {}) {
+      const parsed = parseRequest(channelQuerySchema, query);
+      return use(() => listChannels(store, parsed));
+    },
+
+    get: (given) => withId(given, read),
+
+    async put(input) {
+      const definition = parseDefinition(input, policy);
+      if ('refusal' in definition) throw new NotifyError(definition.refusal.code, definition.refusal.message);
+      return use(async () => {
+        const vetted = await vet(new URL(definition.destination.describe().url), DNS_WAIT_MS);
+        const warning = 'reason' in vetted ? vetted.reason : null;
+        if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
+        await putChannels(store, keyring, [definition]);
+        return { ...(await read(definition.id)), warning };
+      });
+    },
+
+    delete: (given) =>
+      withId(given, async (id) => {
+        if (!(await deleteChannel(store, { id }))) notFound(id);
+      }),
+
+    enable: switchTo(true),
+    disable: switchTo(false),
+    test: (given) => withId(given, (id) => read(id).then(() => sendTest(context, id))),
+  };
+}

@@ -1,0 +1,19 @@
+import { Keyring } from '../channels/keyring.js';
+import { openQueues, type Queues } from '../deliveries/queue.js';
+import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js';
+import type { Settings } from '../runtime/settings.js';
+import { connectProducer, type ProducerConnection } from './connection.js';
+
+/** What the operations of one producer or operator share. */
+export interface Context extends ProducerConnection {
+  settings: Settings;
+  queues: Queues;
+  keyring: Keyring;
+  policy: DestinationPolicy;
+}
+
+export function openContext(settings: Settings): Context {
+  const [keyring, policy] = [new Keyring(settings.encryptionKeys), createMachinePolicy(settings)];
+  const connection = connectProducer(settings);
+  return { ...connection, settings, keyring, policy, queues: openQueues(connection.store) };
+}

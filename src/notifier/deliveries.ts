@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { isIncidentType } from '../contract/event.js';
+import { deliverySchema, findDeliveries, readDeliveries, type Delivery } from '../deliveries/history.js';
+import { acceptedAt, DELIVERY_ID, placementOf } from '../deliveries/job.js';
+import { replayScript } from '../gate/replay.js';
+import { NotifyError } from '../runtime/errors.js';
+import type { Context } from './context.js';
+import {
+  deliveryQuerySchema,
+  parseRequest,
+  replayFilterSchema,
+  type DeliveryQuery,
+  type Page,
+  type ReplayFilter,
+} from './requests.js';
+
+const BATCH_SIZE = 100;
+const SUPERSEDED =
+  'A later failure or recovery of this job has already reached this channel, so this one may mislead its reader.';
+
+export const replayedSchema = deliverySchema.extend({ warning: z.string().nullable() });
+export type ReplayedDelivery = z.infer<typeof replayedSchema>;
+
+export const replaySummarySchema = z.object({
+  replayed: z.int().describe('In a dry run, how many would be.'),
+  superseded: z.int().describe('Skipped, as a later failure or recovery has reached the channel.'),
+  dry_run: z.boolean(),
+});
+export type ReplaySummary = z.infer<typeof replaySummarySchema>;
+
+export interface DeliveryOperations {
+  list(query?: DeliveryQuery): Promise<Page<Delivery>>;
+  /** Throws `not_found` for an id that is not, or no longer, in the history. */
+  get(id: string): Promise<Delivery>;
+  /** Sends a finished delivery again, with fresh attempts. Throws `still_pending` for one that is not finished. */
+  replay(id: string): Promise<ReplayedDelivery>;
+  /** Replays the failed deliveries that match, oldest first, apart from test sends and superseded ones. */
+  replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
+}
+
+export function createDeliveryOperations({ store, use }: Context): DeliveryOperations {
+  async function read(id: string): Promise<Delivery> {
+    const [delivery] = await readDeliveries(store, { ids: DELIVERY_ID.test(id) ? [id] : [] });
+    if (delivery !== undefined) return delivery;
+    throw new NotifyError(
+      'not_found',
+      'There is no such delivery. It may be older than the history that is kept.',
+    );
+  }
+
+  function replayAll(deliveries: Delivery[], skipsSuperseded: boolean, isDryRun: boolean): Promise<string[]> {
+    const placed = deliveries.map(({ id, channel_id, event, superseded }) => ({
+      id,
+      isSuperseded: superseded,
+      ...placementOf({ channel: channel_id ?? '', event }),
+    }));
+    return replayScript(store, { deliveries: placed, skipsSuperseded, isDryRun });
+  }
+
+  /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
+  async function isSuperseded({ id, channel_id, event, superseded }: Delivery): Promise<boolean> {
+    if (superseded || !isIncidentType(event.type)) return superseded;
+    const later = {
+      channel: channel_id ?? '',
+      job: event.job.id,
+      state: 'delivered',
+      since: acceptedAt(id),
+    } as const;
+    for await (const batch of findDeliveries(store, later, { batchSize: BATCH_SIZE })) {
+      if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
+    }
+    return false;
+  }
+
+  return {
+    async list(query = {}) {
+      const { cursor, limit, ...filter } = parseRequest(deliveryQuerySchema, query);
+      return use(async () => {
+        const found: Delivery[] = [];
+        for await (const batch of findDeliveries(store, filter, { cursor, batchSize: limit + 1 })) {
+          if (found.push(...batch) > limit) break;
+        }
+        const items = found.slice(0, limit);
+        return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+      });
+    },
+
+    get: (id) => use(() => read(id)),
+
+    replay: (id) =>
+      use(async () => {
+        const delivery = await read(id);
+        const superseded = await isSuperseded(delivery);
+        const [result] = await replayAll([{ ...delivery, superseded }], false, false);
+        if (result !== 'replayed') {
+          throw new NotifyError(
+            'still_pending',
+            'The delivery is still pending, and will be tried without a replay.',
+          );
+        }
+        return { ...(await read(id)), warning: superseded ? SUPERSEDED : null };
+      }),
+
+    async replayMany(given = {}, onProgress) {
+      const { reason, dry_run, ...filter } = parseRequest(replayFilterSchema, given);
+      return use(async () => {
+        const summary = { replayed: 0, superseded: 0, dry_run };
+        const walk = { isOldestFirst: true, batchSize: BATCH_SIZE };
+        for await (const batch of findDeliveries(store, { ...filter, state: 'failed' }, walk)) {
+          const wanted = batch.filter(
+            (each) => !each.test && (reason === undefined || each.reason?.code === reason),
+          );
+          for (const result of await replayAll(wanted, true, dry_run)) {
+            if (result === 'replayed' || result === 'superseded') summary[result]++;
+          }
+          onProgress?.({ ...summary });
+        }
+        return summary;
+      });
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { within } from '../runtime/deadline.js';
+import type { ReasonCode } from '../runtime/errors.js';
+import { PROBE_WAIT_MS } from '../runtime/probes.js';
+import { readRedisInfo } from '../runtime/redis-info.js';
+import type { Store } from '../runtime/redis.js';
+import { readFleetStatus } from './fleet.js';
+
+export const METRIC_PREFIX = 'cronengine_notify_';
+
+const REFUSALS: readonly ReasonCode[] = [
+  'invalid_message',
+  'invalid_channel',
+  'unknown_channel',
+  'channel_disabled',
+  'blocked_destination',
+];
+
+/** The metrics that workers and `admin` both serve. */
+export interface SharedMetrics {
+  /** For a process to add metrics of its own to. */
+  registry: Registry;
+  countRefusal: (reason: ReasonCode) => void;
+  contentType: string;
+  metrics(): Promise<string>;
+}
+
+async function readFleetGauges(store: Store): Promise<Registry> {
+  const [status, info] = await Promise.all([readFleetStatus(store, {}), readRedisInfo(store)]);
+  const registry = new Registry();
+  function gauge(name: string, help: string, values: number | Record<string, number>, label = 'queue'): void {
+    const labelNames = typeof values === 'number' ? [] : [label];
+    const metric = new Gauge({ name: METRIC_PREFIX + name, help, labelNames, registers: [registry] });
+    if (typeof values === 'number') metric.set(values);
+    else for (const [key, value] of Object.entries(values)) metric.set({ [label]: key }, value);
+  }
+  const { inbox, deliveries } = status;
+  gauge('backlog', 'Jobs that are waiting, active or due.', {
+    inbox: inbox.backlog,
+    deliveries: deliveries.backlog,
+  });
+  gauge('oldest_waiting_seconds', 'How long the first job in line has waited for a worker.', {
+    inbox: inbox.oldestWaitingMs / 1000,
+    deliveries: deliveries.oldestWaitingMs / 1000,
+  });
+  gauge('pending_deliveries', 'Unfinished deliveries, parked ones included.', status.pendingDeliveries);
+  gauge('workers', 'Live workers.', status.workers);
+  gauge('channels', 'Stored channels.', status.channels, 'status');
+  gauge('refused_inbox_messages', 'Refused inbox jobs that are still kept.', inbox.failed);
+  gauge('redis_memory_used_bytes', "Redis's used memory.", info.usedBytes);
+  gauge('redis_memory_max_bytes', "Redis's maxmemory, or 0 for no limit.", info.maxBytes);
+  return registry;
+}
+
+export function createSharedMetrics(store: Store): SharedMetrics {
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+  const redisUp = new Gauge({ name: `${METRIC_PREFIX}redis_up`, help: 'Whether Redis answered.', registers });
+  const refusals = new Counter({
+    name: `${METRIC_PREFIX}refusals_total`,
+    help: 'Messages and channels refused at intake.',
+    labelNames: ['reason'],
+    registers,
+  });
+  // A series that appears only with its first count shows no increase.
+  for (const reason of REFUSALS) refusals.inc({ reason }, 0);
+
+  return {
+    registry,
+    contentType: registry.contentType,
+    countRefusal(reason) {
+      refusals.inc({ reason });
+    },
+    async metrics() {
+      const reading =
+        store.redis.status === 'ready' ? readFleetGauges(store).catch(() => undefined) : undefined;
+      const fleet = await within(PROBE_WAIT_MS, Promise.resolve(reading), () => undefined);
+      redisUp.set(fleet ? 1 : 0);
+      return Registry.merge(fleet ? [registry, fleet] : [registry]).metrics();
+    },
+  };
+}

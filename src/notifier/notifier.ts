@@ -1,0 +1,54 @@
+import { createAccept } from '../intake/accept.js';
+import { MEMORY_SHARES } from '../intake/headroom.js';
+import { readCall } from '../intake/read-call.js';
+import type { Receipt } from '../intake/receipt.js';
+import { loadSettings, type SettingsOverrides } from '../runtime/settings.js';
+import { createChannelOperations, type ChannelOperations } from './channels.js';
+import { openContext, type Context } from './context.js';
+import { createDeliveryOperations, type DeliveryOperations } from './deliveries.js';
+
+/** What producers and operators can do. Every failure is a `NotifyError`. */
+export interface Notifier {
+  /** Takes one message or an array, and gives a flat array of receipts. Safe to repeat. */
+  enqueue(message: unknown): Promise<Receipt[]>;
+  readonly channels: ChannelOperations;
+  readonly deliveries: DeliveryOperations;
+  /** Lets calls under way finish, then disconnects. */
+  close(): Promise<void>;
+}
+
+/** Each overrides the variable of the same name: `redisUrl` is REDIS_URL, `prefix` is NOTIFY_PREFIX. */
+export type NotifierOptions = Pick<
+  SettingsOverrides,
+  | 'redisUrl'
+  | 'redisSentinels'
+  | 'redisSentinelName'
+  | 'redisSentinelPassword'
+  | 'redisCluster'
+  | 'prefix'
+  | 'encryptionKeys'
+  | 'ownHosts'
+  | 'blocked'
+  | 'allowedNetworks'
+  | 'dnsServers'
+  | 'timeoutMs'
+>;
+
+export function notifierOn(context: Context): Notifier {
+  const { store, queues, keyring, policy, use, close } = context;
+  const accept = createAccept(store, queues, keyring, MEMORY_SHARES.producer);
+  return {
+    async enqueue(message) {
+      const call = readCall(message, policy, Date.now());
+      return use(() => accept(call));
+    },
+    channels: createChannelOperations(context),
+    deliveries: createDeliveryOperations(context),
+    close,
+  };
+}
+
+/** Rejects for wrong settings alone. It does not wait for Redis, so a scheduler can start while Redis is away. */
+export function createNotifier(options: NotifierOptions = {}): Promise<Notifier> {
+  return Promise.resolve().then(() => notifierOn(openContext(loadSettings(process.env, options))));
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { channelIdSchema } from '../channels/definition.js';
+import { channelStatuses } from '../channels/record.js';
+import { expecting, integer, moment, text } from '../contract/fields.js';
+import { describeIssues } from '../contract/issues.js';
+import { DELIVERY_ID, deliveryStates } from '../deliveries/job.js';
+import { NotifyError, reasonSchema } from '../runtime/errors.js';
+
+/** Part of a list, newest first. Pass `next_cursor` back as `cursor` for the next part. */
+export interface Page<Item> {
+  items: Item[];
+  next_cursor: string | null;
+}
+
+const LIMIT_FORM = 'a whole number from 1 to 500';
+const limit = integer(LIMIT_FORM)
+  .refine((count) => count >= 1 && count <= 500, expecting(LIMIT_FORM))
+  .default(50);
+
+const CURSOR_FORM = expecting('the next_cursor of an earlier page');
+const cursor = (pattern: RegExp): z.ZodOptional<z.ZodString> =>
+  z.string(CURSOR_FORM).regex(pattern, CURSOR_FORM).optional();
+
+function oneOf<const Names extends readonly string[]>(
+  names: Names,
+): z.ZodOptional<z.ZodType<Names[number], Names[number]>> {
+  return z.literal(names, expecting(`one of ${names.join(', ')}`)).optional();
+}
+
+const acceptedBetween = { since: moment.optional(), until: moment.optional() };
+
+export const channelQuerySchema = z.strictObject({
+  status: oneOf(channelStatuses),
+  cursor: cursor(/^\d{1,17}$/),
+  limit,
+});
+
+export const deliveryQuerySchema = z.strictObject({
+  channel: channelIdSchema.optional(),
+  job: integer().optional(),
+  event: text.optional(),
+  state: oneOf(deliveryStates),
+  ...acceptedBetween,
+  cursor: cursor(DELIVERY_ID),
+  limit,
+});
+
+export const replayFilterSchema = z.strictObject({
+  channel: channelIdSchema.optional(),
+  job: integer().optional(),
+  reason: oneOf(reasonSchema.shape.code.options),
+  ...acceptedBetween,
+  dry_run: z.boolean(expecting('true or false')).default(false),
+});
+
+export type ChannelQuery = z.input<typeof channelQuerySchema>;
+export type DeliveryQuery = z.input<typeof deliveryQuerySchema>;
+export type ReplayFilter = z.input<typeof replayFilterSchema>;
+
+export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown, name?: string): Output {
+  const { data, error } = schema.safeParse(input);
+  if (error)
+    throw new NotifyError('invalid_request', describeIssues(error, name === undefined ? [] : [name]));
+  return data;
+}

@@ -1,0 +1,50 @@
+import type { OpenChannel } from '../channels/opener.js';
+import type { WebhookEvent } from '../contract/event.js';
+import type { Attempt } from '../deliveries/job.js';
+import type { Egress } from '../egress/egress.js';
+import type { Outcome } from '../providers/provider.js';
+import type { Reason } from '../runtime/errors.js';
+
+const RESPONSE_BYTES_KEPT = 1024;
+
+export interface AttemptResult {
+  outcome: Outcome;
+  record: Omit<Attempt, 'next_attempt_at'>;
+}
+
+/** The start of a text, without the character that the cut goes through. */
+function firstBytes(text: string): string {
+  if (Buffer.byteLength(text) <= RESPONSE_BYTES_KEPT) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(RESPONSE_BYTES_KEPT));
+  return text.slice(0, read);
+}
+
+/** Renders, sends and interprets. Nothing in the result holds a credential. */
+export async function attempt(
+  egress: Egress,
+  channel: OpenChannel,
+  event: WebhookEvent,
+): Promise<AttemptResult> {
+  const [startedAt, started] = [Date.now(), performance.now()];
+  const sent = await egress.send(channel.destination.render(event, startedAt));
+  const at = new Date(startedAt).toISOString();
+  const duration_ms = Math.round(performance.now() - started);
+
+  if ('reason' in sent) {
+    const { address, reason } = sent;
+    return {
+      outcome: { kind: reason.code === 'blocked_destination' ? 'failed' : 'retry', message: reason.message },
+      record: { at, address, status: null, error: reason, duration_ms, response: null },
+    };
+  }
+
+  const { address, response } = sent;
+  const outcome = channel.destination.interpret(response, Date.now());
+  let error: Reason | null = null;
+  if (outcome.kind !== 'delivered') {
+    const message = channel.mask(outcome.message).toWellFormed();
+    error = { code: outcome.kind === 'gone' ? 'channel_gone' : 'http_status', message };
+  }
+  const body = firstBytes(channel.mask(response.body, response.isCut));
+  return { outcome, record: { at, address, status: response.status, error, duration_ms, response: body } };
+}

@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UnrecoverableError, WaitingError, Worker, type Job, type JobJson, type WorkerOptions } from 'bullmq';
+import type { DestinationPolicy } from '../egress/policy.js';
+import { definitionsIn, type Accept } from '../intake/accept.js';
+import { asInboxRecord, toInboxRecord } from '../intake/inbox-record.js';
+import { readCall, type Call } from '../intake/read-call.js';
+import { NotifyError, type ReasonCode } from '../runtime/errors.js';
+import { INBOX_QUEUE } from '../runtime/keys.js';
+import type { Complain, Logger } from '../runtime/logger.js';
+
+const RETRY_AFTER_MS = 1000;
+const REASONS_NAMED = 10;
+
+interface InboxParts {
+  accept: Accept;
+  policy: DestinationPolicy;
+  countRefusal: (reason: ReasonCode) => void;
+  logger: Logger;
+  complain: Complain;
+  keepFailedHours: number;
+}
+
+/** BullMQ throws on data that is not JSON before any processor runs, and that job would block the inbox for ever. */
+class InboxWorker extends Worker<unknown, void> {
+  protected override createJob(json: JobJson, jobId: string): Job<unknown, void> {
+    try {
+      return super.createJob(json, jobId);
+    } catch {
+      return super.createJob({ ...json, data: 'null' }, jobId);
+    }
+  }
+}
+
+function describeRejections({ messages, rejections }: Call): string | null {
+  if (rejections.length === 0) return null;
+  const named = rejections
+    .slice(0, REASONS_NAMED)
+    .map(({ index, reason }) => `[${index}] ${reason?.message ?? ''}`);
+  return `${rejections.length} of the array's messages were refused and ${messages.length} accepted. ${named.join(' ')}`;
+}
+
+function createReader(parts: InboxParts): (job: Job<unknown>, token?: string) => Promise<void> {
+  const { accept, policy, countRefusal, logger, complain } = parts;
+
+  /** Gives the reason if all or part of the job is refused. */
+  async function take(job: Job<unknown>): Promise<string | null> {
+    // A client that stamps its jobs wrongly must not get them stuck.
+    const enqueuedAt = job.timestamp > 0 ? Math.min(job.timestamp, Date.now()) : Date.now();
+    let call: Call;
+    try {
+      call = readCall(job.data, policy, enqueuedAt);
+    } catch (error) {
+      if (!(error instanceof NotifyError)) throw error;
+      await job.updateData(toInboxRecord(job.data, error.message));
+      countRefusal('invalid_message');
+      return error.message;
+    }
+
+    const receipts = await accept(call, enqueuedAt);
+    const refused = describeRejections(call);
+    const hasBadChannel = call.messages.some(({ plan }) =>
+      plan.channels.some((channel) => 'refusal' in channel),
+    );
+    // Only now: until the definitions are stored, the job is the one place that has them.
+    if (refused !== null || hasBadChannel || definitionsIn(call).length > 0) {
+      await job.updateData(toInboxRecord(job.data, refused));
+    }
+    for (const { reason, event_id, channel_id } of receipts) {
+      if (reason === undefined) continue;
+      countRefusal(reason.code);
+      if (reason.code !== 'invalid_message') logger.warn({ event_id, channel_id, reason }, 'channel refused');
+    }
+    return refused;
+  }
+
+  return async (job, token) => {
+    // The fleet owns retries and retention, whatever the producer asked for.
+    job.opts.attempts = 0;
+    job.opts.stackTraceLimit = 0;
+    delete job.opts.removeOnFail;
+    delete job.opts.removeOnComplete;
+
+    let refused: string | null;
+    try {
+      const earlier = asInboxRecord(job.data);
+      refused = earlier ? earlier.refused : await take(job);
+    } catch (error) {
+      complain('the inbox is waiting until this is mended', error);
+      // Back to the front, where a worker without this trouble can take it. BullMQ's backoff would reorder.
+      // If even that fails, the stall check does the same.
+      await job.moveToWait(token).catch(() => undefined);
+      await sleep(RETRY_AFTER_MS);
+      throw new WaitingError();
+    }
+    if (refused === null) return;
+    logger.error(
+      { inbox_job_id: job.id, reason: { code: 'invalid_message', message: refused } },
+      'message refused',
+    );
+    throw new UnrecoverableError(refused);
+  };
+}
+
+/** Reads the inbox in order. The heartbeat keeps that to one job at a time across the fleet. */
+export function createInboxWorker(parts: InboxParts, options: WorkerOptions): Worker<unknown, void> {
+  return new InboxWorker(INBOX_QUEUE, createReader(parts), {
+    ...options,
+    concurrency: 1,
+    // Short, as a killed reader stops the inbox until its lock runs out.
+    lockDuration: 5000,
+    stalledInterval: 1000,
+    removeOnComplete: { count: 100, age: 24 * 3600 },
+    removeOnFail: { count: 10_000, age: parts.keepFailedHours * 3600 },
+  });
+}

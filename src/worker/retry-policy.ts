@@ -1,0 +1,31 @@
+import type { Pass } from '../gate/enter.js';
+import type { Outcome } from '../providers/provider.js';
+import type { Settings } from '../runtime/settings.js';
+import { backoffMs } from './backoff.js';
+
+export interface NextStep {
+  attemptsSpent: number;
+  /** How long the whole destination rests. */
+  pauseMs: number | undefined;
+  /** Set when the delivery goes on; otherwise it has ended. */
+  retryInMs?: number;
+}
+
+export function nextStep(
+  settings: Settings,
+  outcome: Outcome,
+  pass: Pick<Pass, 'attemptsSpent' | 'dueInMs'>,
+  { isTest, durationMs }: { isTest: boolean; durationMs: number },
+): NextStep {
+  const asked = 'pauseMs' in outcome ? outcome.pauseMs : undefined;
+  const pauseMs = asked === undefined ? undefined : Math.ceil(Math.min(asked, settings.retryAfterMaxMs));
+  const attemptsSpent = pass.attemptsSpent + (pass.dueInMs === undefined ? 1 : 0);
+  const ended = { attemptsSpent, pauseMs };
+
+  // A move is followed even by the last attempt, but not round in a circle.
+  if (outcome.kind === 'moved')
+    return attemptsSpent > settings.maxAttempts ? ended : { ...ended, retryInMs: 0 };
+  if (outcome.kind !== 'retry' || isTest || attemptsSpent >= settings.maxAttempts) return ended;
+  const backoff = pass.dueInMs === undefined ? backoffMs(settings, attemptsSpent) : pass.dueInMs - durationMs;
+  return { ...ended, retryInMs: Math.max(backoff, pauseMs ?? 0, 1) };
+}

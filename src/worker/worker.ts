@@ -1,0 +1,153 @@
+import { Worker } from 'bullmq';
+import { Keyring } from '../channels/keyring.js';
+import { createOpener } from '../channels/opener.js';
+import { countChannelsByKey } from '../channels/reads.js';
+import type { DeliveryData } from '../deliveries/job.js';
+import { openQueues } from '../deliveries/queue.js';
+import { createEgress, type Egress } from '../egress/egress.js';
+import { createMachinePolicy } from '../egress/policy.js';
+import { createGate, type GateTimes } from '../gate/gate.js';
+import { createAccept } from '../intake/accept.js';
+import { MEMORY_SHARES } from '../intake/headroom.js';
+import { createSharedMetrics } from '../notifier/metrics.js';
+import { within } from '../runtime/deadline.js';
+import { DELIVERIES_QUEUE } from '../runtime/keys.js';
+import { createComplainer, type Logger } from '../runtime/logger.js';
+import { createProbes, serveProbes } from '../runtime/probes.js';
+import { problemsOf, readRedisInfo } from '../runtime/redis-info.js';
+import { openStore, type Store } from '../runtime/redis.js';
+import type { Settings } from '../runtime/settings.js';
+import { backoffStrategy } from './backoff.js';
+import { createInboxWorker } from './inbox.js';
+import { createDeliveryMetrics } from './metrics.js';
+import { createProcessor } from './processor.js';
+import { startUpkeep } from './upkeep.js';
+
+const SHUTDOWN_MARGIN_MS = 5000;
+
+/** What only code can change, for `dev` and for tests. */
+export interface WorkerOverrides {
+  egress?: Egress;
+  gateTimes?: Partial<GateTimes>;
+}
+
+export interface RunningWorker {
+  /** Where the probes are served. */
+  url: string;
+  /** Takes no more jobs and lets those under way finish. It returns in time even with Redis away. */
+  stop(): Promise<void>;
+}
+
+async function warnOfSetUp(store: Store, keyring: Keyring, logger: Logger): Promise<void> {
+  for (const { problem, fix } of problemsOf(await readRedisInfo(store))) logger.warn(`${problem} ${fix}`);
+  const missing = Object.keys(await countChannelsByKey(store)).filter((id) => !keyring.ids.includes(id));
+  if (missing.length > 0) {
+    logger.error(
+      { key_ids: missing },
+      'NOTIFY_ENCRYPTION_KEYS lacks a key that seals channels; their deliveries wait',
+    );
+  }
+}
+
+/** Returns once the probes are served, which does not wait for Redis. */
+export async function startWorker(
+  settings: Settings,
+  logger: Logger,
+  overrides: WorkerOverrides = {},
+): Promise<RunningWorker> {
+  const complain = createComplainer(logger);
+  const store = openStore(settings, 'worker', (error) => {
+    complain('cannot reach Redis', error);
+  });
+  const keyring = new Keyring(settings.encryptionKeys);
+  const shared = createSharedMetrics(store);
+  let isAlive = true;
+  let stopping: Promise<void> | undefined;
+
+  const probes = createProbes({
+    store,
+    metrics: shared,
+    isAlive: () => isAlive,
+    isStopping: () => stopping !== undefined,
+  });
+  const server = await serveProbes(probes, settings.host, settings.workerPort).catch((error: unknown) => {
+    store.redis.disconnect();
+    throw error;
+  });
+
+  const egress = overrides.egress ?? createEgress(settings);
+  const gate = createGate(store, settings, overrides.gateTimes);
+  const options = {
+    connection: store.redis,
+    prefix: store.prefix,
+    autorun: false,
+    // However often its workers are killed, a job does not fail for it.
+    maxStalledCount: Number.MAX_SAFE_INTEGER,
+    runRetryDelay: 1000,
+  };
+  const metrics = createDeliveryMetrics(shared.registry);
+  const processor = createProcessor({
+    settings,
+    store,
+    gate,
+    egress,
+    open: createOpener(keyring),
+    metrics,
+    logger,
+    complain,
+  });
+  const workers = [
+    new Worker<DeliveryData, void>(DELIVERIES_QUEUE, processor, {
+      ...options,
+      concurrency: settings.concurrency,
+      // A killed worker's jobs run again after the lock and at most two checks.
+      lockDuration: 15_000,
+      lockRenewTime: 5000,
+      stalledInterval: 2000,
+      settings: { backoffStrategy },
+    }),
+    createInboxWorker(
+      {
+        accept: createAccept(store, openQueues(store), keyring, MEMORY_SHARES.inbox),
+        policy: createMachinePolicy(settings),
+        countRefusal: shared.countRefusal,
+        keepFailedHours: settings.keepFailedHours,
+        logger,
+        complain,
+      },
+      options,
+    ),
+  ];
+  for (const worker of workers) {
+    worker.on('error', (error) => {
+      if (stopping === undefined) complain('the queue reported an error', error);
+    });
+  }
+
+  const upkeep = startUpkeep(store, settings, gate, complain);
+  upkeep.joined
+    .then(async () => {
+      if (stopping !== undefined) return;
+      warnOfSetUp(store, keyring, logger).catch((error: unknown) => {
+        complain('could not check Redis', error);
+      });
+      await Promise.all(workers.map((worker) => worker.run()));
+    })
+    .catch((error: unknown) => {
+      logger.fatal({ error }, 'the worker has stopped taking jobs');
+      isAlive = false;
+    });
+
+  async function stop(): Promise<void> {
+    const closed = Promise.allSettled([...workers.map((worker) => worker.close()), upkeep.stop()]);
+    await within(settings.timeoutMs + SHUTDOWN_MARGIN_MS, closed, () => {
+      logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
+    });
+    egress.close();
+    server.close();
+    store.redis.disconnect();
+  }
+
+  logger.info({ url: server.url, concurrency: settings.concurrency }, 'worker started');
+  return { url: server.url, stop: () => (stopping ??= stop()) };
+}

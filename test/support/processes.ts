@@ -1,0 +1,42 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import type { Environment } from '../../src/runtime/settings.js';
+import { waitFor } from './wait.js';
+
+export const projectRoot = join(import.meta.dirname, '../..');
+
+/** The command line, run from source as a real process with no settings but those given. */
+export function startProcess(commandLine: string[], environment: Environment, input?: string | Buffer) {
+  const child = spawn(process.execPath, ['--import', 'tsx', 'src/cli/main.ts', ...commandLine], {
+    cwd: projectRoot,
+    env: { PATH: process.env.PATH, ...environment },
+  });
+  const output = { stdout: '', stderr: '' };
+  child.stdout.setEncoding('utf8').on('data', (chunk) => (output.stdout += chunk));
+  child.stderr.setEncoding('utf8').on('data', (chunk) => (output.stderr += chunk));
+  child.stdin.on('error', () => undefined).end(input);
+  const exited = once(child, 'close').then(([code]) => code as number | null);
+
+  return {
+    child,
+    output,
+    exited,
+    /** The address in the first log line that has one. */
+    listening: () =>
+      waitFor('the process to listen', () => {
+        if (child.exitCode !== null)
+          throw new Error(`The process ended early:\n${output.stdout}${output.stderr}`);
+        return /"url":"(http:[^"]+)"/.exec(output.stdout)?.[1];
+      }),
+    async kill() {
+      child.kill('SIGKILL');
+      await exited;
+    },
+  };
+}
+
+export async function runCommand(commandLine: string[], environment: Environment, input?: string | Buffer) {
+  const { exited, output } = startProcess(commandLine, environment, input);
+  return { code: await exited, ...output };
+}
