@@ -1,0 +1,131 @@
+// Gets a fresh clone ready for `npm start` (service) or `npm test` (tests). It runs before `npm ci`, so it
+// imports only Node's own modules.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const MANAGERS = [
+  {
+    program: 'apt-get',
+    refresh: ['update'],
+    install: ['install', '--yes', '--no-install-recommends'],
+    packages: { Redis: 'redis-server', PHP: 'php-cli', Chromium: 'chromium' },
+  },
+  {
+    program: 'dnf',
+    install: ['install', '--assumeyes'],
+    packages: { Redis: 'redis', PHP: 'php-cli', Chromium: 'chromium' },
+  },
+  {
+    program: 'apk',
+    install: ['add', '--no-cache'],
+    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium' },
+  },
+  {
+    program: 'pacman',
+    install: ['--sync', '--needed', '--noconfirm'],
+    packages: { Redis: 'valkey', PHP: 'php', Chromium: 'chromium' },
+  },
+  {
+    program: 'brew',
+    runsAsUser: true,
+    install: ['install'],
+    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium' },
+  },
+];
+
+function fail(message, code = 1) {
+  console.error(`setup: ${message}`);
+  process.exit(code);
+}
+
+function isInstalled(program) {
+  const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
+  return folders.some((folder) => existsSync(join(folder, program)));
+}
+
+function run(reason, commandLine) {
+  console.log(`setup: ${reason}: ${commandLine.join(' ')}`);
+  const [program, ...rest] = commandLine;
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  return spawnSync(program, rest, { stdio: 'inherit', env }).status === 0;
+}
+
+/** What a purpose needs, each with the programs that would do. */
+function needsOf(purpose) {
+  const { REDIS_URL, REDIS_SENTINELS, TEST_REDIS_SERVER } = process.env;
+  if (purpose === 'service') {
+    return REDIS_URL?.trim() || REDIS_SENTINELS?.trim() ? {} : { Redis: ['redis-server', 'valkey-server'] };
+  }
+  return {
+    Redis: [TEST_REDIS_SERVER ?? 'redis-server'],
+    PHP: ['php'],
+    Chromium: ['chromium', 'chromium-browser'],
+  };
+}
+
+/** The words that go before a command which needs root, or undefined without the rights. */
+function rootPrefix() {
+  if (spawnSync('id', ['-u'], { encoding: 'utf8' }).stdout?.trim() === '0') return [];
+  // sudo may ask for a password only where someone is there to type it.
+  const probe = process.stdin.isTTY ? ['true'] : ['-n', 'true'];
+  return spawnSync('sudo', probe, { stdio: 'inherit' }).status === 0 ? ['sudo'] : undefined;
+}
+
+function installPrograms(needs) {
+  const findMissing = () => Object.keys(needs).filter((name) => !needs[name].some(isInstalled));
+  const missing = findMissing();
+  if (missing.length === 0) return;
+  const names = new Intl.ListFormat('en').format(missing);
+  const manager = MANAGERS.find(({ program }) => isInstalled(program));
+  if (!manager) {
+    const known = MANAGERS.map(({ program }) => program).join(', ');
+    fail(`${names} must be on PATH, and none of ${known} is here to install with.`);
+  }
+  console.log(`setup: ${names} must be installed first.`);
+
+  const { program, refresh, install, packages, runsAsUser } = manager;
+  const refreshing = refresh && [program, ...refresh];
+  const installing = [program, ...install, ...missing.map((name) => packages[name])];
+  const prefix = runsAsUser ? [] : rootPrefix();
+  if (!prefix) {
+    const commands = [refreshing, installing].filter(Boolean).map((words) => `sudo ${words.join(' ')}`);
+    fail(`That takes root's rights. Run this, then try again:\n  ${commands.join(' && ')}`);
+  }
+  // One broken source fails the refresh, yet the others may well have the packages.
+  if (refreshing) run('refreshing the package lists', [...prefix, ...refreshing]);
+  if (!run(`installing ${names}`, [...prefix, ...installing])) fail(`${program} could not install ${names}.`);
+  for (const name of findMissing()) fail(`${name} was installed, but ${needs[name][0]} is not on PATH.`);
+}
+
+const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function installModules() {
+  // npm writes this file last, so an interrupted install counts as none.
+  if (changedAt('node_modules/.package-lock.json') >= changedAt('package-lock.json')) return;
+  // Without --ignore-scripts, `prepare` would build, which the tests do not need.
+  const commandLine = ['npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  if (!run('installing the dependencies', commandLine)) fail('npm ci failed.');
+}
+
+function build() {
+  const sources = readdirSync('src', { recursive: true }).map((path) => join('src', path));
+  const inputs = ['src', ...sources, 'package-lock.json', 'tsconfig.json', 'tsconfig.build.json'];
+  const builtAt = changedAt('dist/cli/main.js');
+  if (inputs.every((path) => changedAt(path) <= builtAt)) return;
+  if (!run('building', ['npm', 'run', '--silent', 'build'])) fail('The build failed.');
+}
+
+const [purpose, ...extra] = process.argv.slice(2);
+if (!['service', 'tests'].includes(purpose) || extra.length > 0) {
+  fail('Usage: node scripts/setup.js service|tests', 2);
+}
+const [major, minor] = process.versions.node.split('.').map(Number);
+if (major < 20 || (major === 20 && minor < 19))
+  fail(`Node 20.19 or later is needed, not ${process.version}.`);
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+installPrograms(needsOf(purpose));
+installModules();
+if (purpose === 'service') build();
