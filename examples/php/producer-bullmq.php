@@ -1,0 +1,29 @@
+<?php
+
+// Reports runs straight into Redis. It needs taskforcesh/bullmq-php 2, installed with Composer in this folder.
+// Usage: REDIS_URL=... php examples/php/producer-bullmq.php CHANNEL_ID
+
+declare(strict_types=1);
+
+use BullMQ\Queue;
+
+require __DIR__ . '/vendor/autoload.php';
+require __DIR__ . '/reports.php';
+
+if ($argc !== 2) {
+    fwrite(STDERR, "Usage: php producer-bullmq.php CHANNEL_ID\n");
+    exit(2);
+}
+
+// The client does not check that its json_encode worked, so one byte that is not UTF-8 would lose the whole array.
+$json = json_encode(sampleReports($argv[1]), JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR);
+
+$inbox = new Queue('inbox', [
+    'connection' => getenv('REDIS_URL') ?: 'redis://127.0.0.1:6379',
+    'prefix' => getenv('NOTIFY_PREFIX') ?: '{cronengine}',
+]);
+// One job holds all the reports of a tick. It takes no options: the fleet owns retries.
+$job = $inbox->add('reports', json_decode($json, true));
+$inbox->close();
+
+echo "Added inbox job {$job->id}.\n";
