@@ -1,24 +1,82 @@
 import { destination } from 'pino';
-import { messageOf } from '../runtime/errors.js';
+import type { Command } from 'commander';
+import { codeOf, messageOf, NotifyError } from '../runtime/errors.js';
 import { createLogger, type Logger } from '../runtime/logger.js';
-import { loadSettings, type Settings } from '../runtime/settings.js';
-import { readEnvironment } from './environment.js';
+import { loadSettings, unknownVariables, type Settings } from '../runtime/settings.js';
+import { environmentOf } from './define.js';
+import { describeFailure, exitCodeOf } from './output/failure.js';
+import { escapeJson } from './output/text.js';
 import { stopSignal } from './signals.js';
 
-export async function runService(
-  path: string | undefined,
-  start: (settings: Settings, logger: Logger) => Promise<{ stop(): Promise<void> }>,
-  needsAdminToken = false,
-): Promise<void> {
+const [STDOUT, STDERR] = [1, 2];
+
+interface Service {
+  name: 'worker' | 'admin';
+  start: (settings: Settings, logger: Logger) => Promise<{ stop(): Promise<void> }>;
+}
+
+/** Synchronous, so that no line is lost when the process exits. */
+function loggerOn(descriptor: number, level: Settings['logLevel']): Logger {
+  const stream = destination({ dest: descriptor, sync: true });
+  return createLogger(level, { write: (line) => stream.write(escapeJson(line)) });
+}
+
+function logFailure(error: unknown): number {
+  const { code, message } = describeFailure(error);
+  loggerOn(STDERR, 'fatal').fatal({ code }, message);
+  return exitCodeOf(error);
+}
+
+/** Libraries and Node print warnings and crashes as plain text, a Redis command's arguments included. */
+function logStrayOutput(logger: Logger): void {
+  for (const level of ['warn', 'error'] as const) {
+    console[level] = (...parts: unknown[]) => {
+      logger[level](parts.map(messageOf).join(' '));
+    };
+  }
+  process.removeAllListeners('warning').on('warning', ({ message }) => {
+    logger.warn(message);
+  });
+  process.on('uncaughtException', (error) => process.exit(logFailure(error)));
+}
+
+function explainListening(error: unknown, { name }: Service, settings: Settings): unknown {
+  const { host, [`${name}Port` as const]: port } = settings;
+  const variable = `NOTIFY_${name.toUpperCase()}_PORT`;
+  switch (codeOf(error)) {
+    case 'EADDRINUSE':
+      return new NotifyError(
+        'unavailable',
+        `Port ${port} on ${host} is already in use. Set ${variable} to another port, or to 0 for a free one.`,
+      );
+    case 'EADDRNOTAVAIL':
+    case 'ENOTFOUND':
+      return new NotifyError(
+        'invalid_settings',
+        `NOTIFY_HOST is ${host}, which is not an address of this machine.`,
+      );
+    default:
+      return error;
+  }
+}
+
+/** Runs until a signal comes. All that it prints is JSON lines: logs on stdout, a reason to give up on stderr. */
+export async function runService(command: Command, service: Service): Promise<void> {
   try {
-    const settings = loadSettings(await readEnvironment(path), {}, { needsAdminToken });
-    const logger = createLogger(settings.logLevel, destination({ dest: 1, sync: true }));
-    const running = await start(settings, logger);
-    logger.info({ signal: await stopSignal }, 'stopping');
+    const environment = await environmentOf(command);
+    const settings = loadSettings(environment, {}, { needsAdminToken: service.name === 'admin' });
+    const logger = loggerOn(STDOUT, settings.logLevel);
+    logStrayOutput(logger);
+    const variables = unknownVariables(environment);
+    if (variables.length > 0) logger.warn({ variables }, 'these are not settings, and may be misspelt');
+
+    const running = await service.start(settings, logger).catch((error: unknown) => {
+      throw explainListening(error, service, settings);
+    });
+    logger.info({ signal: await stopSignal }, `${service.name} stopping`);
     await running.stop();
-    logger.info('stopped');
+    logger.info(`${service.name} stopped`);
   } catch (error) {
-    createLogger('fatal', destination({ dest: 2, sync: true })).fatal(messageOf(error));
-    process.exitCode = 2;
+    process.exitCode = logFailure(error);
   }
 }

@@ -1,0 +1,12 @@
+import { defineCommand } from '../define.js';
+
+export const admin = defineCommand('admin', 'serve the HTTP API under /v1 and Bull Board under /board', [
+  '$0 admin --settings .env',
+  'NOTIFY_ADMIN_PORT=8080 $0 admin',
+]).action(async () => {
+  const [{ runService }, { startAdmin }] = await Promise.all([
+    import('../service.js'),
+    import('../../admin/server.js'),
+  ]);
+  await runService(admin, { name: 'admin', start: startAdmin });
+});

@@ -1,0 +1,54 @@
+import type { DeliveryQuery } from '../../notifier/requests.js';
+import { shorten } from '../../runtime/text.js';
+import { defineCommand, defineTask, single, withNotifier } from '../define.js';
+import { filters } from '../filters.js';
+import { printResult, type OutputOptions } from '../output/print.js';
+import { describeDelivery, describePage, describeTime } from '../output/views.js';
+import { replay } from './deliveries-replay.js';
+
+const list = defineTask('list', 'list deliveries, newest first', [
+  '$0 deliveries list --job 7 --since 2026-07-25T08:00:00Z',
+  '$0 deliveries list --channel 12 --state failed --since 2h',
+])
+  .addOption(filters.channel())
+  .addOption(filters.job())
+  .addOption(single('--event <id>', 'only this event'))
+  .addOption(single('--state <state>', 'only pending, delivered or failed ones'))
+  .addOption(filters.since())
+  .addOption(filters.until())
+  .addOption(filters.limit())
+  .addOption(filters.cursor())
+  .action(async ({ json, ...query }: OutputOptions & DeliveryQuery) => {
+    const page = await withNotifier(list, (notifier) => notifier.deliveries.list(query));
+    await printResult({ json }, page, () =>
+      describePage(page, 'deliveries', {
+        ID: ({ id }) => id,
+        ACCEPTED: ({ accepted_at }) => describeTime(accepted_at),
+        STATE: ({ state }) => state,
+        EVENT: ({ event }) => event.type,
+        JOB: ({ event }) => `${event.job.id} ${shorten(event.job.name, 24)}`,
+        CHANNEL: ({ channel_id }) => channel_id,
+        TRIES: ({ attempts }) => attempts.length,
+        REASON: ({ reason }) => reason && shorten(reason.message, 80),
+      }),
+    );
+  });
+
+const show = defineTask('show', 'show whether a delivery went out and, if not, why', [
+  '$0 deliveries show d6576b0a1c2d3e',
+])
+  .argument('<id>', "the delivery's id")
+  .action(async (id: string, options: OutputOptions) => {
+    await printResult(
+      options,
+      await withNotifier(show, (notifier) => notifier.deliveries.get(id)),
+      describeDelivery,
+    );
+  });
+
+export const deliveries = defineCommand('deliveries', 'look through the history, and replay', [
+  '$0 deliveries list --job 7 --since 2h',
+  '$0 deliveries show d6576b0a1c2d3e',
+  '$0 deliveries replay --channel 12 --dry-run',
+]);
+for (const command of [list, show, replay]) deliveries.addCommand(command);

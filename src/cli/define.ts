@@ -1,0 +1,54 @@
+import { Command, Option } from 'commander';
+import type { Context } from '../notifier/context.js';
+import type { Notifier } from '../notifier/notifier.js';
+import { loadSettings, type Environment } from '../runtime/settings.js';
+import { readEnvironment } from './environment.js';
+import { wrongUsage } from './output/failure.js';
+import { endOnSignal } from './signals.js';
+
+export function withExamples(command: Command, examples: readonly string[]): Command {
+  const lines = examples.map((example) => `  ${example.replace('$0', 'cronengine-notify')}`);
+  return command.addHelpText('after', ['', 'Examples:', ...lines].join('\n'));
+}
+
+/** In an example, `$0` stands for the program. */
+export function defineCommand(name: string, description: string, examples: readonly string[]): Command {
+  return withExamples(new Command(name).description(description), examples);
+}
+
+/** A command that prints a result and ends. */
+export function defineTask(name: string, description: string, examples: readonly string[]): Command {
+  return defineCommand(name, description, examples)
+    .option('--json', 'print one JSON document, also for an error')
+    .hook('preAction', endOnSignal);
+}
+
+/** An option that is refused when given twice, where commander would drop the first value. */
+export function single(flags: string, description: string, read = (value: string) => value): Option {
+  const option = new Option(flags, description);
+  return option.argParser((value, previous: string | undefined) => {
+    if (previous !== undefined) throw wrongUsage(`--${option.name()} can be given only once.`);
+    return read(value);
+  });
+}
+
+export function environmentOf(command: Command): Promise<Environment> {
+  return readEnvironment(command.optsWithGlobals<{ settings?: string }>().settings);
+}
+
+export async function withNotifier<Result>(
+  command: Command,
+  work: (notifier: Notifier, context: Context) => Promise<Result>,
+): Promise<Result> {
+  const settings = loadSettings(await environmentOf(command));
+  const [{ openContext }, { notifierOn }] = await Promise.all([
+    import('../notifier/context.js'),
+    import('../notifier/notifier.js'),
+  ]);
+  const context = openContext(settings);
+  try {
+    return await work(notifierOn(context), context);
+  } finally {
+    await context.close();
+  }
+}

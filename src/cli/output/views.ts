@@ -1,0 +1,86 @@
+import type { Channel } from '../../channels/reads.js';
+import type { Delivery } from '../../deliveries/history.js';
+import type { Page } from '../../notifier/requests.js';
+import type { Reason } from '../../runtime/errors.js';
+import { shorten, toSeconds } from '../../runtime/text.js';
+import { fields, table, type Cell } from './table.js';
+import { counted } from './text.js';
+
+export function describeReason(reason: Reason | null | undefined): string | undefined {
+  return reason ? `${reason.message} (${reason.code})` : undefined;
+}
+
+export function describeTime(time: string): string {
+  return toSeconds(Date.parse(time));
+}
+
+export function describePage<Item>(
+  { items, next_cursor }: Page<Item>,
+  noun: string,
+  columns: Record<string, (item: Item) => Cell>,
+): string[] {
+  if (items.length === 0) return [`No ${noun} found.`];
+  const rows = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
+  const more = next_cursor === null ? [] : ['', `There are more: add --cursor ${next_cursor}`];
+  return [...table([Object.keys(columns), ...rows]), ...more];
+}
+
+export function describeChannel({ id, type, status, reason, signed, destination }: Channel): string[] {
+  return fields({
+    Channel: id,
+    Type: type,
+    Status: status,
+    Reason: describeReason(reason),
+    Destination: destination,
+    Signed: signed ? 'yes' : 'no',
+  });
+}
+
+function verdictOf({ state, attempts, finished_at }: Delivery): string {
+  const tries = attempts.length === 0 ? 'with no attempt' : `after ${counted(attempts.length, 'attempt')}`;
+  const end = finished_at === null ? '' : ` at ${describeTime(finished_at)}`;
+  if (state === 'delivered') return `Delivered${end}, ${tries}.`;
+  if (state === 'failed') return `Not delivered: it failed${end}, ${tries}.`;
+  return `Not delivered yet: it is pending, ${tries} so far.`;
+}
+
+function nextStepOf({ id, state, attempts, superseded, test }: Delivery): string | undefined {
+  if (superseded) return 'Superseded: a later failure or recovery of this job has reached the channel.';
+  if (state === 'failed' && !test)
+    return `Mend the cause, then run: cronengine-notify deliveries replay ${id}`;
+  if (state !== 'pending') return undefined;
+  const due = attempts.at(-1)?.next_attempt_at;
+  return due && Date.parse(due) > Date.now()
+    ? `The next attempt is due at ${describeTime(due)}.`
+    : 'It waits for a worker, or for its turn on the channel. If that lasts, run doctor and channels show.';
+}
+
+function describeAttempts({ attempts }: Delivery): string[] {
+  const rows = attempts.map(({ at, address, status, duration_ms, error, response }, index) => [
+    index + 1,
+    describeTime(at),
+    address,
+    status,
+    `${duration_ms} ms`,
+    (error?.message ?? 'Delivered.') + (response ? ` Response: ${shorten(response, 200)}` : ''),
+  ]);
+  return rows.length === 0 ? [] : ['', ...table([['#', 'AT', 'ADDRESS', 'HTTP', 'TOOK', 'RESULT'], ...rows])];
+}
+
+/** The answer comes first: whether it went out and, if not, why. */
+export function describeDelivery(delivery: Delivery): string[] {
+  const { id, state, event, channel_id, accepted_at, reason, test } = delivery;
+  return [
+    ...fields({
+      Outcome: verdictOf(delivery),
+      Reason: state === 'delivered' ? undefined : describeReason(reason),
+      Next: nextStepOf(delivery),
+      Delivery: test ? `${id} (a test send)` : id,
+      Event: `${event.id} (${event.type})`,
+      Job: `${event.job.id} (${shorten(event.job.name, 200)})`,
+      Channel: channel_id,
+      Accepted: describeTime(accepted_at),
+    }),
+    ...describeAttempts(delivery),
+  ];
+}

@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { countChannelsByKey } from '../channels/reads.js';
+import { MEMORY_SHARES } from '../intake/headroom.js';
+import { messageOf } from '../runtime/errors.js';
+import { problemsOf, readRedisInfo, type RedisInfo } from '../runtime/redis-info.js';
+import { describeRedis } from '../runtime/redis.js';
+import { defineScript } from '../runtime/script.js';
+import { loadSettings, unknownVariables, type Environment } from '../runtime/settings.js';
+import { shorten } from '../runtime/text.js';
+import { openContext, type Context } from './context.js';
+import { readFleetStatus, type FleetStatus } from './fleet.js';
+
+const LONGEST_WAIT_MS = 60_000;
+// Of the memory at which producers are refused.
+const NEARLY_FULL = 0.9;
+
+interface Finding {
+  check: string;
+  ok: boolean;
+  message: string;
+  fix: string | null;
+}
+
+export interface Diagnosis {
+  ok: boolean;
+  findings: Finding[];
+}
+
+function finding(check: string, message: string, fix: string | false = false): Finding {
+  return { check, ok: fix === false, message, fix: fix || null };
+}
+
+const readLatestRefusal = defineScript<object, string>(
+  z.string(),
+  `local id = call('ZRANGE', inboxKey('failed'), -1, -1)[1]
+  return id and call('HGET', inboxKey(id), 'failedReason') or ''`,
+);
+
+function checkVariables(environment: Environment): Finding {
+  const unknown = unknownVariables(environment);
+  if (unknown.length === 0) return finding('settings', 'The settings are valid.');
+  const message = `These are not settings, and have no effect: ${unknown.join(', ')}.`;
+  return finding('settings', message, 'Check their spelling against .env.example, or unset them.');
+}
+
+function checkMemory({ usedBytes, maxBytes }: RedisInfo): Finding {
+  const inMebibytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+  const used = `Redis uses ${inMebibytes(usedBytes)}`;
+  if (maxBytes === 0) return finding('memory', `${used}, and has no maxmemory.`);
+  const limit = maxBytes * MEMORY_SHARES.producer;
+  return finding(
+    'memory',
+    `${used} of ${inMebibytes(maxBytes)}. New messages are refused above ${inMebibytes(limit)}.`,
+    usedBytes > limit * NEARLY_FULL &&
+      'Raise maxmemory, or keep less history: lower NOTIFY_KEEP_DELIVERED_COUNT or NOTIFY_KEEP_FAILED_HOURS.',
+  );
+}
+
+async function checkKeys({ store, keyring }: Context): Promise<Finding> {
+  const missing = Object.entries(await countChannelsByKey(store)).filter(([id]) => !keyring.ids.includes(id));
+  if (missing.length === 0) return finding('keys', 'The key of every stored channel is present.');
+  const named = missing.map(([id, count]) => `key ${id} seals ${count}`).join(', ');
+  return finding(
+    'keys',
+    `NOTIFY_ENCRYPTION_KEYS does not open all stored channels (${named}). A worker without their key holds their deliveries.`,
+    'Add the missing key to NOTIFY_ENCRYPTION_KEYS. If it is lost, delete those channels and store them again.',
+  );
+}
+
+async function checkBacklog(
+  { queues }: Context,
+  status: FleetStatus,
+  name: 'inbox' | 'deliveries',
+): Promise<Finding> {
+  const { backlog, oldestWaitingMs } = status[name];
+  const waiting = `Jobs to do in ${name}: ${backlog}.`;
+  if (await queues[name].isPaused()) {
+    return finding('backlog', `${waiting} The queue is paused.`, 'Resume it in Bull Board.');
+  }
+  return finding(
+    'backlog',
+    backlog === 0
+      ? waiting
+      : `${waiting} The first in line has waited ${Math.round(oldestWaitingMs / 1000)} s.`,
+    oldestWaitingMs > LONGEST_WAIT_MS &&
+      (name === 'inbox'
+        ? "Start a worker. If one runs, its log says why 'the inbox is waiting'."
+        : "Start more workers or raise NOTIFY_CONCURRENCY, and look for errors in the workers' logs."),
+  );
+}
+
+async function checkRefusals({ store }: Context, { inbox }: FleetStatus): Promise<Finding> {
+  if (inbox.failed === 0) return finding('refused', 'The inbox holds no refused message.');
+  return finding(
+    'refused',
+    `Refused inbox messages: ${inbox.failed}. The latest: ${shorten(await readLatestRefusal(store, {}), 500)}`,
+    "Correct the producer and send them again, then clear the inbox's failed jobs in Bull Board.",
+  );
+}
+
+async function checkDeployment(context: Context, findings: Finding[]): Promise<void> {
+  const info = await readRedisInfo(context.store);
+  findings.push(
+    finding('redis', `Redis ${info.version} answers at ${describeRedis(context.settings)}.`),
+    ...problemsOf(info).map(({ check, problem, fix }) => finding(check, problem, fix)),
+    checkMemory(info),
+  );
+  const status = await readFleetStatus(context.store, {});
+  findings.push(
+    await checkKeys(context),
+    status.workers > 0
+      ? finding('workers', `Workers running: ${status.workers}.`)
+      : finding(
+          'workers',
+          'No worker is running, so nothing is delivered.',
+          'Start `cronengine-notify worker`, with the same REDIS_URL and NOTIFY_PREFIX.',
+        ),
+    await checkBacklog(context, status, 'inbox'),
+    await checkBacklog(context, status, 'deliveries'),
+    await checkRefusals(context, status),
+  );
+}
+
+/** What is wrong with a deployment, and each fix. It changes nothing, and throws only for wrong settings. */
+export async function diagnose(environment: Environment): Promise<Diagnosis> {
+  const context = openContext(loadSettings(environment));
+  const findings = [checkVariables(environment)];
+  try {
+    await context.use(() => checkDeployment(context, findings));
+  } catch (error) {
+    const fix =
+      'Start Redis 7 or later, or correct REDIS_URL: its host, port, password, and rediss:// for TLS.';
+    findings.push(finding('redis', messageOf(error), fix));
+  } finally {
+    await context.close();
+  }
+  return { ok: findings.every(({ ok }) => ok), findings };
+}
