@@ -8,15 +8,7 @@ import { advanceScript, sweepScript } from './sweep.js';
 
 const LEASE_MARGIN_MS = 5000;
 const LONGEST_PROBE_GAP_MS = 60_000;
-
-export interface GateTimes {
-  /** A delivery that is still held back after this long fails as `expired`. */
-  longestHoldMs: number;
-  /** How long a gone channel's deliveries fail without a request. */
-  goneMs: number;
-}
-
-const DEFAULT_TIMES: GateTimes = { longestHoldMs: 72 * 3_600_000, goneMs: 5 * 60_000 };
+const LONGEST_HOLD_MS = 72 * 3_600_000;
 
 export interface Gate {
   /** May this delivery go now? `token` is the worker's BullMQ lock on it. */
@@ -28,8 +20,8 @@ export interface Gate {
   sweep(): Promise<unknown>;
 }
 
-export function createGate(store: Store, settings: Settings, times: Partial<GateTimes> = {}): Gate {
-  const { longestHoldMs, goneMs } = { ...DEFAULT_TIMES, ...times };
+/** A delivery that is still held back after `longestHoldMs` fails as `expired`. */
+export function createGate(store: Store, settings: Settings, longestHoldMs = LONGEST_HOLD_MS): Gate {
   const context = (): GateContext => ({
     channelConcurrency: settings.channelConcurrency,
     workerClock: Date.now(),
@@ -58,7 +50,6 @@ export function createGate(store: Store, settings: Settings, times: Partial<Gate
         paceMs: channel.paceMs,
         probeBaseMs: settings.backoffBaseMs,
         probeMaxMs: Math.min(settings.backoffMaxMs, LONGEST_PROBE_GAP_MS),
-        goneMs,
         ...placementOf(data),
         ...context(),
         ...report,

@@ -6,6 +6,8 @@ import { RECENT_SUCCESS_MS, type GateContext, type GateDelivery } from './lines.
 import { passageLua } from './passage.js';
 
 const MOST_ATTEMPTS_KEPT = 100;
+// Providers ban senders who keep calling dead webhooks.
+const GONE_MS = 5 * 60_000;
 
 /** How an attempt ended, as far as the gate cares. `reason` and `attempt` are JSON, stored as they are. */
 export interface Report {
@@ -28,7 +30,6 @@ interface Exit extends GateContext, GateDelivery, Report {
   paceMs: number;
   probeBaseMs: number;
   probeMaxMs: number;
-  goneMs: number;
 }
 
 /** Answers whether a newer event asks for the next attempt to come early. */
@@ -66,7 +67,7 @@ export const leaveScript = defineScript<Exit, boolean>(
       updateStatus(input.channel)
     elseif outcome == 'gone' then
       call('HDEL', key, 'succeededAt', 'failures', 'probeAt')
-      call('HSET', key, 'goneUntil', now + input.goneMs, 'reason', input.reason)
+      call('HSET', key, 'goneUntil', now + ${GONE_MS}, 'reason', input.reason)
       updateStatus(input.channel)
     elseif outcome == 'failed' and failures < ${FAILING_AFTER} and (failures > 0 or channel.goneUntil) then
       -- A refusal breaks a row of failures, but only a success ends the status failing and frees the backlog.

@@ -6,72 +6,103 @@ const MASK = '[hidden]';
 // A shorter piece of a path or query is a word such as "hook", and is hidden only as part of the whole.
 const SHORTEST_PIECE = 6;
 
-const HTML_ENTITIES: Readonly<Record<string, string>> = {
-  '&': 'amp',
-  '<': 'lt',
-  '>': 'gt',
-  '"': 'quot',
-  "'": 'apos',
-};
+const JSON_ESCAPES: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+const HTML_ENTITIES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 
-/** Every spelling of one character that an echo is likely to use: plain, JSON, URL and HTML. */
-function spellingsOf(character: string): string {
-  const hex = (code: number, width: number): string => code.toString(16).padStart(width, '0');
-  const point = character.codePointAt(0) ?? 0;
-  const literal = `\\u{${hex(point, 1)}}`;
-  if (/[a-z\d]/i.test(character)) return literal;
-  const entity = HTML_ENTITIES[character];
-  const spellings = [
-    ...(entity === undefined ? [] : [`&${entity};`]),
-    `&#0*${point};`,
-    `&#x0*${hex(point, 1)};`,
-    [...Buffer.from(character)].map((byte) => `%${hex(byte, 2)}`).join(''),
-    character.replace(/[^]/g, (unit) => `\\\\u${hex(unit.charCodeAt(0), 4)}`),
-    character === '\\' ? '\\\\\\\\|\\\\' : `\\\\?${literal}`,
-    ...(character === ' ' ? ['\\+'] : []),
-  ];
-  return `(?:${spellings.join('|')})`;
+interface Encoding {
+  escapes: RegExp;
+  decode: (escape: string) => string;
 }
+
+/** The ways in which a receiver is likely to spell what it echoes: as it is, in JSON, in a URL and in HTML. */
+const ENCODINGS: readonly Encoding[] = [
+  { escapes: /(?!)/g, decode: (escape) => escape },
+  {
+    escapes: /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g,
+    decode: (escape) =>
+      escape.length > 2
+        ? String.fromCharCode(parseInt(escape.slice(2), 16))
+        : (JSON_ESCAPES[escape.slice(1)] ?? escape.slice(1)),
+  },
+  {
+    escapes: /%[\da-f]{2}(?:%[89ab][\da-f]){0,3}|\+/gi,
+    decode: (escape) => (escape === '+' ? ' ' : unescape(escape)),
+  },
+  {
+    escapes: /&(?:amp|lt|gt|quot|apos|#\d{1,6}|#x[\da-fA-F]{1,5});/g,
+    decode: (escape) =>
+      HTML_ENTITIES[escape.slice(1, -1)] ?? String.fromCodePoint(Number(`0${escape.slice(2, -1)}`)),
+  },
+];
 
 function credentialsOf({ url: text, secrets }: Description): string[] {
   const url = new URL(text);
-  const pieces = [
-    ...url.pathname.split('/'),
-    ...url.search.split(/[?&]/).map((pair) => pair.replace(/^[^=]*=/, '')),
-  ];
+  const values = url.search.split(/[?&]/).map((pair) => pair.replace(/^[^=]*=/, ''));
   const parts = [
     url.pathname.length > 1 ? url.pathname : '',
     url.search.slice(1),
     url.username,
     url.password,
-    ...pieces.filter((piece) => piece.length >= SHORTEST_PIECE),
+    ...[...url.pathname.split('/'), ...values].filter((piece) => piece.length >= SHORTEST_PIECE),
   ];
   const all = [...secrets, basicCredentials(url) ?? '', ...parts, ...parts.map((part) => unescape(part))];
-  return [...new Set(all)].filter(Boolean).sort((left, right) => right.length - left.length);
+  return [...new Set(all)].filter(Boolean);
+}
+
+/** The text with its escapes undone, and where in the text each of its units came from. */
+function decodeAll(text: string, { escapes, decode }: Encoding): { plain: string; origins: number[] } {
+  const origins: number[] = [];
+  let copied = 0;
+  const plain = text.replace(escapes, (escape: string, position: number) => {
+    while (copied < position) origins.push(copied++);
+    const decoded = decode(escape);
+    origins.push(...Array<number>(decoded.length).fill(position));
+    copied += escape.length;
+    return decoded;
+  });
+  while (copied <= text.length) origins.push(copied++);
+  return { plain, origins };
+}
+
+/** Where each copy of a credential starts and ends. In a text that was cut, its last copy may be unfinished. */
+function* spansOf(credential: string, text: string, isCut: boolean): Generator<[number, number]> {
+  for (let at = text.indexOf(credential); at !== -1; at = text.indexOf(credential, at + credential.length)) {
+    yield [at, at + credential.length];
+  }
+  let length = isCut ? Math.min(credential.length, text.length) : 0;
+  while (length > 0 && !text.endsWith(credential.slice(0, length))) length--;
+  if (length > 0) yield [text.length - length, text.length];
 }
 
 /** Hides a channel's credentials in text that a receiver wrote. `isCut` says that the text may end inside one. */
 export type Mask = (text: string, isCut?: boolean) => string;
 
 export function createMask(description: Description): Mask {
-  let known: { credentials: string[]; pattern: RegExp } | undefined;
+  let credentials: string[] | undefined;
 
-  function learn(): NonNullable<typeof known> {
-    const credentials = credentialsOf(description);
-    const sources = credentials.map((credential) => Array.from(credential, spellingsOf).join(''));
-    return { credentials, pattern: new RegExp(sources.join('|') || '(?!)', 'giu') };
-  }
+  return (given, isCut = false) => {
+    if (given === '') return given;
+    credentials ??= credentialsOf(description);
+    // Half an escape would keep the start of a credential before it from being recognised.
+    const text = isCut
+      ? given.replace(/(?:\\u?[\da-f]{0,3}|(?:%[\da-f]{0,2}){1,4}|&#?\w{0,6})$/i, '')
+      : given;
+    const spans: [number, number][] = [];
+    for (const [index, encoding] of ENCODINGS.entries()) {
+      if (index > 0 && text.search(encoding.escapes) === -1) continue;
+      const { plain, origins } = decodeAll(text, encoding);
+      for (const credential of credentials) {
+        for (const [start, end] of spansOf(credential, plain, isCut)) {
+          spans.push([origins[start] ?? 0, origins[end] ?? text.length]);
+        }
+      }
+    }
 
-  return (text, isCut = false) => {
-    if (text === '') return text;
-    known ??= learn();
-    const masked = text.replace(known.pattern, MASK);
-    if (!isCut) return masked;
-    const unfinished = known.credentials.map((credential) => {
-      let length = Math.min(credential.length, masked.length);
-      while (length > 0 && !masked.endsWith(credential.slice(0, length))) length--;
-      return length;
-    });
-    return masked.slice(0, masked.length - Math.max(0, ...unfinished));
+    let [masked, copied] = ['', 0];
+    for (const [start, end] of spans.sort(([left], [right]) => left - right)) {
+      if (start >= copied) masked += text.slice(copied, start) + MASK;
+      copied = Math.max(copied, end);
+    }
+    return masked + text.slice(copied);
   };
 }

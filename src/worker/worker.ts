@@ -1,4 +1,3 @@
-import { Worker } from 'bullmq';
 import { Keyring } from '../channels/keyring.js';
 import { createOpener } from '../channels/opener.js';
 import { countChannelsByKey } from '../channels/reads.js';
@@ -6,7 +5,7 @@ import type { DeliveryData } from '../deliveries/job.js';
 import { openQueues } from '../deliveries/queue.js';
 import { createEgress, type Egress } from '../egress/egress.js';
 import { createMachinePolicy } from '../egress/policy.js';
-import { createGate, type GateTimes } from '../gate/gate.js';
+import { createGate } from '../gate/gate.js';
 import { createAccept } from '../intake/accept.js';
 import { MEMORY_SHARES } from '../intake/headroom.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
@@ -20,6 +19,7 @@ import type { Settings } from '../runtime/settings.js';
 import { backoffStrategy } from './backoff.js';
 import { createInboxWorker } from './inbox.js';
 import { createDeliveryMetrics } from './metrics.js';
+import { PatientWorker } from './patient-worker.js';
 import { createProcessor } from './processor.js';
 import { startUpkeep } from './upkeep.js';
 
@@ -28,7 +28,7 @@ const SHUTDOWN_MARGIN_MS = 5000;
 /** What only code can change, for `dev` and for tests. */
 export interface WorkerOverrides {
   egress?: Egress;
-  gateTimes?: Partial<GateTimes>;
+  longestHoldMs?: number;
 }
 
 export interface RunningWorker {
@@ -76,7 +76,7 @@ export async function startWorker(
   });
 
   const egress = overrides.egress ?? createEgress(settings);
-  const gate = createGate(store, settings, overrides.gateTimes);
+  const gate = createGate(store, settings, overrides.longestHoldMs);
   const options = {
     connection: store.redis,
     prefix: store.prefix,
@@ -97,7 +97,7 @@ export async function startWorker(
     complain,
   });
   const workers = [
-    new Worker<DeliveryData, void>(DELIVERIES_QUEUE, processor, {
+    new PatientWorker<DeliveryData>(DELIVERIES_QUEUE, processor, {
       ...options,
       concurrency: settings.concurrency,
       // A killed worker's jobs run again after the lock and at most two checks.

@@ -88,8 +88,9 @@ async function createWorld(
       };
       const worker = await startWorker(settings, logger, { egress, ...options });
       cleanUps.push(() => {
-        receiver.sockets.forEach((socket) => socket.destroy());
-        return worker.stop();
+        // Or it would wait out the requests that the test left hanging.
+        const cutter = setInterval(() => receiver.sockets.forEach((socket) => socket.destroy()), 20);
+        return worker.stop().finally(() => clearInterval(cutter));
       });
       await waitFor('the worker to join', () => redis.client.zcard('{cronengine}:fleet:workers'));
       return worker;

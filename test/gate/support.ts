@@ -1,0 +1,52 @@
+import type { ServerResponse } from 'node:http';
+import type { EventType } from '../../src/contract/event.js';
+import { readFleetStatus } from '../../src/notifier/fleet.js';
+import { sampleEvent } from '../support/events.js';
+import { waitFor } from '../support/wait.js';
+import type { World } from '../support/world.js';
+
+export const LONG_BACKOFF = { NOTIFY_BACKOFF_BASE_MS: '3600000', NOTIFY_BACKOFF_MAX_MS: '3600000' };
+
+export function send(
+  world: World,
+  channel: unknown,
+  count = 1,
+  type: EventType = 'job.run.failed',
+  jobId = 7,
+) {
+  return world.notifier.enqueue(
+    Array.from({ length: count }, () => ({
+      event: sampleEvent({ type, job: { id: jobId } }),
+      channels: [channel],
+    })),
+  );
+}
+
+/** Keeps a path's requests unanswered until they are released. */
+export function hold(world: World, ...paths: string[]) {
+  const held: ServerResponse[] = [];
+  for (const path of paths) world.receiver.on(path, (_request, response) => void held.push(response));
+  return Object.assign(held, {
+    release(status = 200) {
+      for (const response of held.splice(0)) response.writeHead(status).end();
+    },
+  });
+}
+
+/** Waits until exactly this many deliveries are in flight and every other one is parked or finished. */
+export function settled(world: World, inFlight: number, held: { length: number } = { length: inFlight }) {
+  return waitFor(
+    `${inFlight} in flight and the rest parked`,
+    async () =>
+      (await readFleetStatus(world.context.store, {})).deliveries.backlog === inFlight &&
+      held.length === inFlight,
+  );
+}
+
+export const arrivals = (world: World, status = 200) =>
+  world.receiver.requests
+    .filter((request) => request.status === status)
+    .map(({ body }) => JSON.parse(body).id);
+
+export const jobKey = (receipt: { delivery_id: string | null }) =>
+  `{cronengine}:deliveries:${receipt.delivery_id}`;

@@ -1,0 +1,146 @@
+import { expect, test } from '@jest/globals';
+import { commitPlans } from '../../src/intake/commit.js';
+import { readCall } from '../../src/intake/read-call.js';
+import { openQueues } from '../../src/deliveries/queue.js';
+import { sampleEvent } from '../support/events.js';
+import { waitFor } from '../support/wait.js';
+import { useWorld } from '../support/world.js';
+
+const createWorld = useWorld();
+
+test('one delivery for each event and channel, however often and however it is sent', async () => {
+  const world = await createWorld();
+  const event = sampleEvent();
+  const message = { event, channels: [world.webhook(1), '1', world.webhook(2)] };
+  const receipts = (
+    await Promise.all([1, 2, 3].map(() => world.connect().notifier.enqueue([message, message])))
+  ).flat();
+  await world.inbox.add('any name', message);
+  await world.startWorker();
+  await world.drained();
+
+  expect(receipts).toHaveLength(18);
+  const queued = receipts.filter(({ status }) => status === 'queued');
+  expect(queued.sort((left, right) => Number(left.channel_id) - Number(right.channel_id))).toEqual(
+    ['1', '2'].map((channel_id) => ({
+      event_id: event.id,
+      channel_id,
+      delivery_id: expect.any(String),
+      status: 'queued',
+    })),
+  );
+  expect(new Set(receipts.map(({ delivery_id }) => delivery_id)).size).toBe(2);
+  expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual(['/1', '/2']);
+});
+
+test('a repeat is a duplicate for 24 hours, even when the history is gone, and new after that', async () => {
+  const world = await createWorld({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+  await world.startWorker();
+  const message = { event: sampleEvent(), channels: [world.webhook(1)] };
+  const [first] = await world.notifier.enqueue(message);
+  await waitFor('the history to go', async () => (await world.notifier.deliveries.list()).items.length === 0);
+  expect(await world.notifier.enqueue(message)).toEqual([{ ...first, status: 'duplicate' }]);
+
+  const [key] = await world.redis.client.keys('*:seen:*');
+  expect(Math.round((await world.redis.client.ttl(key)) / 3600)).toBe(24);
+  await world.redis.client.del(key);
+  expect(await world.notifier.enqueue(message)).toMatchObject([{ status: 'queued' }]);
+  await world.drained();
+  expect(world.receiver.requests).toHaveLength(2);
+});
+
+test('a bad channel leaves one failed delivery, stops no other, and can be mended and sent again', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  await world.notifier.channels.put(world.webhook('off'));
+  await world.notifier.channels.disable('off');
+  const event = sampleEvent();
+  const channels = [
+    'missing',
+    world.webhook('typo', { secert: 'x' }),
+    world.webhook('plain', { url: 'http://example.com' }),
+    'off',
+    null,
+    world.webhook('good'),
+  ];
+  const receipts = await world.notifier.enqueue({ event, channels });
+  const codes = [
+    'unknown_channel',
+    'invalid_channel',
+    'blocked_destination',
+    'channel_disabled',
+    'invalid_channel',
+  ];
+  expect(receipts.map(({ status, reason }) => [status, reason?.code])).toEqual([
+    ...codes.map((code) => ['rejected', code]),
+    ['queued', undefined],
+  ]);
+  for (const receipt of receipts.slice(0, -1)) {
+    expect(await world.finished(receipt)).toMatchObject({
+      state: 'failed',
+      reason: receipt.reason,
+      channel_id: receipt.channel_id,
+      attempts: [],
+    });
+  }
+  expect((await world.notifier.enqueue({ event, channels })).slice(0, -1)).toEqual(receipts.slice(0, -1));
+
+  await world.notifier.enqueue({ event, channels: [world.webhook('typo', { secret: 'x' })] });
+  await world.drained();
+  expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual(['/good', '/typo']);
+});
+
+test('a malformed message throws alone, and in an array gets a receipt with its index', async () => {
+  const world = await createWorld();
+  const good = () => ({ event: sampleEvent(), channels: [world.webhook(1)] });
+  await expect(world.notifier.enqueue({ channels: [1] })).rejects.toMatchObject({
+    code: 'invalid_message',
+    message: expect.stringContaining('event: is missing'),
+  });
+  expect(await world.notifier.enqueue([good(), { channels: [1] }, good()])).toMatchObject([
+    { status: 'queued' },
+    { status: 'rejected', index: 1, delivery_id: null, reason: { code: 'invalid_message' } },
+    { status: 'queued' },
+  ]);
+  expect(await world.notifier.enqueue([])).toEqual([]);
+});
+
+test('a large call keeps its order', async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook(1));
+  const messages = Array.from({ length: 1000 }, () => ({ event: sampleEvent(), channels: [1] }));
+  const receipts = await world.notifier.enqueue(messages);
+  expect(receipts.map(({ event_id }) => event_id)).toEqual(messages.map(({ event }) => event.id));
+  const ids = receipts.map(({ delivery_id }) => delivery_id);
+  expect([...new Set(ids)].sort()).toEqual(ids);
+});
+
+test("a crash between intake's two writes is completed by the repeat, in order", async () => {
+  const world = await createWorld();
+  const { job, run } = sampleEvent();
+  await world.notifier.channels.put(world.webhook(1));
+  const [failure, success] = [false, true].map((success, id) => ({
+    job,
+    run: { ...run, id, success },
+    notify: [{ channel: 1 }],
+  }));
+
+  // The first write goes through a live connection, and the second meets a closed one.
+  const dead = world.connect().context;
+  await dead.close();
+  await waitFor('the connection', () => world.context.store.redis.status === 'ready');
+  const plans = readCall(failure, world.context.policy, Date.now()).messages.map(({ plan }) => plan);
+  await expect(commitPlans(world.context.store, openQueues(dead.store).deliveries, plans)).rejects.toThrow();
+
+  await world.startWorker();
+  const [recovered] = await world.notifier.enqueue(success);
+  await waitFor('the recovery to wait', () =>
+    world.redis.client.hget(`{cronengine}:deliveries:${recovered.delivery_id}`, 'heldBy'),
+  );
+  await world.notifier.enqueue(failure);
+  await world.drained();
+  expect(world.receiver.requests.map(({ body }) => JSON.parse(body))).toMatchObject([
+    { type: 'job.failed', incident: { failures: 1 } },
+    { type: 'job.recovered', incident: { failures: 1 } },
+  ]);
+});

@@ -1,0 +1,172 @@
+import { describe, expect, test } from '@jest/globals';
+import { createDestinationPolicy } from '../../src/index.js';
+import { readCall } from '../../src/intake/read-call.js';
+import { sampleEvent } from '../support/events.js';
+
+const read = (input: unknown) =>
+  readCall(input, createDestinationPolicy(), Date.parse('2026-01-02T03:04:05.678Z'));
+const planOf = (message: unknown) => read(message).messages[0].plan;
+const eventMessage = (changes = {}) => ({ event: sampleEvent({ id: 'evt_1', ...changes }), channels: [11] });
+const report = ({ job = {}, run = {}, rule = {} } = {}) => ({
+  job: sampleEvent({ job }).job,
+  run: sampleEvent({ run }).run,
+  notify: [{ channel: 11, ...rule }],
+});
+const bodyOf = (message: unknown) => JSON.stringify(planOf(message).candidates[0].event);
+const channelOf = (channel: unknown) => planOf({ ...eventMessage(), channels: [channel] }).channels[0];
+const webhook = { id: 1, type: 'webhook', url: 'https://example.com/hook' };
+
+describe('as PHP and SQL send them', () => {
+  test.each([
+    [{ id: '9124', http_status: '503', duration_ms: '812' }, {}],
+    [{ success: 0 }, {}],
+    [{ success: '0' }, {}],
+    [{ duration_ms: 812.4 }, {}],
+    [{ http_status: 0 }, { http_status: null }],
+    [
+      { http_status: '0', duration_ms: '' },
+      { http_status: null, duration_ms: null },
+    ],
+    [
+      { http_status: undefined, duration_ms: undefined, error: undefined },
+      { http_status: null, duration_ms: null, error: null },
+    ],
+    [{ fired_at: '2026-07-25T10:09:10+02:00' }, {}],
+    [{ fired_at: '2026-07-25T02:39:10-0530' }, {}],
+    [{ fired_at: '2026-07-25 10:09:10.5+02' }, {}],
+    [{ fired_at: '2026-07-25T08:09:10.999999Z' }, {}],
+    [{ fired_at: 1784966950 }, {}],
+    [{ fired_at: '1784966950' }, {}],
+    [{ fired_at: new Date('2026-07-25T08:09:10.5Z') }, {}],
+    [{ error: 'half \ud83d' }, { error: 'half \ufffd' }],
+  ])('run %j gives the same body as a clean one', (sent, clean) => {
+    expect(bodyOf(eventMessage({ job: { id: '7' }, run: sent }))).toBe(
+      JSON.stringify(sampleEvent({ id: 'evt_1', run: clean })),
+    );
+    expect(bodyOf(report({ job: { id: '7' }, run: sent }))).toBe(bodyOf(report({ run: clean })));
+  });
+
+  test.each([1, '1'])('success %j is true', (success) => {
+    expect(planOf(report({ run: { success } })).run?.isSuccess).toBe(true);
+  });
+
+  test('rules take numbers as text and NULL as the default', () => {
+    const rulesOf = (rule: object) => planOf(report({ rule })).run?.rules;
+    expect(rulesOf({ threshold: '3', repeat_every: '10' })).toEqual([
+      { channel: '11', wantsFailed: true, threshold: 3, repeatEvery: 10 },
+    ]);
+    expect(rulesOf({ on: null, threshold: null, repeat_every: null })).toEqual([
+      { channel: '11', wantsFailed: true, threshold: 1 },
+    ]);
+  });
+
+  test('an error that is a whole page is cut and marked', () => {
+    const { error } = planOf(eventMessage({ run: { error: `<html>x${'🔥'.repeat(100_000)}` } })).candidates[0]
+      .event.run;
+    expect(error).toMatch(/^<html>x(🔥)+… \[truncated\]$/u);
+    expect([8191, 8192]).toContain(error?.length);
+  });
+
+  test('channels', () => {
+    for (const secret of [null, ''])
+      expect(channelOf({ ...webhook, secret })).toMatchObject({
+        destination: { settings: { secret: null } },
+      });
+    expect(
+      channelOf({ id: '7', type: 'Slack', url: 'https://hooks.slack.com/services/T000/B000/XXXX' }),
+    ).toMatchObject({ id: '7', type: 'slack' });
+    expect([channelOf(7), channelOf('7')]).toEqual([{ id: '7' }, { id: '7' }]);
+  });
+});
+
+test('version and created_at have defaults; unknown fields pass in an event and not in a report', () => {
+  const extra = { job: { team: 'a' }, run: { host: 'b' } };
+  const message = eventMessage({ version: undefined, created_at: undefined, more: [1], ...extra });
+  expect(JSON.parse(bodyOf(message))).toMatchObject({
+    version: '1',
+    created_at: '2026-01-02T03:04:05Z',
+    more: [1],
+    ...extra,
+  });
+  expect(bodyOf(report(extra))).toBe(bodyOf(report()));
+});
+
+describe('refused, with the path and the cause', () => {
+  const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
+  const cycle: Record<string, unknown> = {};
+  cycle.self = cycle;
+
+  test.each<[unknown, string]>([
+    [
+      eventMessage({ created_at: '2026-07-25 08:09:10' }),
+      'event.created_at: has no time zone; send a time with its zone',
+    ],
+    [eventMessage({ run: { fired_at: 1784966950000 } }), 'event.run.fired_at: is too large for seconds'],
+    [eventMessage({ run: { fired_at: '2026-02-30T08:09:10Z' } }), 'is not a real date'],
+    [eventMessage({ run: { fired_at: '07/08/2026' } }), 'is not a time'],
+    [eventMessage({ job: { id: 2 ** 53 } }), 'event.job.id: is too large for JSON'],
+    [eventMessage({ job: { id: '9007199254740993' } }), 'event.job.id: is too large for JSON'],
+    [eventMessage({ order: 12345678901234567890n }), 'event.order: is too large for JSON'],
+    [eventMessage({ job: { id: 7.5 } }), 'event.job.id: must be a whole number'],
+    [eventMessage({ job: { id: '' } }), 'event.job.id: must be a whole number'],
+    [eventMessage({ job: { name: undefined } }), 'event.job.name: is missing'],
+    [eventMessage({ id: 'evt\r\nX: 1' }), 'event.id: cannot go in a header'],
+    [eventMessage({ id: 'évt' }), 'event.id: cannot go in a header'],
+    [eventMessage({ id: '' }), 'event.id: cannot go in a header'],
+    [eventMessage({ version: '2' }), 'event.version: must be "1"'],
+    [eventMessage({ run: { success: true } }), 'event.type: contradicts run.success'],
+    [eventMessage({ type: 'job.recovered', run: { success: 0 } }), 'event.type: contradicts run.success'],
+    [eventMessage({ run: { success: 'false' } }), 'event.run.success: must be true or false'],
+    [eventMessage({ run: { duration_ms: '1,234' } }), 'event.run.duration_ms: must be a number'],
+    [eventMessage({ run: { duration_ms: NaN } }), 'event.run.duration_ms: is not a number'],
+    [eventMessage({ deep: nested(31) }), 'is nested more than 32 deep'],
+    [eventMessage({ cycle }), 'is nested more than 32 deep'],
+    [eventMessage({ more: JSON.parse('{"__proto__": 1}') }), 'event.more: has the key __proto__'],
+    [{ ...eventMessage(), channels: [] }, 'channels: is empty'],
+    [{ ...eventMessage(), channels: { 1: 11 } }, 'array_values'],
+    [{ ...eventMessage(), channels: Array(101).fill(1) }, 'channels: has more than 100'],
+    [{ ...eventMessage(), delay: 5 }, 'delay: is not a known field'],
+    [{ ...report(), notify: Array(101).fill({ channel: 1 }) }, 'notify: has more than 100'],
+    [report({ rule: { treshold: 3 } }), 'notify[0].treshold: is not a known field'],
+    [
+      report({ rule: { threshold: 0 } }),
+      'notify[0].threshold: must be a whole number of failures, 1 or more',
+    ],
+    [report({ rule: { on: ['failed'] } }), 'notify[0].on[0]: must be one of job.failed'],
+    [report({ rule: { channel: undefined } }), 'notify[0].channel: is missing'],
+    [JSON.stringify(eventMessage()), 'Send the object itself'],
+    [undefined, 'A message must be an object'],
+    [Array(1001).fill(eventMessage()), 'at most 1000'],
+    [Array(3).fill(eventMessage({ padding: 'é'.repeat(200_000) })), 'larger than 1 MiB'],
+  ])('case %#', (message, text) => {
+    expect(() => read(message)).toThrow(
+      expect.objectContaining({ code: 'invalid_message', message: expect.stringContaining(text) }),
+    );
+  });
+
+  test('but not at the limits themselves', () => {
+    expect(read(Array(1000).fill(eventMessage())).messages).toHaveLength(1000);
+    expect(
+      planOf({ ...eventMessage({ deep: nested(30) }), channels: Array(100).fill(1) }).candidates,
+    ).toHaveLength(100);
+  });
+});
+
+test.each<[unknown, string | null, string, string]>([
+  [{ ...webhook, secert: 'x' }, '1', 'invalid_channel', 'channels[0].secert: is not a known field'],
+  [
+    { ...webhook, ...JSON.parse('{"__proto__": {"secret": "x"}}') },
+    '1',
+    'invalid_channel',
+    'is not a known field',
+  ],
+  [{ ...webhook, type: 'email' }, '1', 'invalid_channel', 'channels[0].type: must be one of webhook'],
+  [{ ...webhook, id: undefined }, null, 'invalid_channel', 'channels[0].id: is missing'],
+  [{ ...webhook, url: 'https://10.0.0.1/' }, '1', 'blocked_destination', 'private address'],
+  [2 ** 60, null, 'invalid_channel', 'too large for JSON'],
+  ['a\nb', null, 'invalid_channel', 'control character'],
+  [webhook.url, null, 'invalid_channel', 'is a URL, not an id'],
+  [null, null, 'invalid_channel', "must be a channel's id"],
+])('the bad channel %j is refused by itself', (channel, id, code, text) => {
+  expect(channelOf(channel)).toEqual({ id, refusal: { code, message: expect.stringContaining(text) } });
+});

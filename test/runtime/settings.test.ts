@@ -1,0 +1,83 @@
+import { expect, test } from '@jest/globals';
+import { generateKey } from '../../src/channels/keyring.js';
+import { loadSettings, unknownVariables } from '../../src/runtime/settings.js';
+
+const NOTIFY_ENCRYPTION_KEYS = generateKey();
+
+test('the defaults are the published ones', () => {
+  expect(loadSettings({ NOTIFY_ENCRYPTION_KEYS, NOTIFY_CONCURRENCY: '' })).toMatchObject({
+    redisUrl: 'redis://127.0.0.1:6379',
+    redisCluster: false,
+    prefix: '{cronengine}',
+    host: '127.0.0.1',
+    adminPort: 3000,
+    workerPort: 9464,
+    ownHosts: ['cronengine.com'],
+    allowedNetworks: [],
+    concurrency: 256,
+    channelConcurrency: 8,
+    timeoutMs: 10_000,
+    maxAttempts: 40,
+    backoffBaseMs: 5000,
+    backoffMaxMs: 3_600_000,
+    retryAfterMaxMs: 3_600_000,
+    keepDeliveredHours: 168,
+    keepDeliveredCount: 100_000,
+    keepFailedHours: 336,
+    logLevel: 'info',
+  });
+});
+
+test('values as people type them, and options over the environment', () => {
+  const environment = {
+    NOTIFY_ENCRYPTION_KEYS: ` ${NOTIFY_ENCRYPTION_KEYS}\n`,
+    NOTIFY_BLOCKED: '8.8.8.8, Example.org,',
+    LOG_LEVEL: 'WARN',
+    REDIS_CLUSTER: 'True',
+  };
+  expect(
+    loadSettings(
+      { ...environment, NOTIFY_PREFIX: '{a}' },
+      { prefix: '{b}', dnsServers: ['[::1]:53', '::1'] },
+    ),
+  ).toMatchObject({
+    encryptionKeys: [NOTIFY_ENCRYPTION_KEYS],
+    blocked: ['8.8.8.8', 'Example.org'],
+    logLevel: 'warn',
+    redisCluster: true,
+    prefix: '{b}',
+    dnsServers: ['[::1]:53', '::1'],
+  });
+});
+
+test('every mistake is named at once, and no value is repeated', () => {
+  const wrong = {
+    REDIS_URL: 'http://:SECRET@host',
+    REDIS_SENTINELS: 'host:26379',
+    NOTIFY_ENCRYPTION_KEYS: `${NOTIFY_ENCRYPTION_KEYS},SECRET`,
+    NOTIFY_ADMIN_TOKEN: 'SECRET',
+    NOTIFY_TIMEOUT_MS: '10s',
+    NOTIFY_CONCURRENCY: '0',
+    NOTIFY_WORKER_PORT: '70000',
+    NOTIFY_BLOCKED: '10.0.0.0/40',
+    NOTIFY_ALLOWED_NETWORKS: 'example.com',
+    NOTIFY_DNS_SERVERS: 'dns.example',
+    LOG_LEVEL: 'loud',
+  };
+  for (const name of Object.keys(wrong)) expect(() => loadSettings(wrong)).toThrow(name);
+  expect(() => loadSettings(wrong)).not.toThrow('SECRET');
+});
+
+test('what is required or cannot work is named', () => {
+  expect(() => loadSettings({})).toThrow('NOTIFY_ENCRYPTION_KEYS is required');
+  expect(() => loadSettings({ NOTIFY_ENCRYPTION_KEYS }, {}, { needsAdminToken: true })).toThrow(
+    'NOTIFY_ADMIN_TOKEN is required',
+  );
+  expect(() => loadSettings({ NOTIFY_ENCRYPTION_KEYS, REDIS_CLUSTER: '1', NOTIFY_PREFIX: 'bare' })).toThrow(
+    'needs braces',
+  );
+  expect(() => loadSettings({ NOTIFY_ENCRYPTION_KEYS }, { redisURL: 'x' } as object)).toThrow(
+    'no option called redisURL',
+  );
+  expect(unknownVariables({ NOTIFY_BLOCK: 'x', NOTIFY_BLOCKED: 'x', HOME: '/' })).toEqual(['NOTIFY_BLOCK']);
+});

@@ -1,0 +1,100 @@
+import { expect, test } from '@jest/globals';
+import { toInboxRecord } from '../../src/intake/inbox-record.js';
+import { sampleEvent } from '../support/events.js';
+import { useWorld } from '../support/world.js';
+
+const createWorld = useWorld();
+
+test('a malformed message stays as a failed job without its credentials, and is logged and counted', async () => {
+  const world = await createWorld();
+  const worker = await world.startWorker();
+  const bad = {
+    event: sampleEvent({ created_at: '2026-07-25 08:09:10' }),
+    channels: [world.webhook(1, { secret: 's3cret' })],
+  };
+  await world.inbox.add('message', bad, { attempts: 5, removeOnFail: true });
+  await world.drained();
+
+  const [job, ...others] = await world.inbox.getFailed();
+  expect(others).toEqual([]);
+  expect(job.failedReason).toContain('event.created_at: has no time zone');
+  expect(job.data.redacted).toEqual({
+    ...bad,
+    channels: [{ id: 1, type: 'webhook', url: '[hidden]', secret: '[hidden]' }],
+  });
+  expect(world.logs.map((line) => JSON.parse(line))).toContainEqual(
+    expect.objectContaining({ level: 50, msg: 'message refused', inbox_job_id: job.id }),
+  );
+  const metrics = await (await fetch(`${worker.url}/metrics`)).text();
+  expect(metrics).toContain('cronengine_notify_refusals_total{reason="invalid_message"} 1');
+  expect(metrics).toContain('cronengine_notify_refused_inbox_messages 1');
+});
+
+test('the good messages of an array go out, and the job names the others', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  await world.inbox.add('tick', [{}, { event: sampleEvent(), channels: [world.webhook(1)] }]);
+  await world.drained();
+  expect(world.receiver.requests).toHaveLength(1);
+  expect((await world.inbox.getFailed())[0].failedReason).toMatch(
+    /^1 of the array's messages were refused and 1 accepted\. \[0\] A message must/,
+  );
+});
+
+test('data that is not JSON, or is nested without end, does not block the inbox', async () => {
+  const world = await createWorld();
+  for (const data of ['{"secret": "s3cret"', `${'['.repeat(100_000)}${']'.repeat(100_000)}`]) {
+    const job = await world.inbox.add('message', {});
+    await world.redis.client.hset(`{cronengine}:inbox:${job.id}`, 'data', data);
+  }
+  await world.inbox.add('message', { event: sampleEvent(), channels: [world.webhook(1)] });
+  await world.startWorker();
+  await world.drained();
+  expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([2, 1]);
+});
+
+test('a job read again after it lost its credentials does not store the blanks', async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook(1, { secret: 's3cret' }));
+  const before = await world.redis.client.hgetall('{cronengine}:channel:1');
+  await world.inbox.add(
+    'message',
+    toInboxRecord({ event: sampleEvent(), channels: [world.webhook(1)] }, null),
+  );
+  await world.startWorker();
+  await world.drained();
+  expect(await world.inbox.getCompletedCount()).toBe(1);
+  expect(await world.redis.client.hgetall('{cronengine}:channel:1')).toEqual(before);
+});
+
+test('an old message neither replaces a newer definition nor undoes a delete, and a new one does both', async () => {
+  const world = await createWorld();
+  const send = (version: string, timestamp: number) =>
+    world.inbox.add(
+      'message',
+      {
+        event: sampleEvent(),
+        channels: [1, 2].map((id) => world.webhook(id, { url: world.receiver.url(`/${version}-${id}`) })),
+      },
+      { timestamp },
+    );
+  await send('old', Date.now() - 1000);
+  for (const id of [1, 2]) await world.notifier.channels.put(world.webhook(id));
+  await world.notifier.channels.delete(2);
+  await world.startWorker();
+  await world.drained();
+  expect(world.receiver.requests.splice(0).map(({ path }) => path)).toEqual(['/1']);
+  await expect(world.notifier.channels.get(2)).rejects.toMatchObject({ code: 'not_found' });
+
+  // A clock that runs ahead counts as now, so it cannot shut out what comes after.
+  await send('ahead', Date.now() + 3_600_000);
+  await world.drained();
+  await send('new', Date.now() + 1);
+  await world.drained();
+  expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual([
+    '/ahead-1',
+    '/ahead-2',
+    '/new-1',
+    '/new-2',
+  ]);
+});

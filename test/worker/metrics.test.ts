@@ -1,0 +1,77 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { hold, send } from '../gate/support.js';
+import { projectRoot } from '../support/processes.js';
+import { waitFor } from '../support/wait.js';
+import { useWorld } from '../support/world.js';
+
+const createWorld = useWorld();
+
+async function scrape(url: string): Promise<Record<string, number>> {
+  const text = await (await fetch(`${url}/metrics`)).text();
+  return Object.fromEntries(
+    [...text.matchAll(/^cronengine_notify_(\S+) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]),
+  );
+}
+
+test('counts attempts, failures and channels, with no label that names a user, and has all that deploy/ uses', async () => {
+  const world = await createWorld();
+  const { url } = await world.startWorker();
+  world.receiver.on('/customer-a', () => (world.receiver.to('/customer-a').length === 1 ? 500 : 200));
+  world.receiver.on('/customer-b', () => 404);
+  for (const id of ['customer-a', 'customer-b']) await send(world, world.webhook(id));
+  await world.drained();
+  await world.notifier.channels.disable('customer-b');
+
+  const metrics = await scrape(url);
+  expect(metrics).toMatchObject({
+    'attempts_total{type="webhook",outcome="delivered"}': 1,
+    'attempts_total{type="webhook",outcome="retry"}': 1,
+    'attempts_total{type="webhook",outcome="failed"}': 1,
+    'attempts_total{type="slack",outcome="failed"}': 0,
+    'attempt_duration_seconds_count{type="webhook"}': 3,
+    'delivery_latency_seconds_count{type="webhook"}': 1,
+    'failed_deliveries_total{reason="http_status"}': 1,
+    'channels{status="active"}': 1,
+    'channels{status="disabled"}': 1,
+    workers: 1,
+    redis_up: 1,
+    pending_deliveries: 0,
+  });
+  expect(Object.keys(metrics).join()).not.toMatch(/customer|receiver/);
+
+  const files = readdirSync(join(projectRoot, 'deploy'), { recursive: true, withFileTypes: true }).filter(
+    (entry) => entry.isFile(),
+  );
+  const used = files.flatMap(
+    (file) =>
+      readFileSync(join(file.parentPath, file.name), 'utf8').match(/(?<=cronengine_notify_)\w+/g) ?? [],
+  );
+  const served = Object.keys(metrics).map((series) => series.split('{')[0]);
+  expect(used.length).toBeGreaterThan(10);
+  expect(used.filter((name) => !served.includes(name))).toEqual([]);
+});
+
+test('the backlog counts a due retry that no busy worker has moved yet, and shows its age', async () => {
+  const world = await createWorld({
+    NOTIFY_CONCURRENCY: '1',
+    NOTIFY_TIMEOUT_MS: '50000',
+    NOTIFY_BACKOFF_BASE_MS: '1500',
+    NOTIFY_BACKOFF_MAX_MS: '1500',
+  });
+  world.receiver.on('/retried', () => 500);
+  const held = hold(world, '/slow');
+  await send(world, world.webhook('retried'));
+  await send(world, world.webhook('slow'));
+  const { url } = await world.startWorker();
+  await waitFor(
+    'the retry to be overdue',
+    async () => (await scrape(url))['oldest_waiting_seconds{queue="deliveries"}'] > 0.2 && held.length === 1,
+  );
+  expect((await scrape(url))['backlog{queue="deliveries"}']).toBe(2);
+  expect(await world.context.queues.deliveries.getJobCounts('delayed', 'waiting')).toMatchObject({
+    delayed: 1,
+    waiting: 0,
+  });
+});
