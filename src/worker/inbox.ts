@@ -1,5 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UnrecoverableError, WaitingError, Worker, type Job, type JobJson, type WorkerOptions } from 'bullmq';
+import {
+  UnrecoverableError,
+  WaitingError,
+  type Job,
+  type JobJson,
+  type Worker,
+  type WorkerOptions,
+} from 'bullmq';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { definitionsIn, type Accept } from '../intake/accept.js';
 import { asInboxRecord, toInboxRecord } from '../intake/inbox-record.js';
@@ -7,6 +14,7 @@ import { readCall, type Call } from '../intake/read-call.js';
 import { NotifyError, type ReasonCode } from '../runtime/errors.js';
 import { INBOX_QUEUE } from '../runtime/keys.js';
 import type { Complain, Logger } from '../runtime/logger.js';
+import { PatientWorker } from './patient-worker.js';
 
 const RETRY_AFTER_MS = 1000;
 const REASONS_NAMED = 10;
@@ -21,7 +29,7 @@ interface InboxParts {
 }
 
 /** BullMQ throws on data that is not JSON before any processor runs, and that job would block the inbox for ever. */
-class InboxWorker extends Worker<unknown, void> {
+class InboxWorker extends PatientWorker<unknown> {
   protected override createJob(json: JobJson, jobId: string): Job<unknown, void> {
     try {
       return super.createJob(json, jobId);
