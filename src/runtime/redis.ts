@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import { Redis, type Cluster, type RedisOptions } from 'ioredis';
+import { RememberingCluster } from './cluster.js';
 import { parseEndpoint } from './network-syntax.js';
 import type { Settings } from './settings.js';
 
@@ -45,16 +46,19 @@ function createClient(settings: Settings, role: Role): Redis | Cluster {
     keepAlive: 10_000,
   };
   if (settings.redisCluster) {
-    return new Cluster([{ host, port }], {
-      redisOptions: options,
-      clusterRetryStrategy: reconnectDelay,
-      enableOfflineQueue: role === 'worker',
-      slotsRefreshInterval: 5000,
-      // Certificates name hosts, so names must not be replaced by their addresses.
-      dnsLookup: (name, done) => {
-        done(null, name);
+    return new RememberingCluster(
+      { host, port },
+      {
+        redisOptions: options,
+        clusterRetryStrategy: reconnectDelay,
+        enableOfflineQueue: role === 'worker',
+        slotsRefreshInterval: 5000,
+        // Certificates name hosts, so names must not be replaced by their addresses.
+        dnsLookup: (name, done) => {
+          done(null, name);
+        },
       },
-    });
+    );
   }
   return new Redis({
     ...options,
@@ -82,7 +86,10 @@ function createClient(settings: Settings, role: Role): Redis | Cluster {
 /** The one way to connect to Redis. It reconnects for as long as it is open. */
 export function openStore(settings: Settings, role: Role, onError: (error: Error) => void): Store {
   const redis = createClient(settings, role);
-  redis.on('error', onError);
+  // A Cluster says only that it could not read its slots, and keeps the cause aside.
+  redis.on('error', (error: Error & { lastNodeError?: Error | null }) => {
+    onError(error.lastNodeError ?? error);
+  });
   return { redis, prefix: settings.prefix };
 }
 
