@@ -1,0 +1,89 @@
+import { mkdirSync } from 'node:fs';
+import { constants } from 'node:os';
+import { resolve } from 'node:path';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '../src/runtime/errors.js';
+import { settingVariables } from '../src/runtime/settings.js';
+import { runScenario, type Options, type Scenario } from './harness/lab.js';
+import { describeMachine } from './harness/machine.js';
+import { tableOf, type Row } from './harness/report.js';
+import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
+import { enqueue, inbox, latency } from './scenarios/intake.js';
+import { listing } from './scenarios/listing.js';
+import { memory, storage } from './scenarios/memory.js';
+import { alertmanager, backlog, core, hosts } from './scenarios/throughput.js';
+
+const scenarios: Record<string, Scenario> = {
+  core,
+  alertmanager,
+  hosts,
+  latency,
+  enqueue,
+  inbox,
+  storage,
+  memory,
+  backlog,
+  'hung-100': hundredHung,
+  'hung-1000': thousandHung,
+  'one-channel': oneChannel,
+  listing,
+};
+
+function numberThat(isValid: (value: number) => boolean, expected: string): (text: string) => number {
+  return (text) => {
+    if (isValid(Number(text))) return Number(text);
+    throw new InvalidArgumentError(`It must be ${expected}.`);
+  };
+}
+
+const parseRounds = numberThat(
+  (rounds) => Number.isInteger(rounds) && rounds >= 1,
+  'a whole number, 1 or more',
+);
+const parseScale = numberThat((scale) => scale >= 0.01 && scale <= 1, 'from 0.01 to 1');
+
+const command = new Command('npm run bench --')
+  .description('Measures the service beside its peers. Needs Linux and redis-server.')
+  .addArgument(new Argument('[scenarios...]', 'all, unless some are named').choices(Object.keys(scenarios)))
+  .option('--rounds <count>', 'measured rounds, after the warm-up', parseRounds, 3)
+  .option('--scale <share>', 'shrinks every count, for a trial run', parseScale, 1)
+  .option(
+    '--profile <folder>',
+    "saves our workers' CPU profiles, and prints Redis's commandstats",
+    (folder) => resolve(folder),
+  )
+  .parse();
+const options = command.opts<Options>();
+
+if (process.platform !== 'linux')
+  command.error('The benchmark needs Linux: it reads CPU and memory in /proc.');
+if (options.profile !== undefined) mkdirSync(options.profile, { recursive: true });
+// The library would take a real deployment's settings from the shell.
+for (const name of settingVariables) Reflect.deleteProperty(process.env, name);
+// By way of exit, on which the processes and folders are removed.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+const rows: Row[] = [];
+for (const [name, scenario] of Object.entries(scenarios)) {
+  if (command.args.length > 0 && !command.args.includes(name)) continue;
+  console.log(`Running ${name}`);
+  const start = performance.now();
+  try {
+    rows.push(...(await runScenario(name, scenario, options)));
+    console.log(`  took ${Math.round((performance.now() - start) / 1000)} s`);
+  } catch (error) {
+    console.error(`  failed: ${messageOf(error)}`);
+    rows.push({ measure: name, absence: 'FAILED' });
+    process.exitCode = 1;
+  }
+}
+
+console.log(`\n${describeMachine()}`);
+console.log(`Rounds: ${options.rounds}. In brackets are the least and the most that a round gave.`);
+if (options.scale < 1)
+  console.log(`A trial at ${options.scale} of every count: these figures prove nothing.`);
+if (options.profile !== undefined)
+  console.log(`Profiled, which slows our side alone: see ${options.profile}`);
+console.log(`\n${tableOf(rows)}`);

@@ -1,0 +1,87 @@
+import { openService, type Service } from '../contenders/service.js';
+import { draining } from '../harness/drain.js';
+import { interleave, type Lab } from '../harness/lab.js';
+import { latenciesOf } from '../harness/latency.js';
+import { cpuMs } from '../harness/processes.js';
+import { HUNG_PATH } from '../harness/receiver.js';
+import { compare, type Row } from '../harness/report.js';
+import { clock, figureOf, percentile, type Figure } from '../harness/statistics.js';
+import { createBatch, createChannels, type Webhook } from '../harness/workload.js';
+
+const HEALTHY_PER_SECOND = 40;
+// Five seconds' worth, so that three rounds span a timeout and the retries after it.
+const HEALTHY_PER_ROUND = 200;
+
+async function startTwoWorkers(lab: Lab, channels: readonly Webhook[]): Promise<Service> {
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  await service.startWorker();
+  return service;
+}
+
+/** Two warm workers, with 10,000 deliveries parked for channels that never answer. */
+async function parkBacklog(lab: Lab, hungCount: number): Promise<Service> {
+  const warming = createChannels(lab);
+  const hung = createChannels(lab, hungCount, HUNG_PATH);
+  const service = await startTwoWorkers(lab, [...warming, ...hung]);
+  await draining(lab, service, warming, 2000)(true);
+  await service.enqueue(createBatch(hung, lab.scaled(10_000)).notifications);
+  await lab.processes.until('the backlog to be parked', async () => {
+    const ready = await service.deliveries.getJobCountByTypes('waiting', 'prioritized');
+    return ready === 0 && (await service.deliveries.getActiveCount()) <= hungCount;
+  });
+  return service;
+}
+
+/** Redis's share includes the healthy channel's own traffic. */
+async function watchHealthy(lab: Lab, service: Service): Promise<{ p99: Figure; redisPercent: Figure }> {
+  const healthy = createChannels(lab, 1);
+  await service.store(healthy);
+  const rounds: number[][] = [];
+  const percents: number[] = [];
+  while (rounds.length < lab.rounds) {
+    const batch = createBatch(healthy, lab.scaled(HEALTHY_PER_ROUND));
+    const before = { cpu: cpuMs([lab.redis.child]), at: clock() };
+    rounds.push(await latenciesOf(lab, service, batch, HEALTHY_PER_SECOND));
+    percents.push((100 * (cpuMs([lab.redis.child]) - before.cpu)) / (clock() - before.at));
+  }
+  // Over all rounds together: the timeouts fall in only some, which a median would hide.
+  const value = percentile(rounds.flat(), 0.99);
+  const meanPercent = percents.reduce((sum, percent) => sum + percent) / percents.length;
+  return {
+    p99: { ...figureOf(rounds.map((latencies) => percentile(latencies, 0.99))), value },
+    redisPercent: { ...figureOf(percents), value: meanPercent },
+  };
+}
+
+export async function hundredHung(lab: Lab): Promise<Row[]> {
+  const { p99, redisPercent } = await watchHealthy(lab, await parkBacklog(lab, lab.scaled(100)));
+  return [
+    { measure: 'healthy p99 beside 100 hung channels', unit: 'ms', ours: p99, target: ['under', 250] },
+    { measure: "Redis's share of a core, in that run", unit: '%', ours: redisPercent, target: ['under', 10] },
+  ];
+}
+
+export async function thousandHung(lab: Lab): Promise<Row[]> {
+  const count = lab.scaled(1000);
+  const service = await parkBacklog(lab, count);
+  await lab.processes.until('each hung channel to time out', async () => {
+    return (await lab.receiver.tally()).abandoned === count;
+  });
+  const { p99 } = await watchHealthy(lab, service);
+  return [
+    { measure: 'healthy p99 beside 1,000 hung channels', unit: 'ms', ours: p99, target: ['under', 1000] },
+  ];
+}
+
+/** From the release to the last arrival: the steady state alone would leave out the parking of the backlog. */
+export async function oneChannel(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab);
+  const service = await startTwoWorkers(lab, channels);
+  const rounds = await interleave(lab, [
+    draining(lab, service, channels, 5000, 4000),
+    draining(lab, service, channels.slice(0, 1), 5000, 1000),
+  ]);
+  const [spread = [], single = []] = rounds.map((each) => each.map(({ overallRate }) => overallRate));
+  return [compare('deliveries to one channel, against 200', '/s', single, spread, ['at least', 1 / 3])];
+}

@@ -1,0 +1,84 @@
+import { startAlertmanager } from '../contenders/alertmanager.js';
+import { startPeer } from '../contenders/peer.js';
+import { openService } from '../contenders/service.js';
+import { cpuRows, drain, draining, ratesOf, type Contender, type Drained } from '../harness/drain.js';
+import { interleave, type Lab, type Trial } from '../harness/lab.js';
+import { ALERTMANAGER, versionOf } from '../harness/machine.js';
+import { compare, type Row } from '../harness/report.js';
+import { createBatch, createChannels } from '../harness/workload.js';
+
+// The safe recipe finishes in waves of its 256 slots. The steady part of this many is four whole waves.
+const SAFE_COUNT = 1280;
+
+export async function core(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const [ours, idle, usual, safe] = await interleave(lab, [
+    draining(lab, service, channels, 5000),
+    draining(lab, await startPeer(lab, 'idle'), channels, 8000),
+    draining(lab, await startPeer(lab, 'usual'), channels, 2560),
+    draining(lab, await startPeer(lab, 'safe'), channels, SAFE_COUNT, 300),
+  ]);
+  const against = (peer: string, rounds: Drained[] | undefined, least: number): Row =>
+    compare(`deliveries, against ${peer}`, '/s', ratesOf(ours), ratesOf(rounds), ['at least', least]);
+  return [
+    against('a BullMQ worker that does nothing', idle, 0.3),
+    against('the usual recipe', usual, 2),
+    against('the safe recipe', safe, 17),
+    ...cpuRows('delivery', ours),
+  ];
+}
+
+export async function alertmanager(lab: Lab): Promise<Row[]> {
+  const measure = 'deliveries, against Alertmanager';
+  if (versionOf(ALERTMANAGER) === undefined) {
+    console.log(`Skipped: ${ALERTMANAGER} is not on the PATH. Debian's package has that name.`);
+    return [{ measure, absence: 'skipped' }];
+  }
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const [ours, peer] = await interleave(lab, [
+    draining(lab, service, channels, 10_000, 4000),
+    draining(lab, await startAlertmanager(lab), channels, 10_000, 4000),
+  ]);
+  return [compare(measure, '/s', ratesOf(ours), ratesOf(peer), ['at least', 0.6])];
+}
+
+/** The 5,000 hosts are shared out over the rounds. None is used twice, so no TLS session can be resumed. */
+export async function hosts(lab: Lab): Promise<Row[]> {
+  const perRound = lab.scaled(Math.max(SAFE_COUNT, 5000 / lab.rounds));
+  const service = await openService(lab, []);
+  await service.startWorker();
+
+  function overNewHosts(contender: Contender): Trial<Drained> {
+    return async (isWarmUp) => {
+      const channels = createChannels(lab, isWarmUp ? lab.scaled(600) : perRound);
+      if (contender === service) await service.store(channels);
+      const drained = await drain(lab, contender, createBatch(channels, channels.length), isWarmUp);
+      const { fullHandshakes } = await lab.receiver.tally();
+      if (fullHandshakes >= channels.length) return drained;
+      throw new Error(`${channels.length} new hosts took only ${fullHandshakes} full handshakes.`);
+    };
+  }
+
+  const [ours, safe] = await interleave(lab, [service, await startPeer(lab, 'safe')].map(overNewHosts));
+  const measure = 'deliveries to new hosts, against the safe recipe';
+  return [
+    compare(measure, '/s', ratesOf(ours), ratesOf(safe), ['at least', 1]),
+    ...cpuRows('delivery to a new host', ours),
+  ];
+}
+
+export async function backlog(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const rounds = await interleave(lab, [
+    draining(lab, service, channels, 20_000, 2000),
+    draining(lab, service, channels, 2000),
+  ]);
+  const [long = [], short = []] = rounds.map((each) => ratesOf(each).map((rate) => 1e6 / rate));
+  return [compare('time per delivery, with ten times the backlog', 'µs', long, short, ['at most', 1.2])];
+}
