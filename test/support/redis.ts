@@ -1,30 +1,43 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { freePort } from './ports.js';
 import { waitFor } from './wait.js';
 
+interface RedisOptions {
+  /** Required of every client, and given by `client`. It is not in `url`. */
+  password?: string;
+  /** Makes the server a Sentinel, with these lines as its configuration. */
+  sentinel?: string[];
+}
+
 /** A real Redis on a free loopback port. TEST_REDIS_SERVER names another build, such as Valkey's. */
-export async function startRedis(extraArguments: string[] = []) {
+export async function startRedis(extraArguments: string[] = [], { password, sentinel }: RedisOptions = {}) {
   const port = await freePort();
   const directory = mkdtempSync(join(tmpdir(), 'notify-redis-'));
+  const configuration = join(directory, 'redis.conf');
+  writeFileSync(configuration, (sentinel ?? ['save ""']).join('\n'));
+  const commandLine = [
+    ...[configuration, '--bind', '127.0.0.1', '--port', String(port), '--dir', directory],
+    ...(password ? ['--requirepass', password] : []),
+    ...(sentinel ? ['--sentinel'] : []),
+    ...extraArguments,
+  ];
   let server: ChildProcess;
 
   async function start() {
-    server = spawn(
-      process.env.TEST_REDIS_SERVER ?? 'redis-server',
-      ['--bind', '127.0.0.1', '--port', String(port), '--dir', directory, '--save', '', ...extraArguments],
-      { stdio: ['ignore', 'pipe', 'inherit'] },
-    );
+    server = spawn(process.env.TEST_REDIS_SERVER ?? 'redis-server', commandLine, {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
     let output = '';
     server.stdout?.on('data', (chunk) => (output += chunk));
     await once(server, 'spawn');
     await waitFor('Redis to start', () => {
       if (server.exitCode !== null) throw new Error(`Redis did not start:\n${output}`);
-      return output.includes('Ready to accept connections');
+      return output.includes(sentinel ? '+monitor' : 'Ready to accept connections');
     });
   }
 
@@ -35,7 +48,7 @@ export async function startRedis(extraArguments: string[] = []) {
   }
 
   await start();
-  const client = new Redis(port, '127.0.0.1', { lazyConnect: true, retryStrategy: () => 50 });
+  const client = new Redis(port, '127.0.0.1', { password, lazyConnect: true, retryStrategy: () => 50 });
   client.on('error', () => undefined);
 
   return {
@@ -45,10 +58,15 @@ export async function startRedis(extraArguments: string[] = []) {
     get pid() {
       return server.pid as number;
     },
+    get isRunning() {
+      return server.exitCode === null && server.signalCode === null;
+    },
     signal: (signal: NodeJS.Signals) => server.kill(signal),
     /** Starts it again after `kill`, on the same port and data. */
     start,
     kill,
+    /** Deletes the append-only files of a server that is not running. */
+    wipe: () => rmSync(join(directory, 'appendonlydir'), { recursive: true }),
     async stop() {
       client.disconnect();
       await kill();

@@ -1,0 +1,76 @@
+import { expect, test } from '@jest/globals';
+import { startCluster, startSentinels } from '../support/topologies.js';
+import { waitFor } from '../support/wait.js';
+import { addDocumentedUser } from './harness/acl.js';
+import { deliversBothWays, messageTo, refusalOf } from './harness/delivers.js';
+import { runFaults } from './harness/run.js';
+import { scenarios } from './harness/scenarios.js';
+import { withSite } from './harness/site.js';
+
+test.concurrent(
+  'Sentinel: nothing is missing after two failovers, if producers send recent messages again',
+  async () => {
+    const { kinds, ...shape } = scenarios.failover;
+    const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
+    const result = await runFaults({ ...shape, ...load, faults: kinds });
+    expect(result.violations).toEqual([]);
+    expect(result.resentCalls).toBeGreaterThan(0);
+  },
+  150_000,
+);
+
+test.concurrent("Sentinel: a wrong password, the primary's or the Sentinels', is named and never shown", () =>
+  withSite(async (site) => {
+    const { environment } = site.own(await startSentinels('hunter2-right', 'hunter2-right-too'));
+    for (const name of ['REDIS_URL', 'REDIS_SENTINEL_PASSWORD'] as const) {
+      const stranger = site.connect({ ...environment, [name]: environment[name].replace('right', 'wrong') });
+      const refusal = await refusalOf(() => stranger.library(messageTo(site)));
+      expect(refusal).toContain('WRONGPASS');
+      expect(refusal).not.toContain('hunter2');
+    }
+  }),
+);
+
+test.concurrent(
+  'a Cluster of three primaries delivers, also when the node in REDIS_URL has died and its replica took over',
+  () =>
+    withSite(async (site) => {
+      const { nodes, owner, replica } = site.own(await startCluster('the-default-user'));
+      for (const node of nodes) await addDocumentedUser(node, 'hunter2-right', { isCluster: true });
+      const environment = {
+        REDIS_URL: `redis://notify:hunter2-right@127.0.0.1:${owner.port}`,
+        REDIS_CLUSTER: 'true',
+      };
+      const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
+      await deliversBothWays(site, producer);
+      const sizes = await Promise.all(nodes.slice(0, 3).map(({ client }) => client.dbsize()));
+      expect(sizes.filter(Boolean)).toEqual([await owner.client.dbsize()]);
+
+      const stranger = site.connect({
+        ...environment,
+        REDIS_URL: environment.REDIS_URL.replace('right', 'wrong'),
+      });
+      const refusal = await refusalOf(() => stranger.library(messageTo(site)));
+      expect(refusal).toContain('WRONGPASS');
+      await stranger.context.close();
+
+      // Frozen first, so that no connection is told of it.
+      owner.signal('SIGSTOP');
+      await refusalOf(() => producer.library(messageTo(site)));
+      await waitFor('the replica to take over', async () => (await replica.client.role())[0] === 'master');
+      await owner.kill();
+      await deliversBothWays(site, producer);
+
+      // With every connection lost at once, clients start again from the nodes that they know of.
+      const living = nodes.filter((node) => node !== owner);
+      await Promise.all(living.map((node) => node.kill()));
+      await refusalOf(() => producer.library(messageTo(site)));
+      await Promise.all(living.map((node) => node.start()));
+      await deliversBothWays(site, producer);
+
+      for (const { client } of living) expect(await client.call('ACL', 'LOG')).toEqual([]);
+      expect(await worker.terminate()).toBe(0);
+      expect(refusal + worker.output.stdout + worker.output.stderr).not.toContain('hunter2');
+    }),
+  150_000,
+);

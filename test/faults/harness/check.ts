@@ -1,0 +1,70 @@
+/** A delivery that a producer's acknowledged call must lead to. */
+export interface Expected {
+  /** Its receiver refuses it for good. */
+  isRefused: boolean;
+  /** For an incident event: its cron job and channel, and its place among their events. */
+  order?: { of: string; runId: number };
+}
+
+/** What the history says of a delivery. */
+export interface Recorded {
+  key: string;
+  state: string;
+  reason: string | undefined;
+  attempts: number;
+  /** Redis lost it in a failover, and it was accepted anew when its producer sent it again. */
+  isRescued: boolean;
+}
+
+export interface Evidence {
+  accepted: Map<string, Expected>;
+  history: Recorded[];
+  /** The requests that receivers took, in order of arrival. */
+  taken: string[];
+  /** Keys that an idle fleet should not have. */
+  leftovers: string[];
+  maxAttempts: number;
+}
+
+/** Holds what producers were promised against the history and against what receivers got. */
+export function check({ accepted, history, taken, leftovers, maxAttempts }: Evidence) {
+  const violations = leftovers.map((key) => `left behind: ${key}`);
+  const counts = { delivered: 0, failed: 0, duplicates: 0, lateDuplicates: 0, rescued: 0, rescuedLate: 0 };
+
+  const records = new Map<string, Recorded>();
+  for (const record of history) {
+    if (records.has(record.key)) violations.push(`in the history twice: ${record.key}`);
+    if (!accepted.has(record.key)) violations.push(`never asked for: ${record.key}`);
+    records.set(record.key, record);
+  }
+
+  const arrived = new Set<string>();
+  const newest = new Map<string, number>();
+  for (const key of taken) {
+    const order = accepted.get(key)?.order;
+    const isLate = order !== undefined && order.runId < (newest.get(order.of) ?? 0);
+    if (order && !isLate) newest.set(order.of, order.runId);
+    if (arrived.has(key)) {
+      counts.duplicates++;
+      if (isLate) counts.lateDuplicates++;
+    } else if (isLate && records.get(key)?.isRescued) counts.rescuedLate++;
+    else if (isLate) violations.push(`out of order: ${key}`);
+    arrived.add(key);
+  }
+
+  for (const [key, { isRefused }] of accepted) {
+    const record = records.get(key);
+    if (record?.isRescued) counts.rescued++;
+    if (!record) violations.push(`vanished: ${key}`);
+    else if (record.state === 'pending') violations.push(`stuck: ${key}`);
+    else if (record.state === 'delivered') {
+      counts.delivered++;
+      if (!arrived.has(key)) violations.push(`delivered, but never arrived: ${key}`);
+    } else {
+      counts.failed++;
+      if (!record.reason) violations.push(`failed with no reason: ${key}`);
+      else if (!isRefused && record.attempts < maxAttempts) violations.push(`given up too soon: ${key}`);
+    }
+  }
+  return { accepted: accepted.size, ...counts, violations };
+}

@@ -1,0 +1,13 @@
+// A producer in a process of its own, since Node reads NODE_EXTRA_CA_CERTS only when it starts.
+import { openContext } from '../../../src/notifier/context.js';
+import { notifierOn } from '../../../src/notifier/notifier.js';
+import { loadSettings } from '../../../src/runtime/settings.js';
+
+const [forLibrary, forInbox] = JSON.parse(process.argv[2]);
+const context = openContext(loadSettings());
+try {
+  await notifierOn(context).enqueue(forLibrary);
+  await context.use(() => context.queues.inbox.add('message', forInbox));
+} finally {
+  await context.close();
+}

@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
+import { findDeliveries } from '../../../src/deliveries/history.js';
+import { waitFor } from '../../support/wait.js';
+import { check, type Recorded } from './check.js';
+import { outsideFaults, startReplicated, startSingle, workerFaults, type Faults } from './faults.js';
+import { startFleet } from './fleet.js';
+import { RESENT, startLoad, type LoadShape } from './load.js';
+import { createRandom } from './random.js';
+import { createReceivers, deliveryKey } from './receivers.js';
+import { withSite, type Producer } from './site.js';
+
+const MAX_ATTEMPTS = 40;
+const WORKERS = 3;
+const UNFINISHED = ['inbox:wait', 'inbox:active', 'inbox:failed', 'history:pending']
+  .concat(['wait', 'active', 'delayed', 'prioritized'].map((name) => `deliveries:${name}`))
+  .map((name) => `{cronengine}:${name}`);
+
+export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
+  /** The least number. The load goes on until the last fault is over. */
+  deliveries: number;
+  /** By name. They start at even steps of the load. */
+  faults: string[];
+  /** The share of requests that receivers fail at random. */
+  failureRate: number;
+  timeoutMs: number;
+  /** How long the fleet has to become idle once the load has ended. */
+  settleMs: number;
+  /** Whether one worker is never killed, terminated or frozen. Its memory is sampled. */
+  sparesOne: boolean;
+  /** Faults of a test's own. */
+  moreFaults?: (redis: Redis) => Faults;
+  log?: (line: string) => void;
+}
+
+/** Waits for the fleet to be idle, and gives the keys that say it is not. */
+async function settle(redis: Redis, settleMs: number) {
+  const deadline = performance.now() + settleMs;
+  for (;;) {
+    const isLate = performance.now() > deadline;
+    if (isLate || (await redis.exists(UNFINISHED)) === 0) {
+      const patterns = [...UNFINISHED, '{cronengine}:gate:*', '{cronengine}:order:*'];
+      const keys = (await Promise.all(patterns.map((pattern) => redis.keys(pattern)))).flat();
+      if (isLate || keys.length === 0) return keys;
+    }
+    await sleep(250);
+  }
+}
+
+async function readHistory({ context }: Producer) {
+  const history: Recorded[] = [];
+  await context.use(async () => {
+    for await (const batch of findDeliveries(context.store, {}, { batchSize: 500 })) {
+      for (const { event, channel_id, state, reason, attempts } of batch) {
+        const key = deliveryKey(event.id, channel_id ?? '');
+        const isRescued = event.job.name === RESENT;
+        history.push({ key, state, reason: reason?.message, attempts: attempts.length, isRescued });
+      }
+    }
+  });
+  return history;
+}
+
+/** Runs real workers under load and faults, lets them finish, and checks what became of every delivery. */
+export function runFaults(plan: Plan) {
+  const { seed, channels, log } = plan;
+  const receivers = createReceivers(createRandom(seed, 'receivers'), plan.failureRate);
+  const isReplicated = plan.faults.some((name) => name.startsWith('primary'));
+
+  return withSite(async (site) => {
+    const redis = await (isReplicated ? startReplicated : startSingle)(site);
+    const environment = {
+      ...redis.environment,
+      NOTIFY_TIMEOUT_MS: String(plan.timeoutMs),
+      NOTIFY_MAX_ATTEMPTS: String(MAX_ATTEMPTS),
+      NOTIFY_KEEP_DELIVERED_COUNT: '1000000000',
+    };
+    const connect = () => site.connect(environment);
+    const { notifier } = connect();
+    for (let channel = 0; channel < channels; channel++) await notifier.channels.put(site.webhook(channel));
+    const fleet = await startFleet(() => site.spawnWorker(environment), WORKERS, plan.sparesOne ? 1 : 0);
+
+    const started = performance.now();
+    const seconds = () => Math.round((performance.now() - started) / 1000);
+    // What a run report leads to depends on the runs before it, so it has no one right outcome once some are lost.
+    const load = startLoad(site, { ...plan, hasRunReports: !isReplicated }, connect);
+    const faults: Faults = {
+      ...workerFaults(fleet),
+      ...outsideFaults(site, receivers.misbehaving, channels),
+      ...redis.faults(load.resendRecent),
+      ...plan.moreFaults?.(redis.client()),
+    };
+    const ended = new AbortController();
+    const reach = (share: number) =>
+      waitFor(
+        'the load',
+        () => ended.signal.aborted || load.accepted.size >= plan.deliveries * share,
+        Infinity,
+      );
+
+    async function inject(name: string, index: number) {
+      await reach((index + 1) / (plan.faults.length + 1));
+      if (ended.signal.aborted) return;
+      await faults[name](createRandom(seed, `fault ${index}`));
+      log?.(`${seconds()} s, ${load.accepted.size} accepted, ${receivers.taken.length} arrived: ${name}`);
+      site.receiver.requests.length = 0;
+    }
+    const injected = Promise.all([reach(1), ...plan.faults.map(inject)]);
+    try {
+      await Promise.all([
+        load.done,
+        fleet.sampleMemory(ended.signal),
+        injected.then(() => ended.abort()).then(load.finish),
+      ]);
+    } finally {
+      ended.abort();
+      load.finish();
+    }
+
+    const leftovers = await settle(redis.client(), plan.settleMs);
+    const took = seconds();
+    const history = await readHistory(connect());
+    const { accepted } = load;
+    const result = check({ accepted, history, taken: receivers.taken, leftovers, maxAttempts: MAX_ATTEMPTS });
+    result.violations.push(...fleet.crashes());
+    return {
+      ...result,
+      ...load.counts,
+      failedAttempts: history.reduce((sum, { attempts }) => sum + attempts, 0) - result.delivered,
+      seconds: took,
+      memory: fleet.memory(),
+      redisMiB: Math.round(Number(/used_memory:(\d+)/.exec(await redis.client().info())?.[1]) / 2 ** 20),
+      errors: fleet.errors(),
+    };
+  }, receivers.handler);
+}

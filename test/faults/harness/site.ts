@@ -1,0 +1,101 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { generateKey } from '../../../src/channels/keyring.js';
+import { openContext } from '../../../src/notifier/context.js';
+import { notifierOn } from '../../../src/notifier/notifier.js';
+import { loadSettings, type Environment } from '../../../src/runtime/settings.js';
+import { createCertificate } from '../../support/certificates.js';
+import { startDns } from '../../support/dns.js';
+import { startProcess } from '../../support/processes.js';
+import { startReceiver, type Handler } from '../../support/receiver.js';
+import { waitFor } from '../../support/wait.js';
+
+async function openSite(cleanUps: (() => unknown)[], handler?: Handler) {
+  function own<Server extends { stop(): unknown }>(server: Server) {
+    cleanUps.push(() => server.stop());
+    return server;
+  }
+  const certificate = await createCertificate();
+  const directory = mkdtempSync(join(tmpdir(), 'notify-faults-'));
+  cleanUps.push(() => rmSync(directory, { recursive: true }));
+  const files = { cert: join(directory, 'cert.pem'), key: join(directory, 'key.pem') };
+  writeFileSync(files.cert, certificate.cert);
+  writeFileSync(files.key, certificate.key);
+  const dns = own(await startDns());
+  const receiver = own(await startReceiver(certificate, handler));
+  const environment: Environment = {
+    NOTIFY_ENCRYPTION_KEYS: generateKey(),
+    NOTIFY_ALLOWED_NETWORKS: '127.0.0.1/32',
+    NOTIFY_DNS_SERVERS: dns.server,
+    NOTIFY_WORKER_PORT: '0',
+    NOTIFY_BACKOFF_BASE_MS: '50',
+    NOTIFY_BACKOFF_MAX_MS: '1000',
+    NODE_EXTRA_CA_CERTS: files.cert,
+  };
+  let isOpen = true;
+  cleanUps.push(() => (isOpen = false));
+  type WithRedis = Environment & { REDIS_URL: string };
+
+  return {
+    ...{ files, dns, receiver, environment },
+    /** Has a server stopped along with the site. */
+    own,
+    webhook: (id: string | number) => ({ id, type: 'webhook', url: receiver.url(`/${id}`) }),
+
+    /** A producer, with both ways in. Each throws unless Redis has acknowledged the message. */
+    connect(more: WithRedis) {
+      const context = openContext(loadSettings({ ...environment, ...more }));
+      cleanUps.push(context.close);
+      const notifier = notifierOn(context);
+      return {
+        context,
+        notifier,
+        library: (message: unknown) => notifier.enqueue(message),
+        inbox: (message: unknown) => context.use(() => context.queues.inbox.add('message', message)),
+      };
+    },
+
+    async spawnWorker(more: WithRedis) {
+      // A fault that outlives a failed run must not leave a process behind.
+      if (!isOpen) throw new Error('The site has been closed.');
+      const worker = startProcess(['worker'], { ...environment, ...more });
+      cleanUps.push(worker.kill);
+      // Several start at once, from source, on a machine that may be busy.
+      await waitFor(
+        'a worker to start',
+        () => worker.output.stdout || worker.child.exitCode !== null,
+        90_000,
+      );
+      const url = await worker.listening();
+      const get = (path: string) => fetch(url + path, { headers: { connection: 'close' } });
+      return {
+        ...worker,
+        status: async (path: string) => (await get(path)).status,
+        async metrics(...names: string[]) {
+          const text = await (await get('/metrics')).text();
+          return names.map((name) => Number(new RegExp(`^${name} (.+)$`, 'm').exec(text)?.[1]));
+        },
+        /** Sends SIGTERM, and gives the exit code. */
+        terminate() {
+          worker.child.kill('SIGTERM');
+          return worker.exited;
+        },
+      };
+    },
+  };
+}
+
+export type Site = Awaited<ReturnType<typeof openSite>>;
+export type Producer = ReturnType<Site['connect']>;
+export type WorkerProcess = Awaited<ReturnType<Site['spawnWorker']>>;
+
+/** All that a deployment needs apart from Redis, for as long as `work` runs. It needs no test runner. */
+export async function withSite<Result>(work: (site: Site) => Promise<Result>, handler?: Handler) {
+  const cleanUps: (() => unknown)[] = [];
+  try {
+    return await work(await openSite(cleanUps, handler));
+  } finally {
+    while (cleanUps.length > 0) await cleanUps.pop()?.();
+  }
+}

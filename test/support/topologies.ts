@@ -1,0 +1,130 @@
+import { freePort } from './ports.js';
+import { startRedis, type TestRedis } from './redis.js';
+import { waitFor } from './wait.js';
+
+export const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
+
+const NAME = 'notify';
+const FAILOVER_MS = 60_000;
+
+const replicating = (password: string) => [
+  ...DURABLE,
+  ...['--masterauth', password, '--repl-diskless-sync-delay', '0'],
+];
+
+const isInSync = async ({ client }: TestRedis) =>
+  (await client.info('replication')).includes('master_link_status:up');
+
+/** A primary, a replica and three Sentinels, all with passwords. */
+export async function startSentinels(password: string, sentinelPassword: string) {
+  const first = await startRedis(replicating(password), { password });
+  const second = await startRedis(
+    [...replicating(password), '--replicaof', '127.0.0.1', String(first.port)],
+    {
+      password,
+    },
+  );
+  await waitFor('the replica to catch up', () => isInSync(second));
+  const sentinel = [
+    `sentinel monitor ${NAME} 127.0.0.1 ${first.port} 2`,
+    `sentinel auth-pass ${NAME} ${password}`,
+    `sentinel down-after-milliseconds ${NAME} 2000`,
+    `sentinel failover-timeout ${NAME} 4000`,
+  ];
+  const sentinels: TestRedis[] = [];
+  while (sentinels.length < 3) sentinels.push(await startRedis([], { password: sentinelPassword, sentinel }));
+  let [primary, replica] = [first, second];
+
+  const allSentinelsSay = async (pattern: string) =>
+    (await Promise.all(sentinels.map(({ client }) => client.info('sentinel')))).every((text) =>
+      text.includes(pattern),
+    );
+  const settled = () =>
+    waitFor(
+      'the Sentinels to be ready for a failover',
+      async () =>
+        (await allSentinelsSay(`status=ok,address=127.0.0.1:${primary.port},slaves=1,sentinels=3`)) &&
+        isInSync(replica),
+      FAILOVER_MS,
+    );
+  async function switched() {
+    await waitFor('a failover', () => allSentinelsSay(`:${replica.port},`), FAILOVER_MS);
+    [primary, replica] = [replica, primary];
+  }
+  await settled();
+
+  return {
+    environment: {
+      // The host is not used.
+      REDIS_URL: `redis://:${encodeURIComponent(password)}@127.0.0.1:${first.port}`,
+      REDIS_SENTINELS: sentinels.map(({ port }) => `127.0.0.1:${port}`).join(),
+      REDIS_SENTINEL_NAME: NAME,
+      REDIS_SENTINEL_PASSWORD: sentinelPassword,
+    },
+    primary: () => primary,
+    /** Returns once the replica has taken over. */
+    async killPrimary() {
+      await primary.kill();
+      await switched();
+    },
+    /** A failover with the primary alive: it takes writes for a while longer, and those are lost. */
+    async demotePrimary() {
+      await waitFor('a Sentinel to agree', () =>
+        sentinels[0].client.call('SENTINEL', 'FAILOVER', NAME).catch(() => false),
+      );
+      await switched();
+    },
+    /** Brings the former primary back as the replica. */
+    async rejoin() {
+      if (!replica.isRunning) await replica.start();
+      await replica.client.replicaof('127.0.0.1', primary.port);
+      await settled();
+    },
+    stop: () => Promise.all([...sentinels, first, second].map((server) => server.stop())),
+  };
+}
+
+export type TestSentinels = Awaited<ReturnType<typeof startSentinels>>;
+
+/** Three primaries, and a replica of the one that holds the default prefix. */
+export async function startCluster(password: string) {
+  const nodes: (TestRedis & { busPort: number })[] = [];
+  while (nodes.length < 4) {
+    const busPort = await freePort();
+    const clustered = ['--cluster-enabled', 'yes', '--cluster-port', String(busPort)];
+    const node = await startRedis(
+      [...replicating(password), ...clustered, '--cluster-node-timeout', '1500'],
+      {
+        password,
+      },
+    );
+    await node.client.call('CLUSTER', 'SET-CONFIG-EPOCH', nodes.length + 1);
+    nodes.push(Object.assign(node, { busPort }));
+  }
+  const cluster = async ({ client }: TestRedis, ...words: (string | number)[]) =>
+    String(await client.call('CLUSTER', ...words));
+  const everyNode = async (command: string, isTrue: (answer: string) => boolean) =>
+    (await Promise.all(nodes.map((node) => cluster(node, command)))).every(isTrue);
+
+  const SLOTS_EACH = 5462;
+  for (const [index, node] of nodes.slice(0, 3).entries()) {
+    await cluster(node, 'ADDSLOTSRANGE', index * SLOTS_EACH, Math.min((index + 1) * SLOTS_EACH, 16_384) - 1);
+    for (const other of nodes.slice(index + 1))
+      await cluster(node, 'MEET', '127.0.0.1', other.port, other.busPort);
+  }
+  const owner = nodes[Math.floor(Number(await cluster(nodes[0], 'KEYSLOT', '{cronengine}')) / SLOTS_EACH)];
+  const replica = nodes[3];
+  await waitFor('the Cluster to form', () => everyNode('INFO', (text) => text.includes('cluster_state:ok')));
+  await cluster(replica, 'REPLICATE', await cluster(owner, 'MYID'));
+  await waitFor(
+    'the replica to catch up',
+    async () => (await isInSync(replica)) && everyNode('NODES', (text) => text.includes('slave')),
+  );
+
+  return {
+    nodes,
+    owner,
+    replica,
+    stop: () => Promise.all(nodes.map((node) => node.stop())),
+  };
+}
