@@ -12,6 +12,7 @@ import type { Producer, Site } from './site.js';
 export const RESENT = 'Sent again';
 
 const WAYS = ['library', 'inbox', 'library', 'inbox'] as const;
+const MOST_AHEAD = 5000;
 const RESEND_MS = 30_000;
 const EVERY_TYPE = ['job.failed', 'job.recovered', 'job.run.failed', 'job.run.succeeded'];
 
@@ -65,7 +66,7 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
 }
 
 /** Four producers, two for each way in. Each has its own cron jobs, and repeats a call until it is acknowledged. */
-export function startLoad(site: Site, shape: LoadShape, connect: () => Producer) {
+export function startLoad(site: Site, shape: LoadShape, connect: () => Producer, taken: string[]) {
   const accepted = new Map<string, Expected>();
   const counts = { repeatedCalls: 0, resentCalls: 0 };
   let failovers = 0;
@@ -104,7 +105,9 @@ export function startLoad(site: Site, shape: LoadShape, connect: () => Producer)
       recent = [...recent.filter(({ at }) => at > now - RESEND_MS), { at: now, runs }];
       // After an outage it catches up on a second's worth, no more.
       dueAt = Math.max(dueAt, now - 1000) + (expected.length * WAYS.length * 1000) / shape.perSecond;
-      await sleep(Math.max(0, dueAt - now));
+      // On a slow machine it eases off, or most deliveries would be made after the last fault.
+      const isFarAhead = accepted.size * 0.99 - taken.length > MOST_AHEAD;
+      await sleep(isFarAhead ? 1000 : Math.max(0, dueAt - now));
     }
   }
 

@@ -24,7 +24,7 @@ export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
   /** The share of requests that receivers fail at random. */
   failureRate: number;
   timeoutMs: number;
-  /** How long the fleet has to become idle once the load has ended. */
+  /** Once the load has ended, how long a fleet that is not idle may go without an arrival. */
   settleMs: number;
   /** Whether one worker is never killed, terminated or frozen. Its memory is sampled. */
   sparesOne: boolean;
@@ -34,9 +34,11 @@ export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
 }
 
 /** Waits for the fleet to be idle, and gives the keys that say it is not. */
-async function settle(redis: Redis, settleMs: number) {
-  const deadline = performance.now() + settleMs;
+async function settle(redis: Redis, settleMs: number, taken: string[]) {
+  let [arrived, deadline] = [-1, 0];
   for (;;) {
+    const arrivedNow = new Set(taken).size;
+    if (arrivedNow > arrived) [arrived, deadline] = [arrivedNow, performance.now() + settleMs];
     const isLate = performance.now() > deadline;
     if (isLate || (await redis.exists(UNFINISHED)) === 0) {
       const patterns = [...UNFINISHED, '{cronengine}:gate:*', '{cronengine}:order:*'];
@@ -83,7 +85,7 @@ export function runFaults(plan: Plan) {
     const started = performance.now();
     const seconds = () => Math.round((performance.now() - started) / 1000);
     // What a run report leads to depends on the runs before it, so it has no one right outcome once some are lost.
-    const load = startLoad(site, { ...plan, hasRunReports: !isReplicated }, connect);
+    const load = startLoad(site, { ...plan, hasRunReports: !isReplicated }, connect, receivers.taken);
     const faults: Faults = {
       ...workerFaults(fleet),
       ...outsideFaults(site, receivers.misbehaving, channels),
@@ -117,7 +119,7 @@ export function runFaults(plan: Plan) {
       load.finish();
     }
 
-    const leftovers = await settle(redis.client(), plan.settleMs);
+    const leftovers = await settle(redis.client(), plan.settleMs, receivers.taken);
     const took = seconds();
     const history = await readHistory(connect());
     const { accepted } = load;
