@@ -61,7 +61,7 @@ function needsOf(purpose) {
   return {
     Redis: [TEST_REDIS_SERVER ?? 'redis-server'],
     PHP: ['php'],
-    Chromium: ['chromium', 'chromium-browser'],
+    Chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   };
 }
 

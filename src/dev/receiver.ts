@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { createServer } from 'node:https';
+import { buffer } from 'node:stream/consumers';
+import { generate } from 'selfsigned';
+import { verifyWebhook } from '../contract/verify.js';
+import { messageOf } from '../runtime/errors.js';
+import { urlOf } from '../runtime/probes.js';
+import { report, say } from './output.js';
+import { LOOPBACK } from './ports.js';
+
+const EXAMPLE_PATH = '/example';
+
+export interface LocalReceiver {
+  url: string;
+  /** Its first request is turned away, to show a retry, and the next is printed in full. */
+  exampleUrl: string;
+  certificate: string;
+  stop(): void;
+}
+
+/** An HTTPS server on loopback that verifies each webhook, as a customer's would, and says what came. */
+export async function startReceiver(secret: string): Promise<LocalReceiver> {
+  const { cert, private: key } = await generate([{ name: 'commonName', value: 'cronengine-notify dev' }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    notBeforeDate: new Date(Date.now() - 60_000),
+    extensions: [
+      { name: 'basicConstraints', cA: true },
+      { name: 'subjectAltName', altNames: [{ type: 7, ip: LOOPBACK }] },
+    ],
+  });
+  let exampleRequests = 0;
+
+  async function receive(request: IncomingMessage): Promise<number> {
+    const { headers, url } = request;
+    const body = await buffer(request);
+    const { id, type, job } = verifyWebhook({ body, headers, secret });
+    const arrival = `${id} arrived (${type}, ${job.name}), signature verified.`;
+    const turn = url === EXAMPLE_PATH ? ++exampleRequests : 0;
+    report('receiver', turn === 1 ? `${arrival} Answering 503, to show a retry.` : arrival);
+    if (turn === 2) {
+      const shown = Object.entries(headers).filter(([name]) => name.startsWith('x-cronengine-'));
+      const lines = [...shown.map(([name, value]) => `${name}: ${String(value)}`), body.toString()];
+      say(...lines.map((line) => ' '.repeat(14) + line));
+    }
+    return turn === 1 ? 503 : 204;
+  }
+
+  const server = createServer({ cert, key }, (request, response) => {
+    receive(request).then(
+      (status) => response.writeHead(status).end(),
+      (error: unknown) => {
+        report('receiver', `Refused a request: ${messageOf(error)}`);
+        response.writeHead(401).end();
+      },
+    );
+  });
+  await once(server.listen(0, LOOPBACK), 'listening');
+  const url = urlOf(server.address(), 'https');
+  return {
+    url,
+    exampleUrl: url + EXAMPLE_PATH,
+    certificate: cert,
+    stop() {
+      server.close().closeAllConnections();
+    },
+  };
+}
