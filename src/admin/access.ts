@@ -1,0 +1,77 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { FastifyInstance } from 'fastify';
+import { problem, sendProblem } from './problem.js';
+
+export const BOARD_PATH = '/board';
+
+const SECURITY_HEADERS = {
+  'content-security-policy':
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; " +
+    "base-uri 'self'; form-action 'none'; frame-ancestors 'none'",
+  'x-frame-options': 'DENY',
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+const API_LOGIN = {
+  challenge: 'Bearer realm="cronengine-notify"',
+  advice: `Send "Authorization: Bearer" and NOTIFY_ADMIN_TOKEN. In a browser, open ${BOARD_PATH}.`,
+};
+const BOARD_LOGIN = {
+  challenge: 'Basic realm="cronengine-notify", charset="UTF-8"',
+  advice: 'Log in with any user name, and NOTIFY_ADMIN_TOKEN as the password.',
+};
+
+// Digests have one length, so a comparison does not give away a token's.
+const digestOf = (token: string): Buffer => createHash('sha256').update(token).digest();
+
+function tokenIn(authorization: string, takesBasic: boolean): string | undefined {
+  const [, scheme = '', value = ''] = /^(\w+) +(\S+)$/.exec(authorization) ?? [];
+  if (scheme.toLowerCase() === 'bearer') return value;
+  if (scheme.toLowerCase() !== 'basic' || !takesBasic) return undefined;
+  // A pasted password often brings a space along, and a token holds none.
+  return /:(.*)/s.exec(Buffer.from(value, 'base64').toString())?.[1]?.trim();
+}
+
+function isCrossSite(headers: IncomingHttpHeaders): boolean {
+  const site = headers['sec-fetch-site'];
+  if (site !== undefined) return site !== 'same-origin';
+  // Browsers leave that header out over plain HTTP. The scheme is not compared, as a proxy may end TLS.
+  if (headers.origin === undefined) return false;
+  const host = URL.parse(headers.origin)?.host;
+  return host === undefined || ![headers.host, headers['x-forwarded-host']].includes(host);
+}
+
+/** Closes every route, known or not, apart from `openPaths`. */
+export function guardAccess(app: FastifyInstance, tokens: string[], openPaths: string[]): void {
+  const digests = tokens.map(digestOf);
+
+  function isGenuine(token: string): boolean {
+    const given = digestOf(token);
+    return digests.filter((digest) => timingSafeEqual(digest, given)).length > 0;
+  }
+
+  app.addHook('onRequest', async (request, reply) => {
+    reply.headers(SECURITY_HEADERS);
+    // The matched route decides, however the request spelt its path.
+    const route = request.routeOptions.url;
+    if (route !== undefined && openPaths.includes(route)) return;
+
+    // A browser resends a Basic login by itself, so only the board takes one, and only from its own pages.
+    const isBoard = (route ?? request.url).startsWith(BOARD_PATH);
+    const token = tokenIn(request.headers.authorization ?? '', isBoard);
+    if (token === undefined || !isGenuine(token)) {
+      const { challenge, advice } = isBoard ? BOARD_LOGIN : API_LOGIN;
+      const detail = `The token is ${token === undefined ? 'missing' : 'wrong'}. ${advice}`;
+      return sendProblem(reply.header('www-authenticate', challenge), problem(401, 'unauthorized', detail));
+    }
+    if (isBoard && !['GET', 'HEAD'].includes(request.method) && isCrossSite(request.headers)) {
+      return sendProblem(
+        reply,
+        problem(403, 'forbidden', "Changes are taken only from the board's own pages."),
+      );
+    }
+  });
+}

@@ -1,0 +1,42 @@
+import type { FastifyInstance } from 'fastify';
+import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import type { Complain } from '../runtime/logger.js';
+import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
+import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
+import { explain, sendProblem } from './problem.js';
+import { routes, type ApiParts, type Route } from './routes.js';
+
+function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
+  const body = readJson(bytes, expected?.invalid ?? 'invalid_request');
+  if (expected === undefined) refuseBody(body);
+  else if (body === undefined)
+    throw new NotifyError(expected.invalid, `The body is empty. ${expected.advice}`);
+  return body;
+}
+
+export function serveApi(app: FastifyInstance, parts: ApiParts, complain: Complain): void {
+  for (const route of Object.values(routes)) {
+    app.route<{ Params: { id?: string } }>({
+      method: route.method,
+      url: route.path,
+      async handler(request, reply) {
+        if (route.query === undefined) refuseQuery(request.query, route.body !== undefined);
+        const call = {
+          id: request.params.id ?? '',
+          query: readQuery(request.query),
+          body: bodyFor(route, request.body),
+        };
+        const answer = await route.handle({ ...parts, ...call });
+        return reply.status(successStatus(route)).send(answer);
+      },
+      errorHandler(error, _request, reply) {
+        const found = explain(error, complain, route.body?.invalid);
+        const refusal = reasonSchema.safeParse(found.reason).data;
+        if (refusal) parts.countRefusal(refusal.code);
+        sendProblem(reply, found);
+      },
+    });
+  }
+  const document = openApiDocument();
+  app.get(OPENAPI_PATH, () => document);
+}

@@ -1,0 +1,83 @@
+import type { AppControllerRoute, BullBoardRequest } from '@bull-board/api/typings/app';
+import { z } from 'zod';
+import type { Context } from '../../notifier/context.js';
+import type { Notifier } from '../../notifier/notifier.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../runtime/keys.js';
+
+type Handler = AppControllerRoute['handler'];
+type Answer = Awaited<ReturnType<Handler>>;
+
+const NOT_OFFERED = 'The board only retries deliveries and cleans finished inbox jobs.';
+const NO_INBOX_RETRY =
+  'An inbox job loses its credentials once it is read, so it cannot be retried. Correct the message and send it again.';
+const NO_MASS_REPEAT = 'Only failed deliveries can be retried all at once. Retry a delivered one by itself.';
+
+const parametersSchema = z.object({
+  queueName: z.string().default(''),
+  jobId: z.string().default(''),
+  queueStatus: z.string().default(''),
+});
+
+type Action = (
+  parameters: z.infer<typeof parametersSchema>,
+  proceed: () => Promise<Answer>,
+) => Promise<Answer>;
+
+const refuse = (message: string): Answer => ({
+  status: 403,
+  body: { error: { key: 'ERRORS.FORBIDDEN' }, message },
+});
+const isFinished = (state: string): boolean => state === 'failed' || state === 'completed';
+
+/** The only changes that the board may make. BullMQ's own retry would miss the state kept beside a delivery. */
+function allowedChanges({ queues }: Context, { deliveries }: Notifier): Record<string, Action> {
+  return {
+    async '/api/queues/:queueName/:jobId/retry'({ queueName, jobId }) {
+      if (queueName !== DELIVERIES_QUEUE) return refuse(NO_INBOX_RETRY);
+      await deliveries.replay(jobId);
+      return { status: 204, body: {} };
+    },
+    async '/api/queues/:queueName/retry/:queueStatus'({ queueName, queueStatus }) {
+      if (queueName !== DELIVERIES_QUEUE) return refuse(NO_INBOX_RETRY);
+      if (queueStatus !== 'failed') return refuse(NO_MASS_REPEAT);
+      const { replayed, superseded } = await deliveries.replayMany();
+      return { body: { retried: replayed, skipped: superseded } };
+    },
+    async '/api/queues/:queueName/:jobId/clean'({ queueName, jobId }, proceed) {
+      const isAllowed = queueName === INBOX_QUEUE && isFinished(await queues.inbox.getJobState(jobId));
+      return isAllowed ? proceed() : refuse(NOT_OFFERED);
+    },
+    async '/api/queues/:queueName/clean/:queueStatus'({ queueName, queueStatus }, proceed) {
+      return queueName === INBOX_QUEUE && isFinished(queueStatus) ? proceed() : refuse(NOT_OFFERED);
+    },
+  };
+}
+
+// Bull Board reads a flow past our redaction, and nothing here uses flows.
+const FLOW_ROUTE = '/api/queues/:queueName/:jobId/flow';
+const noFlow: Action = ({ jobId }) =>
+  Promise.resolve({ body: { nodeId: jobId, isFlowNode: false, flowRoot: null } });
+
+/** Bull Board's routes, with every change refused unless it is listed above. */
+export function restrictRoutes(
+  routes: AppControllerRoute[],
+  context: Context,
+  notifier: Notifier,
+): AppControllerRoute[] {
+  const changes = allowedChanges(context, notifier);
+
+  function actionFor({ method, route }: AppControllerRoute): Action | undefined {
+    if (method !== 'get') return changes[String(route)];
+    return route === FLOW_ROUTE ? noFlow : (_parameters, proceed) => proceed();
+  }
+
+  return routes.map((route) => {
+    const action = actionFor(route);
+    function handler(request?: BullBoardRequest): Answer | Promise<Answer> {
+      if (action === undefined) return refuse(NOT_OFFERED);
+      const parameters = parametersSchema.parse(request?.params);
+      return context.use(() => action(parameters, async () => route.handler(request)));
+    }
+    return { ...route, handler };
+  });
+}

@@ -1,0 +1,56 @@
+import { createBullBoard } from '@bull-board/api';
+import type { AppControllerRoute } from '@bull-board/api/typings/app';
+import { FastifyAdapter } from '@bull-board/fastify';
+import type { FastifyInstance } from 'fastify';
+import type { Context } from '../../notifier/context.js';
+import type { Notifier } from '../../notifier/notifier.js';
+import type { Complain } from '../../runtime/logger.js';
+import { BOARD_PATH } from '../access.js';
+import { explain, sendProblem } from '../problem.js';
+import { restrictRoutes } from './actions.js';
+import { adjustPages, BOARD_LANGUAGE } from './pages.js';
+import { boardQueues } from './queues.js';
+
+function errorKeyFor(status: number): string {
+  if (status === 503) return 'ERRORS.REDIS_UNAVAILABLE';
+  if (status === 404) return 'ERRORS.JOB_NOT_FOUND';
+  return status < 500 ? 'ERRORS.FORBIDDEN' : 'ERRORS.INTERNAL_SERVER_ERROR';
+}
+
+export async function serveBoard(
+  app: FastifyInstance,
+  context: Context,
+  notifier: Notifier,
+  complain: Complain,
+): Promise<void> {
+  let staticDirectory = '';
+
+  class Adapter extends FastifyAdapter {
+    override setApiRoutes(routes: AppControllerRoute[]): FastifyAdapter {
+      return super.setApiRoutes(restrictRoutes(routes, context, notifier));
+    }
+
+    override setStaticPath(route: string, directory: string): FastifyAdapter {
+      staticDirectory = directory;
+      return super.setStaticPath(route, directory);
+    }
+  }
+
+  const serverAdapter = new Adapter();
+  const uiConfig = { boardTitle: 'CronEngine Notify', hideDocsLink: true, locale: { lng: BOARD_LANGUAGE } };
+  createBullBoard({ queues: boardQueues(context), serverAdapter, options: { uiConfig } });
+
+  await app.register(async (scope) => {
+    // In place of Bull Board's own handler, which repeats any error's message and may add its stack.
+    scope.addHook('onRoute', (route) => {
+      route.errorHandler = (error, _request, reply) => {
+        const found = explain(error, complain);
+        // The page shows these two fields.
+        const shown = { ...found, error: { key: errorKeyFor(found.status) }, message: found.detail };
+        sendProblem(reply, shown);
+      };
+    });
+    await adjustPages(scope, staticDirectory);
+    await scope.register(serverAdapter.registerPlugin(), { prefix: BOARD_PATH });
+  });
+}

@@ -1,0 +1,117 @@
+import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
+import type { AppJobScheduler, JobStatus, QueueAdapterOptions } from '@bull-board/api/typings/app';
+import { Job, type JobJson, type Queue } from 'bullmq';
+import { readDeliveries, type Delivery } from '../../deliveries/history.js';
+import { DELIVERY_ID } from '../../deliveries/job.js';
+import { showInboxData } from '../../intake/inbox-record.js';
+import type { Context } from '../../notifier/context.js';
+import { NotifyError } from '../../runtime/errors.js';
+import type { Store } from '../../runtime/redis.js';
+import { describeAttempt, titleOf, titleOfMessages, withWarning } from './describe.js';
+
+const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 0, stalledCounter: 0 };
+
+type Shown = Pick<JobJson, 'name' | 'data'> & Partial<JobJson>;
+
+function showText(data: string): unknown {
+  try {
+    return showInboxData(JSON.parse(data));
+  } catch {
+    return '[not JSON]';
+  }
+}
+
+/**
+ * A queue that holds producers' jobs. Whatever text a producer wrote is redacted or left out as the job
+ * is read, so no route of the board has it to show.
+ */
+class RedactedQueue extends BullMQAdapter {
+  readonly #queue: Queue;
+
+  constructor(queue: Queue, options: Partial<QueueAdapterOptions>) {
+    super(queue, options);
+    this.#queue = queue;
+  }
+
+  protected present(stored: JobJson): Promise<Shown> {
+    const shown = showText(stored.data);
+    return Promise.resolve({ name: titleOfMessages(shown), data: JSON.stringify(shown) });
+  }
+
+  override async getJob(id: string): Promise<Job | undefined> {
+    const stored = await this.#queue.getBackend().getJobData(id);
+    if (stored === undefined) return undefined;
+    const {
+      timestamp,
+      processedOn = 0,
+      finishedOn = 0,
+      delay = 0,
+      priority = 0,
+      failedReason,
+      attemptsMade,
+    } = stored;
+    const kept = { id, timestamp, processedOn, finishedOn, delay, priority, failedReason, attemptsMade };
+    return Job.fromJSON(this.#queue, { ...LEFT_OUT, ...kept, ...(await this.present({ ...stored, id })) });
+  }
+
+  override async getJobs(statuses: JobStatus[], start = 0, end = -1): Promise<Job[]> {
+    const types = statuses.filter((status) => status !== 'paused');
+    const ids = await this.#queue.getRanges(types, start, end);
+    const jobs = await Promise.all(ids.map((id) => this.getJob(id)));
+    return jobs.filter((job) => job !== undefined);
+  }
+
+  override getJobLogs: BullMQAdapter['getJobLogs'] = () => Promise.resolve([]);
+
+  override async getJobSchedulers(): Promise<Omit<AppJobScheduler, 'queueName'>[]> {
+    // The error for a template that is not JSON quotes it.
+    const schedulers = await super.getJobSchedulers().catch(() => {
+      throw new NotifyError('unavailable', 'The job schedulers could not be read.');
+    });
+    return schedulers.map((scheduler) => {
+      const data = showInboxData(scheduler.template?.data ?? null);
+      return { ...scheduler, name: titleOfMessages(data), template: { data } };
+    });
+  }
+}
+
+/** Deliveries as the history tells them. A message that was added to this queue by mistake stays redacted. */
+class DeliveriesQueue extends RedactedQueue {
+  readonly #store: Store;
+
+  constructor({ queues, store }: Context) {
+    super(queues.deliveries, {
+      description: 'One job for each event and channel. Retry replays it with fresh attempts.',
+    });
+    this.#store = store;
+  }
+
+  async #read(id: string): Promise<Delivery | undefined> {
+    return DELIVERY_ID.test(id) ? (await readDeliveries(this.#store, { ids: [id] }))[0] : undefined;
+  }
+
+  protected override async present(stored: JobJson): Promise<Shown> {
+    const delivery = await this.#read(stored.id);
+    if (delivery === undefined) return super.present(stored);
+    // BullMQ keeps the last failure of a job that went on to succeed, and counts a wait as an attempt.
+    const reason = delivery.state === 'delivered' ? '' : stored.failedReason;
+    return {
+      name: titleOf(delivery),
+      data: stored.data,
+      failedReason: reason && withWarning(reason, delivery),
+      attemptsMade: delivery.attempts.length,
+    };
+  }
+
+  override getJobLogs = async (id: string): Promise<string[]> =>
+    (await this.#read(id))?.attempts.map(describeAttempt) ?? [];
+}
+
+export function boardQueues(context: Context): BullMQAdapter[] {
+  const description =
+    'Messages from BullMQ clients. A refused one has lost its credentials and cannot be retried: send it again, and clean it here.';
+  return [
+    new DeliveriesQueue(context),
+    new RedactedQueue(context.queues.inbox, { description, allowRetries: false }),
+  ];
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { channelSchema } from '../channels/reads.js';
+import { deliverySchema } from '../deliveries/history.js';
+import {
+  channelDefinitions,
+  messageSchemas,
+  toJsonSchema,
+  webhookBodySchema,
+  type JsonSchema,
+} from '../intake/json-schemas.js';
+import { receiptSchema } from '../intake/receipt.js';
+import { storedChannelSchema } from '../notifier/channels.js';
+import { replayedSchema, replaySummarySchema } from '../notifier/deliveries.js';
+import { replayFilterSchema } from '../notifier/requests.js';
+import { problemSchema } from './problem.js';
+
+const BASE = '#/components/schemas/';
+
+const shapes = {
+  Receipts: z.object({ receipts: z.array(receiptSchema) }),
+  Channel: channelSchema,
+  StoredChannel: storedChannelSchema,
+  Delivery: deliverySchema,
+  ReplayedDelivery: replayedSchema,
+  ReplayFilter: replayFilterSchema,
+  ReplaySummary: replaySummarySchema,
+  WebhookBody: webhookBodySchema,
+  Problem: problemSchema,
+};
+
+export type SchemaName = keyof typeof shapes | 'Messages' | 'ChannelFields' | 'ChannelPage' | 'DeliveryPage';
+
+export const linkTo = (name: SchemaName): JsonSchema => ({ $ref: BASE + name });
+
+function pageOf(name: SchemaName): JsonSchema {
+  const items = z.array(z.unknown());
+  const page = z.object({ items, next_cursor: z.string().nullable().describe('Pass it back as cursor.') });
+  return toJsonSchema(page, new Map([[items, { items: linkTo(name) }]]));
+}
+
+/** The named schemas of the OpenAPI document. */
+export function componentSchemas(): Record<string, JsonSchema> {
+  return {
+    ...messageSchemas(BASE),
+    ChannelFields: channelDefinitions({ needsId: false }),
+    ChannelPage: pageOf('Channel'),
+    DeliveryPage: pageOf('Delivery'),
+    ...Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, toJsonSchema(shape)])),
+  };
+}

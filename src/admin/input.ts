@@ -1,0 +1,60 @@
+import { isUtf8 } from 'node:buffer';
+import { z } from 'zod';
+import { nameOf } from '../contract/issues.js';
+import { messageOf, NotifyError, type ErrorCode } from '../runtime/errors.js';
+
+/** A body as JSON, whatever its Content-Type says, or undefined for an empty one. */
+export function readJson(body: unknown, invalid: ErrorCode): unknown {
+  if (!Buffer.isBuffer(body)) return undefined;
+  if (!isUtf8(body))
+    throw new NotifyError(invalid, 'The body is not UTF-8. Send JSON in UTF-8, uncompressed.');
+  // TextDecoder drops a byte-order mark.
+  const text = new TextDecoder().decode(body);
+  if (text.trim() === '') return undefined;
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The parser's message may quote the body, so only its position is passed on.
+    const position = /at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(messageOf(error))?.[1];
+    const where = position === undefined ? '' : ` at character ${Number(position) + 1}`;
+    throw new NotifyError(
+      invalid,
+      `The body is not valid JSON${where}. Send one JSON value, not a form or JSON Lines.`,
+    );
+  }
+}
+
+// PHP writes an empty object as [].
+const nothingSchema = z.union([z.strictObject({}), z.tuple([])]).nullish();
+
+/** An option that was ignored, such as `dry_run`, would do harm. */
+export function refuseBody(body: unknown): void {
+  if (!nothingSchema.safeParse(body).success)
+    throw new NotifyError('invalid_request', 'This route takes no body.');
+}
+
+const querySchema = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
+
+function entriesOf(query: unknown): [string, string | string[]][] {
+  return Object.entries(querySchema.parse(Object.assign({}, query)));
+}
+
+/** A filter in the query of a bulk replay must not be ignored. */
+export function refuseQuery(query: unknown, takesBody: boolean): void {
+  if (entriesOf(query).length === 0) return;
+  const advice = takesBody ? ' Send its fields in the JSON body.' : '';
+  throw new NotifyError('invalid_request', `This route takes no query parameters.${advice}`);
+}
+
+/** The filters of a list, without the empty ones. The notifier checks them. */
+export function readQuery(query: unknown): Record<string, string> {
+  const filters = entriesOf(query).map(([name, value]): [string, string] => {
+    if (Array.isArray(value)) {
+      throw new NotifyError('invalid_request', `${nameOf(name)}: is given more than once; send one value.`);
+    }
+    // The plus of a time zone arrives as a space unless it was encoded.
+    const isTime = name === 'since' || name === 'until';
+    return [name, isTime ? value.replace(/(:\d\d(?:\.\d+)?) +(?=\d\d(?::?\d\d)?$)/, '$1+') : value];
+  });
+  return Object.fromEntries(filters.filter(([, value]) => value !== ''));
+}

@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { channelIdSchema } from '../channels/definition.js';
+import { eventSchema, incidentSchema } from '../contract/event.js';
+import { providers } from '../providers/registry.js';
+import { MOST_MESSAGES_PER_CALL } from './limits.js';
+import { channelSlot, eventMessageSchema, ruleSchema, runReportSchema } from './schemas.js';
+
+export type JsonSchema = z.core.JSONSchema.BaseSchema;
+
+const DIALECT = 'https://json-schema.org/draft/2020-12/schema';
+
+/** What a zod schema takes in, as part of a larger document. `fills` describes the parts that are read apart. */
+export function toJsonSchema(schema: z.ZodType, fills = new Map<unknown, JsonSchema>()): JsonSchema {
+  const json = z.toJSONSchema(schema, {
+    io: 'input',
+    override: ({ zodSchema, jsonSchema }) => void Object.assign(jsonSchema, fills.get(zodSchema)),
+  });
+  delete json.$schema;
+  return { ...json };
+}
+
+/** One schema for each channel type. A request that names the channel elsewhere may leave out `id`. */
+export function channelDefinitions({ needsId }: { needsId: boolean }): JsonSchema {
+  return {
+    oneOf: [...providers].map(([type, schema]) => {
+      const { properties, required = [], ...rest } = toJsonSchema(schema);
+      return {
+        title: type,
+        ...rest,
+        properties: {
+          id: toJsonSchema(channelIdSchema),
+          type: { type: 'string', const: type },
+          ...properties,
+        },
+        required: [...(needsId ? ['id'] : []), 'type', ...required],
+      };
+    }),
+  };
+}
+
+/** The schemas of messages by name. `base` is where the document keeps them, such as `#/$defs/`. */
+export function messageSchemas(base: string): Record<string, JsonSchema> {
+  const link = (name: string): JsonSchema => ({ $ref: base + name });
+  const fills = new Map<unknown, JsonSchema>([
+    [channelSlot, link('ChannelReference')],
+    [ruleSchema.shape.channel, link('ChannelReference')],
+    [runReportSchema.shape.notify, { items: link('Rule') }],
+  ]);
+  return {
+    Messages: {
+      oneOf: [link('Message'), { type: 'array', items: link('Message'), maxItems: MOST_MESSAGES_PER_CALL }],
+    },
+    Message: { oneOf: [link('EventMessage'), link('RunReport')] },
+    EventMessage: toJsonSchema(eventMessageSchema, fills),
+    RunReport: toJsonSchema(runReportSchema, fills),
+    Rule: toJsonSchema(ruleSchema, fills),
+    ChannelReference: {
+      description: "A stored channel's id, or a whole definition.",
+      oneOf: [toJsonSchema(channelIdSchema), link('ChannelDefinition')],
+    },
+    ChannelDefinition: channelDefinitions({ needsId: true }),
+  };
+}
+
+export const webhookBodySchema = eventSchema.extend({
+  incident: incidentSchema
+    .optional()
+    .describe('On job.failed and job.recovered, when made from run reports.'),
+});
+
+/** The contents of docs/schemas, by file name. */
+export function schemaFiles(): Record<string, JsonSchema> {
+  return {
+    'message.schema.json': {
+      $schema: DIALECT,
+      title: 'Messages to cronengine-notify',
+      description:
+        'An event, a run report, or an array of them. This checks the shape; the service also checks values, such as times and URLs.',
+      $ref: '#/$defs/Messages',
+      $defs: messageSchemas('#/$defs/'),
+    },
+    'webhook.schema.json': {
+      $schema: DIALECT,
+      title: 'The body of a CronEngine webhook, version 1',
+      ...toJsonSchema(webhookBodySchema),
+    },
+  };
+}
