@@ -2,6 +2,7 @@ import type { AppControllerRoute, BullBoardRequest } from '@bull-board/api/typin
 import { z } from 'zod';
 import type { Context } from '../../notifier/context.js';
 import type { Notifier } from '../../notifier/notifier.js';
+import { NotifyError } from '../../runtime/errors.js';
 import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../runtime/keys.js';
 
 type Handler = AppControllerRoute['handler'];
@@ -58,6 +59,13 @@ const FLOW_ROUTE = '/api/queues/:queueName/:jobId/flow';
 const noFlow: Action = ({ jobId }) =>
   Promise.resolve({ body: { nodeId: jobId, isFlowNode: false, flowRoot: null } });
 
+/** The parser's error quotes what a producer stored, such as a scheduler's template. */
+function unquote(error: unknown): never {
+  throw error instanceof SyntaxError
+    ? new NotifyError('unavailable', 'A producer stored a job or scheduler that is not JSON.')
+    : error;
+}
+
 /** Bull Board's routes, with every change refused unless it is listed above. */
 export function restrictRoutes(
   routes: AppControllerRoute[],
@@ -76,7 +84,7 @@ export function restrictRoutes(
     function handler(request?: BullBoardRequest): Answer | Promise<Answer> {
       if (action === undefined) return refuse(NOT_OFFERED);
       const parameters = parametersSchema.parse(request?.params);
-      return context.use(() => action(parameters, async () => route.handler(request)));
+      return context.use(() => action(parameters, async () => route.handler(request)).catch(unquote));
     }
     return { ...route, handler };
   });

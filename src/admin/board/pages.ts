@@ -30,7 +30,7 @@ const REFUSED_CONTROLS = [
 
 const STYLE = `<style>
 ${REFUSED_CONTROLS.join(',\n')} { display: none !important }
-[class^="jobLogs-"] :is(pre, li) { white-space: pre-wrap; overflow-wrap: anywhere }
+[class^="jobLogs-"] :is(pre, li) { word-break: normal !important; overflow-wrap: anywhere }
 </style>`;
 
 const WEB_FONT = /<link href="https:\/\/fonts\.googleapis\.com[^>]*>/;

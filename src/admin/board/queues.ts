@@ -1,11 +1,10 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
-import type { AppJobScheduler, JobStatus, QueueAdapterOptions } from '@bull-board/api/typings/app';
+import type { AppJobScheduler, JobStatus, QueueAdapterOptions, Status } from '@bull-board/api/typings/app';
 import { Job, type JobJson, type Queue } from 'bullmq';
 import { readDeliveries, type Delivery } from '../../deliveries/history.js';
 import { DELIVERY_ID } from '../../deliveries/job.js';
 import { showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
-import { NotifyError } from '../../runtime/errors.js';
 import type { Store } from '../../runtime/redis.js';
 import { describeAttempt, titleOf, titleOfMessages, withWarning } from './describe.js';
 
@@ -38,6 +37,11 @@ class RedactedQueue extends BullMQAdapter {
     return Promise.resolve({ name: titleOfMessages(shown), data: JSON.stringify(shown) });
   }
 
+  override getStatuses(): Status[] {
+    // Only flows use it, and its tab pushes the failed one out of sight.
+    return super.getStatuses().filter((status) => status !== 'waiting-children');
+  }
+
   override async getJob(id: string): Promise<Job | undefined> {
     const stored = await this.#queue.getBackend().getJobData(id);
     if (stored === undefined) return undefined;
@@ -64,11 +68,7 @@ class RedactedQueue extends BullMQAdapter {
   override getJobLogs: BullMQAdapter['getJobLogs'] = () => Promise.resolve([]);
 
   override async getJobSchedulers(): Promise<Omit<AppJobScheduler, 'queueName'>[]> {
-    // The error for a template that is not JSON quotes it.
-    const schedulers = await super.getJobSchedulers().catch(() => {
-      throw new NotifyError('unavailable', 'The job schedulers could not be read.');
-    });
-    return schedulers.map((scheduler) => {
+    return (await super.getJobSchedulers()).map((scheduler) => {
       const data = showInboxData(scheduler.template?.data ?? null);
       return { ...scheduler, name: titleOfMessages(data), template: { data } };
     });
@@ -108,8 +108,7 @@ class DeliveriesQueue extends RedactedQueue {
 }
 
 export function boardQueues(context: Context): BullMQAdapter[] {
-  const description =
-    'Messages from BullMQ clients. A refused one has lost its credentials and cannot be retried: send it again, and clean it here.';
+  const description = 'A refused message has lost its credentials, so it cannot be retried. Send it again.';
   return [
     new DeliveriesQueue(context),
     new RedactedQueue(context.queues.inbox, { description, allowRetries: false }),

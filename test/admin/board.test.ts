@@ -1,0 +1,141 @@
+import { appRoutes } from '@bull-board/api/dist/routes.js';
+import { expect, test } from '@jest/globals';
+import { sampleEvent } from '../support/events.js';
+import { dumpRedis } from '../support/redis.js';
+import { useWorld } from '../support/world.js';
+import { deliver, openAdmin } from './admin.js';
+
+const createWorld = useWorld();
+const QUEUES = '/board/api/queues';
+const SECRET = 'TOPSECRET';
+
+/** Each of Bull Board's own routes, filled in for one job. */
+function boardRoutes(queue: string, id: string, status = 'failed') {
+  return appRoutes.api.map(({ method, route }) => {
+    const path = route
+      .replace(':queueName', queue)
+      .replace(':queueStatus', status)
+      .replace(/:\w+/, encodeURIComponent(id));
+    return `${method.toUpperCase()} /board${path}`;
+  });
+}
+
+test('no route shows a credential of a job that no worker has read, wherever its producer put it', async () => {
+  const world = await createWorld();
+  const { call } = await openAdmin(world);
+  const url = world.receiver.url(`/${SECRET}`);
+  const message = { event: sampleEvent(), channels: [world.webhook(1, { url, secret: SECRET })] };
+  const plain = await world.inbox.add(url, message, {
+    deduplication: { id: SECRET },
+    telemetry: { metadata: SECRET },
+  });
+  await Promise.all([plain.log(SECRET), plain.updateProgress({ url })]);
+  const broken = await world.inbox.add('message', {});
+  await world.redis.client.hset(`{cronengine}:inbox:${broken.id}`, 'data', `${SECRET} is not JSON`);
+  const repeated = await world.inbox.upsertJobScheduler(
+    'nightly',
+    { every: 86_400_000 },
+    { name: url, data: message },
+  );
+  const misplaced = await world.context.queues.deliveries.add(url, message);
+
+  let shown = '';
+  for (const { queueName, id } of [plain, broken, repeated, misplaced]) {
+    for (const route of boardRoutes(queueName, id).filter((each) => each.startsWith('GET'))) {
+      const { status, text } = await call(`${route}?activeQueue=${queueName}`);
+      expect([route, status]).toEqual([route, 200]);
+      shown += text;
+    }
+  }
+  expect(shown).not.toContain(SECRET);
+  expect((await call(`GET ${QUEUES}/inbox/${plain.id}`)).body.job).toMatchObject({
+    name: 'event · Nightly invoice sync',
+    data: {
+      event: message.event,
+      channels: [{ id: 1, type: 'webhook', url: '[hidden]', secret: '[hidden]' }],
+    },
+  });
+  const { jobs } = (await call(`GET ${QUEUES}?activeQueue=inbox`)).body.queues.find(
+    ({ name }) => name === 'inbox',
+  );
+  expect(jobs).toContainEqual(expect.objectContaining({ id: broken.id, data: '[not JSON]' }));
+  expect((await call('GET /board/api/job-schedulers')).body.schedulers[0].template.data.channels[0].url).toBe(
+    '[hidden]',
+  );
+
+  await world.redis.client.hset('{cronengine}:inbox:repeat:nightly', 'data', SECRET);
+  await world.redis.client.hset(`{cronengine}:inbox:${plain.id}`, 'opts', SECRET);
+  const answers = [
+    await call('GET /board/api/job-schedulers'),
+    await call(`GET ${QUEUES}/inbox/${plain.id}`),
+  ];
+  expect([...answers.map(({ text }) => text), ...world.logs].join()).not.toContain(SECRET);
+});
+
+test('refuses every change but retrying deliveries and cleaning finished inbox jobs', async () => {
+  const world = await createWorld();
+  const worker = await world.startWorker();
+  const { call } = await openAdmin(world);
+  const refused = await world.inbox.add('message', {});
+  const { id } = await deliver(world, 1, 404);
+  await deliver(world, 2, 200);
+  await world.drained();
+  await worker.stop();
+  const waiting = await world.inbox.add('message', {});
+  const [pending] = await world.notifier.enqueue({ event: sampleEvent(), channels: [1] });
+  const changes = (...where) => boardRoutes(...where).filter((route) => !route.startsWith('GET'));
+
+  // Otherwise a key that expires meanwhile would count as a change.
+  for (const key of await world.redis.client.keys('*')) await world.redis.client.persist(key);
+  const before = await dumpRedis(world.redis.client);
+  for (const route of [
+    ...changes('deliveries', id).filter((each) => !each.includes('retry')),
+    ...changes('inbox', waiting.id, 'wait'),
+    ...changes('inbox', refused.id).filter((each) => !each.includes('clean')),
+    `PUT ${QUEUES}/deliveries/retry/completed`,
+  ]) {
+    expect([route, (await call(route, { data: {}, jobData: {} })).status]).toEqual([route, 403]);
+  }
+  expect((await call(`PUT ${QUEUES}/inbox/${refused.id}/retry`)).body.message).toContain(
+    'loses its credentials',
+  );
+  const early = await call(`PUT ${QUEUES}/deliveries/${pending.delivery_id}/retry`);
+  expect([early.status, early.body.message]).toEqual([409, expect.stringContaining('still pending')]);
+  const linesOf = (dump: string) => dump.split('\n').sort();
+  expect(linesOf(await dumpRedis(world.redis.client))).toEqual(linesOf(before));
+});
+
+test('refused inbox jobs show their reason, and can be cleaned one by one or all at once', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  const [first, second] = [await world.inbox.add('message', {}), await world.inbox.add('message', {})];
+  await world.drained();
+  expect((await call(`GET ${QUEUES}/inbox/${first.id}`)).body.job.failedReason).toMatch(/^A message must be/);
+  expect((await call(`PUT ${QUEUES}/inbox/${first.id}/clean`)).status).toBe(204);
+  expect(await world.inbox.getFailedCount()).toBe(1);
+
+  // "Clean all" spares the last five seconds.
+  const earlier = Date.now() - 10_000;
+  await world.redis.client.zadd('{cronengine}:inbox:failed', earlier, second.id);
+  await world.redis.client.hset(`{cronengine}:inbox:${second.id}`, 'finishedOn', earlier);
+  expect((await call(`PUT ${QUEUES}/inbox/clean/failed`)).status).toBe(200);
+  expect(await world.inbox.getFailedCount()).toBe(0);
+});
+
+test('retry all is a bulk replay: fresh attempts, and a superseded failure is skipped and says so', async () => {
+  const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '2' });
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  const superseded = await deliver(world, 1, 404);
+  await deliver(world, 1, 200, sampleEvent({ type: 'job.recovered' }));
+  const { id } = await deliver(world, 2, 503);
+
+  expect((await call(`PUT ${QUEUES}/deliveries/retry/failed`)).body).toEqual({ retried: 1, skipped: 1 });
+  await world.drained();
+  expect([world.receiver.to('/1').length, world.receiver.to('/2').length]).toEqual([2, 4]);
+  expect((await call(`GET ${QUEUES}/deliveries/${id}/logs`)).body).toHaveLength(4);
+  expect((await call(`GET ${QUEUES}/deliveries/${superseded.id}`)).body.job.failedReason).toMatch(
+    /^The receiver answered HTTP 404\. A later failure or recovery/,
+  );
+});

@@ -1,0 +1,115 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import type { Browser } from 'playwright-core';
+import { sampleEvent } from '../support/events.js';
+import { waitFor } from '../support/wait.js';
+import { useWorld, type World } from '../support/world.js';
+import { deliver, openAdmin, TOKEN } from './admin.js';
+import { launchChromium } from './browser.js';
+
+const createWorld = useWorld();
+const MARKUP = '<img src=x onerror=alert(1)>';
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser.close());
+
+async function logIn(world: World) {
+  const { url } = await openAdmin(world);
+  const page = await browser.newPage({
+    httpCredentials: { username: 'operator', password: TOKEN },
+    locale: 'de-DE',
+  });
+  world.onEnd(() => page.close());
+  const seen = { origins: new Set<string>(), troubles: [] as string[] };
+  page.on('request', (request) => seen.origins.add(new URL(request.url()).origin));
+  page.on('dialog', (dialog) => seen.troubles.push(`a dialog: ${dialog.message()}`));
+  page.on('pageerror', (error) => seen.troubles.push(error.message));
+  page.on('console', (line) => line.type() === 'error' && seen.troubles.push(line.text()));
+  await page.goto(`${url}/board`);
+  return {
+    ...{ page, url, seen },
+    confirm: () => page.getByRole('button', { name: 'Confirm' }).click(),
+    /** The icons of the controls that can be seen beside the jobs and the queue. */
+    controls: () =>
+      page
+        .locator('main :is([class*="Actions-"] li, [aria-haspopup="menu"]) svg:visible')
+        .evaluateAll((icons) => icons.map((icon) => [...icon.classList].at(-1))),
+  };
+}
+
+test('an operator logs in, opens a failed delivery, reads its attempts, retries it and sees it delivered', async () => {
+  const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '2' });
+  await world.startWorker();
+  world.receiver.on('/11', (_request, response) => void response.writeHead(503).end(`${MARKUP}\nbusy`));
+  const [receipt] = await world.notifier.enqueue({
+    event: sampleEvent({ job: { name: MARKUP } }),
+    channels: [world.webhook(11)],
+  });
+  const { id } = await world.finished(receipt);
+
+  const { page, url, seen, confirm, controls } = await logIn(world);
+  await page.locator('main a[href$="deliveries?status=failed"]').click();
+  await page.getByRole('link', { name: id }).click();
+  await page.waitForURL(`**/${id}*`);
+  await page.getByRole('button', { name: 'Retry all' }).waitFor({ state: 'detached' });
+  await page.getByRole('heading', { name: `job.failed · ${MARKUP} (job 7) · channel 11` }).waitFor();
+  await page.getByText('The receiver answered HTTP 503.', { exact: true }).waitFor();
+
+  await page.getByRole('tab', { name: 'Logs' }).click();
+  const lines = page.locator('li[data-line-number]');
+  await lines.first().waitFor();
+  const attempt = String.raw`^\S+Z The receiver answered HTTP 503\. \(127\.0\.0\.1, \d+ ms\)`;
+  expect(await lines.allTextContents()).toEqual([
+    expect.stringMatching(
+      String.raw`${attempt} Next attempt at \S+Z\. Response: <img src=x onerror=alert\(1\)> busy$`,
+    ),
+    expect.stringMatching(`${attempt} Response: `),
+  ]);
+  expect(await page.locator('main img').count()).toBe(0);
+  expect(await controls()).toEqual(['lucide-refresh-cw']);
+
+  world.receiver.on('/11', () => 200);
+  await page.locator('main button:has(.lucide-refresh-cw)').click();
+  await confirm();
+  await waitFor('the third request', () => world.receiver.requests.length === 3);
+  expect((await world.finished(receipt)).state).toBe('delivered');
+  await page.goto(`${url}/board/queue/deliveries?status=completed`);
+  await page.getByRole('link', { name: id }).waitFor();
+  await page.getByRole('tab', { name: 'Logs' }).click();
+  await page.getByText('Delivered with HTTP 200.').waitFor();
+  expect(await controls()).toEqual(['lucide-refresh-cw']);
+  expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
+});
+
+test('the board says what retry all skipped, and offers only cleaning for a refused inbox job', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  await deliver(world, 1, 404);
+  await deliver(world, 1, 200, sampleEvent({ type: 'job.recovered' }));
+  await world.inbox.add(MARKUP, { job: { name: MARKUP }, run: {} });
+  await world.drained();
+
+  const { page, url, seen, confirm, controls } = await logIn(world);
+  await page.locator('main a[href$="deliveries?status=failed"]').waitFor();
+  await page.locator('main [aria-haspopup="menu"]:visible').click();
+  await page.getByRole('menuitem', { name: 'Sort by' }).waitFor();
+  expect(await page.getByRole('menuitem').allTextContents()).toEqual([
+    'Retry 1 failed jobs in all queues',
+    'Sort by',
+  ]);
+
+  await page.goto(`${url}/board/queue/deliveries?status=failed`);
+  await page.getByRole('button', { name: 'Retry all' }).click();
+  await confirm();
+  await page.getByText('Skipped 1, as a later failure or recovery').first().waitFor();
+
+  await page.goto(`${url}/board/queue/inbox?status=failed`);
+  await page.getByText(`run report · ${MARKUP}`).waitFor();
+  expect(await controls()).toEqual(['lucide-trash-2', 'lucide-trash-2']);
+  await page.locator('main button:has(.lucide-trash-2)').last().click();
+  await confirm();
+  await waitFor('the job to go', async () => (await world.inbox.getFailedCount()) === 0);
+  expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
+});
