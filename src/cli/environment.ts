@@ -4,9 +4,9 @@ import { settingVariables, unknownVariables, type Environment } from '../runtime
 import { readLines } from './input/lines.js';
 import { readFileBytes } from './input/source.js';
 
-const ASSIGNMENT = /^(?:export\s+)?([a-z_][\w.-]*)\s*=\s*(.*)$/i;
+const ASSIGNMENT = /^(?:export\s+)?([a-z_][\w.-]*)\s*=(.*)$/i;
 // Programs disagree on what any other value means: Node ends `pa#ss` at the #, and Compose does not.
-const PLAIN_VALUE = /^(?:"[^"]*"|'[^']*'|[^"'`#‘’“”][^#]*?|)(?:(?:^|\s+)#.*)?$/;
+const PLAIN_VALUE = /^(?:\s*(?:"[^"]*"|'[^']*'|[^\s"'`#‘’“”][^#]*))?(?:\s+#.*)?$/;
 
 function mistakeIn(name: string, value: string): string | undefined {
   if (settingVariables.includes(name)) {
@@ -34,7 +34,7 @@ export async function parseSettingsFile(source: AsyncIterable<Buffer>): Promise<
         if (name === undefined) refuse(number, 'Write NAME=value on one line, or start a comment with #.');
         const mistake = mistakeIn(name, value);
         if (mistake !== undefined) refuse(number, mistake);
-        Object.assign(settings, parseEnv(`${name}=${value}\n`));
+        Object.assign(settings, parseEnv(`${name}=${value.trim()}\n`));
       }
     }
   }

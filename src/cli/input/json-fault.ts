@@ -17,13 +17,16 @@ export function canBeJson(text: string): boolean {
 function causeOf(before: string, character: string | undefined): string {
   if (character === undefined) return 'it ends before a bracket or a quote is closed';
   if (character < ' ') return 'a string holds a raw line break or control character, or is not closed';
+  if (character === '`') return 'it has a Markdown fence; remove the backticks';
+  if (/[NITF]/.test(character))
+    return 'JSON has no NaN, Infinity, None, True or False, and text needs quotes';
   if (/[/#]/.test(character)) return 'JSON has no comments';
   if (/['‘’“”]/.test(character)) return 'JSON takes straight double quotes only';
   if (/[\s\p{Cf}]/u.test(character) && character !== ' ')
     return 'it has a no-break space or an invisible character';
   if (/[\]}]/.test(character) && before.endsWith(',')) return 'a comma comes before a closing bracket';
   if (/[[{]/.test(character) && /[\]}]$/.test(before)) {
-    return 'one value follows another; put them in an array with commas, or each on one line as `jq -c` does';
+    return 'one value follows another; put them in an array with commas, or one on each line (ending in LF or CRLF) as `jq -c` does';
   }
   return 'look for a missing comma, quote or bracket, or a backslash that is not doubled';
 }
