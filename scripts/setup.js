@@ -10,28 +10,28 @@ const MANAGERS = [
     program: 'apt-get',
     refresh: ['update'],
     install: ['install', '--yes', '--no-install-recommends'],
-    packages: { Redis: 'redis-server', PHP: 'php-cli', Chromium: 'chromium' },
+    packages: { Redis: 'redis-server', PHP: 'php-cli', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'dnf',
     install: ['install', '--assumeyes'],
-    packages: { Redis: 'redis', PHP: 'php-cli', Chromium: 'chromium' },
+    packages: { Redis: 'redis', PHP: 'php-cli', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'apk',
     install: ['add', '--no-cache'],
-    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium' },
+    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'pacman',
     install: ['--sync', '--needed', '--noconfirm'],
-    packages: { Redis: 'valkey', PHP: 'php', Chromium: 'chromium' },
+    packages: { Redis: 'valkey', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'brew',
     runsAsUser: true,
     install: ['install'],
-    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium' },
+    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
   },
 ];
 
@@ -62,6 +62,7 @@ function needsOf(purpose) {
     Redis: [TEST_REDIS_SERVER ?? 'redis-server'],
     PHP: ['php'],
     Chromium: ['chromium', 'chromium-browser', 'google-chrome'],
+    curl: ['curl'],
   };
 }
 

@@ -17,7 +17,7 @@ function write(path: string, text = '', seconds = 1000) {
 const standIn = (name: string, body = '') =>
   write(`bin/${name}`, `#!/bin/sh\necho "${name} $*" >>calls\n${body}\n`);
 const beUser = (id: number) => write('bin/id', `#!/bin/sh\necho ${id}\n`);
-const INSTALLS = 'for name in redis-server php chromium; do : >bin/$name; done';
+const INSTALLS = 'for name in redis-server php chromium curl; do : >bin/$name; done';
 
 async function setUp(purpose: string, env = {}) {
   const log = join(folder, 'calls');
@@ -43,18 +43,18 @@ afterEach(() => rmSync(folder, { recursive: true }));
 test.each([
   [
     'apt-get',
-    ['apt-get update', 'apt-get install --yes --no-install-recommends redis-server php-cli chromium'],
+    ['apt-get update', 'apt-get install --yes --no-install-recommends redis-server php-cli chromium curl'],
   ],
-  ['dnf', ['dnf install --assumeyes redis php-cli chromium']],
-  ['apk', ['apk add --no-cache redis php chromium']],
-  ['pacman', ['pacman --sync --needed --noconfirm valkey php chromium']],
-  ['brew', ['brew install redis php chromium']],
+  ['dnf', ['dnf install --assumeyes redis php-cli chromium curl']],
+  ['apk', ['apk add --no-cache redis php chromium curl']],
+  ['pacman', ['pacman --sync --needed --noconfirm valkey php chromium curl']],
+  ['brew', ['brew install redis php chromium curl']],
 ])('installs with %s, says so, and then has nothing to do', async (manager, calls) => {
   standIn(manager, INSTALLS);
   if (manager === 'brew') beUser(501);
   const result = await setUp('tests');
   expect(result).toMatchObject({ code: 0, calls });
-  expect(result.stdout).toContain(`installing Redis, PHP, and Chromium: ${calls.at(-1)}`);
+  expect(result.stdout).toContain(`installing Redis, PHP, Chromium, and curl: ${calls.at(-1)}`);
   expect(await setUp('tests')).toEqual({ code: 0, calls: [], stdout: '', stderr: '' });
 });
 
@@ -95,7 +95,7 @@ test.each([
 });
 
 test('installs the dependencies and builds only when they are missing or out of date', async () => {
-  for (const name of ['redis-server', 'php', 'chromium']) write(`bin/${name}`);
+  for (const name of ['redis-server', 'php', 'chromium', 'curl']) write(`bin/${name}`);
   const [install, build] = [expect.stringMatching(/^npm ci --include=dev/), 'npm run --silent build'];
   expect((await setUp('service')).calls).toEqual([]);
   write('src/cli/main.ts', '', 3000);
