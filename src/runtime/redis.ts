@@ -44,6 +44,8 @@ function createClient(settings: Settings, role: Role): Redis | Cluster {
     connectTimeout: 5000,
     disconnectTimeout: 200,
     keepAlive: 10_000,
+    // No one ACL line could allow CLIENT SETINFO, since Redis 7.0 refuses the name.
+    disableClientInfo: true,
   };
   if (settings.redisCluster) {
     return new RememberingCluster(
