@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { pruneHistory, tidyIndex } from '../deliveries/retention.js';
 import type { Gate } from '../gate/gate.js';
+import { reconcileScript } from '../gate/reconcile.js';
 import type { Complain } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
@@ -31,7 +32,7 @@ export interface Upkeep {
   stop(): Promise<void>;
 }
 
-/** A worker's chores, once a second: its heartbeat, the gate's sweep and the pruning of history. */
+/** A worker's chores, once a second: its heartbeat, the gate's checks and the pruning of history. */
 export function startUpkeep(store: Store, settings: Settings, gate: Gate, complain: Complain): Upkeep {
   const worker = `${randomUUID()} ${settings.concurrency}`;
   const stopping = new AbortController();
@@ -63,7 +64,12 @@ export function startUpkeep(store: Store, settings: Settings, gate: Gate, compla
 
   async function repeat(): Promise<void> {
     while (!signal.aborted) {
-      await Promise.all([beat(), tryTo('sweep the gate', () => gate.sweep()), tryTo('prune history', prune)]);
+      await Promise.all([
+        beat(),
+        tryTo('sweep the gate', () => gate.sweep()),
+        tryTo('reconcile pending deliveries', () => reconcileScript(store, { workerClock: Date.now() })),
+        tryTo('prune history', prune),
+      ]);
       await rest();
     }
   }
