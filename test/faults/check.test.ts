@@ -20,6 +20,7 @@ const sound: Evidence = {
   taken: ['down', 'up'],
   leftovers: [],
   maxAttempts: 3,
+  hasFailedOver: false,
 };
 
 test.each<[string, Partial<Evidence>]>([

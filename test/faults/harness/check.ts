@@ -24,18 +24,22 @@ export interface Evidence {
   /** Keys that an idle fleet should not have. */
   leftovers: string[];
   maxAttempts: number;
+  /** A failover can keep a delivery yet lose the mark by which its repeat is recognised. */
+  hasFailedOver: boolean;
 }
 
 /** Holds what producers were promised against the history and against what receivers got. */
-export function check({ accepted, history, taken, leftovers, maxAttempts }: Evidence) {
+export function check({ accepted, history, taken, leftovers, maxAttempts, hasFailedOver }: Evidence) {
   const violations = leftovers.map((key) => `left behind: ${key}`);
   const counts = { delivered: 0, failed: 0, duplicates: 0, lateDuplicates: 0, rescued: 0, rescuedLate: 0 };
 
   const records = new Map<string, Recorded>();
   for (const record of history) {
-    if (records.has(record.key)) violations.push(`in the history twice: ${record.key}`);
+    const twin = records.get(record.key);
+    if (twin && !hasFailedOver) violations.push(`in the history twice: ${record.key}`);
     if (!accepted.has(record.key)) violations.push(`never asked for: ${record.key}`);
-    records.set(record.key, record);
+    // Of two, the one from the first sending shows that no rescue was needed.
+    if (!twin || twin.isRescued) records.set(record.key, record);
   }
 
   const arrived = new Set<string>();

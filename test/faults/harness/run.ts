@@ -123,7 +123,14 @@ export function runFaults(plan: Plan) {
     const took = seconds();
     const history = await readHistory(connect());
     const { accepted } = load;
-    const result = check({ accepted, history, taken: receivers.taken, leftovers, maxAttempts: MAX_ATTEMPTS });
+    const result = check({
+      accepted,
+      history,
+      taken: receivers.taken,
+      leftovers,
+      maxAttempts: MAX_ATTEMPTS,
+      hasFailedOver: isReplicated,
+    });
     result.violations.push(...fleet.crashes());
     return {
       ...result,
