@@ -15,10 +15,21 @@ interface Service {
   start: (settings: Settings, logger: Logger) => Promise<{ stop(): Promise<void> }>;
 }
 
-/** Synchronous, so that no line is lost when the process exits. */
+/** Writes the lines of one turn of the event loop together, and what is left when the process exits. */
 function loggerOn(descriptor: number, level: Settings['logLevel']): Logger {
   const stream = destination({ dest: descriptor, sync: true });
-  return createLogger(level, { write: (line) => stream.write(escapeJson(line)) });
+  let lines = '';
+  function flush(): void {
+    if (lines !== '') stream.write(escapeJson(lines));
+    lines = '';
+  }
+  process.once('exit', flush);
+  return createLogger(level, {
+    write(line) {
+      if (lines === '') setImmediate(flush);
+      lines += line;
+    },
+  });
 }
 
 function logFailure(error: unknown): number {

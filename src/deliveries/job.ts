@@ -58,6 +58,7 @@ export const attemptSchema = z.object({
 export type Attempt = z.infer<typeof attemptSchema>;
 
 export const deliveryLua = `
+local function idAt(time) return string.format('d%013x', time) end
 local function microsecondsOf(id) return tonumber(string.sub(id, 2), 16) end
 
 -- Makes a delayed job due, now or after a wait, and nudges a worker. It does nothing to a job in another state.

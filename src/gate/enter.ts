@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { defineBatchedScript } from '../runtime/batched-script.js';
 import { reasonSchema, type Reason } from '../runtime/errors.js';
-import { defineScript, jsonText } from '../runtime/script.js';
+import { jsonText } from '../runtime/script.js';
 import type { GateContext, GateDelivery } from './lines.js';
 import { passageLua } from './passage.js';
 
@@ -50,9 +51,10 @@ interface Entry extends GateContext, GateDelivery {
   longestHoldMs: number;
 }
 
-export const enterScript = defineScript<Entry, GateAnswer>(
+export const enterScript = defineBatchedScript<Entry, GateAnswer>(
   answerSchema,
-  `${passageLua}
+  passageLua,
+  `id, jobKey = input.id, queueKey(input.id)
   if call('GET', jobKey .. ':lock') ~= input.token then return { verdict = 'lost' } end
   local job = readFields(jobKey, 'state', 'reason', 'spent', 'dueAt', 'heldBy', 'pass', 'replayedAt', 'hasHurried')
   if job.state then return { verdict = 'ended', reason = job.reason } end

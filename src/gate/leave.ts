@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { FAILING_AFTER } from '../channels/record.js';
 import type { Outcome } from '../providers/provider.js';
-import { defineScript } from '../runtime/script.js';
+import { defineBatchedScript } from '../runtime/batched-script.js';
 import { RECENT_SUCCESS_MS, type GateContext, type GateDelivery } from './lines.js';
 import { passageLua } from './passage.js';
 
@@ -33,9 +33,10 @@ interface Exit extends GateContext, GateDelivery, Report {
 }
 
 /** Answers whether a newer event asks for the next attempt to come early. */
-export const leaveScript = defineScript<Exit, boolean>(
+export const leaveScript = defineBatchedScript<Exit, boolean>(
   z.boolean(),
-  `${passageLua}
+  passageLua,
+  `id, jobKey = input.id, queueKey(input.id)
   local job = readFields(jobKey, 'pass', 'isHurried', 'failedReason')
   if job.pass ~= input.stamp then return false end
   release(input.paceKey, input.paceMs, input.isPooled)

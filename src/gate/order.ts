@@ -3,10 +3,9 @@ const MISSING_JOB_MS = 10_000;
 
 /** The order of one cron job's failures and recoveries on one channel. Follows `linesLua`. */
 export const orderLua = `
-local order = orderKey(input.job, input.channel)
-
 -- The older delivery that this one must wait for, and its fields.
 local function olderDelivery()
+  local order = orderKey(input.job, input.channel)
   if call('ZRANGE', order, 0, 0)[1] == input.id then return end
   call('ZADD', order, microsecondsOf(input.id), input.id)
   while true do
@@ -29,6 +28,7 @@ local function hurry(id, older)
 end
 
 local function leaveOrder(state)
+  local order = orderKey(input.job, input.channel)
   call('ZREM', order, input.id)
   local newer = call('ZRANGE', order, 0, 0)[1]
   if newer and call('HGET', queueKey(newer), 'heldBy') == 'order' then

@@ -1,9 +1,9 @@
 import { linesLua } from './lines.js';
 import { orderLua } from './order.js';
 
-/** What entering and leaving share, for the delivery that `input` names. */
+/** What entering and leaving share, for the delivery that `input` names. They set `id` and `jobKey` first. */
 export const passageLua = `${linesLua}${orderLua}
-local id, jobKey = input.id, queueKey(input.id)
+local id, jobKey
 
 local function pauseFor(key, milliseconds)
   if milliseconds > 0 and milliseconds > call('PTTL', key) then call('SET', key, 1, 'PX', milliseconds) end

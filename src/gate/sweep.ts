@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { defineBatchedScript } from '../runtime/batched-script.js';
 import { defineScript } from '../runtime/script.js';
 import { linesLua, SWEEP_AFTER_MS, type GateContext } from './lines.js';
 
@@ -27,7 +28,8 @@ export const sweepScript = defineScript<GateContext, boolean>(
 );
 
 /** For a delivery that has just parked: its turn may have come while it could not yet be woken. */
-export const advanceScript = defineScript<GateContext & { channel: string }, boolean>(
+export const advanceScript = defineBatchedScript<GateContext & { channel: string }, boolean>(
   z.boolean(),
-  `${linesLua} advance(input.channel) return true`,
+  linesLua,
+  `advance(input.channel) return true`,
 );

@@ -60,6 +60,23 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
     return candidate.refusal or closed[id] or nil
   end
 
+  -- What has been seen is spread over 4,096 sorted sets by digest, as a key for each would take four times the memory.
+  local seenSince = string.format('%.0f', microseconds - ${DEDUPLICATION_MS * 1000})
+  local function seenEntry(digest) return seenKey(string.sub(digest, 1, 3)), string.sub(digest, 4, 22) end
+
+  local function lookUp(candidate, suffix)
+    local digest = redis.sha1hex(candidate.event .. '\\n' .. candidate.channel .. suffix)
+    local time = tonumber(call('ZSCORE', seenEntry(digest)))
+    return digest, time and time > tonumber(seenSince) and idAt(time)
+  end
+
+  local function remember(digest, time)
+    local key, member = seenEntry(digest)
+    call('ZREMRANGEBYSCORE', key, '-inf', seenSince)
+    call('ZADD', key, time, member)
+    call('PEXPIRE', key, '${DEDUPLICATION_MS}')
+  end
+
   local function takeOrder(message, candidate, id)
     if not candidate.isOrdered then return end
     local order = orderKey(message.job, candidate.channel)
@@ -68,14 +85,10 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
   end
 
   local function reserve(message, candidate)
-    local function lookUp(suffix)
-      local key = seenKey(string.sub(redis.sha1hex(candidate.event .. '\\n' .. candidate.channel .. suffix), 1, 22))
-      return key, call('GET', key)
-    end
-    local seen, id = lookUp('')
+    local digest, id = lookUp(candidate, '')
     -- A refusal is remembered apart, so that the event still goes out when it comes again with the channel mended.
     local refusal = not id and not message.isTest and refusalOf(candidate) or nil
-    if refusal then seen, id = lookUp('\\n' .. refusal.message) end
+    if refusal then digest, id = lookUp(candidate, '\\n' .. refusal.message) end
 
     if id then
       local hasJob = not call('ZSCORE', historyKey('pending'), id) or call('EXISTS', queueKey(id)) == 1
@@ -84,11 +97,11 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
     end
 
     lastTime = lastTime + 1
-    id = string.format('d%013x', lastTime)
-    call('SET', seen, id, 'PX', ${DEDUPLICATION_MS})
-    call('ZADD', historyKey('pending'), 0, id)
+    id = idAt(lastTime)
+    remember(digest, lastTime)
+    call('ZADD', historyKey('pending'), '0', id)
     for _, term in ipairs(termsOf(candidate.channel, message.job, candidate.event)) do
-      call('ZADD', term.key, 0, term.tag .. id)
+      call('ZADD', term.key, '0', term.tag .. id)
     end
     takeOrder(message, candidate, id)
     return { id = id, refusal = refusal }

@@ -12,7 +12,7 @@ local function fleetKey(name) return prefix .. 'fleet:' .. name end
 local function channelKey(channelId) return prefix .. 'channel:' .. channelId end
 local function channelsKey(name) return prefix .. 'channels:' .. name end
 local function historyKey(name) return prefix .. 'history:' .. name end
-local function seenKey(digest) return prefix .. 'seen:' .. digest end
+local function seenKey(shard) return prefix .. 'seen:' .. shard end
 local function incidentKey(jobId) return prefix .. 'incident:' .. jobId end
 local function runsKey(jobId) return prefix .. 'runs:' .. jobId end
 local function orderKey(jobId, channelId) return prefix .. 'order:' .. jobId .. ':' .. channelId end

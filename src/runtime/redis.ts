@@ -1,7 +1,8 @@
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { Redis, type Cluster, type RedisOptions } from 'ioredis';
+import type { Cluster, Redis, RedisOptions } from 'ioredis';
 import { RememberingCluster } from './cluster.js';
+import { GatheringRedis } from './gathering-redis.js';
 import { parseEndpoint } from './network-syntax.js';
 import type { Settings } from './settings.js';
 
@@ -62,7 +63,7 @@ function createClient(settings: Settings, role: Role): Redis | Cluster {
       },
     );
   }
-  return new Redis({
+  return new GatheringRedis({
     ...options,
     db: Number(url.pathname.slice(1)),
     enableOfflineQueue: role === 'worker',

@@ -12,8 +12,10 @@ local microseconds = clock[1] * 1000000 + clock[2]
 local now = math.floor(microseconds / 1000)
 ${keysLua}
 local function readFields(key, ...)
-  local values, record = call('HMGET', key, ...), {}
-  for index, name in ipairs({ ... }) do record[name] = values[index] or nil end
+  local names, values, record = { ... }, call('HMGET', key, ...), {}
+  for index = 1, #names do
+    if values[index] then record[names[index]] = values[index] end
+  end
   return record
 end`;
 

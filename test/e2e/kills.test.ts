@@ -47,7 +47,7 @@ test('a worker killed in the middle of an inbox job loses none of it', async () 
   await victim.kill();
   await client.client('UNPAUSE');
   expect(await world.inbox.getActiveCount()).toBe(1);
-  expect((await client.keys('*:seen:*')).length).toBeLessThan(4000);
+  expect(await client.zcard('{cronengine}:history:pending')).toBeLessThan(4000);
 
   await world.spawnWorker();
   await world.drained(70_000);

@@ -43,7 +43,10 @@ test('a repeat is a duplicate for 24 hours, even when the history is gone, and n
 
   const [key] = await world.redis.client.keys('*:seen:*');
   expect(Math.round((await world.redis.client.ttl(key)) / 3600)).toBe(24);
-  await world.redis.client.del(key);
+  const [member] = await world.redis.client.zrange(key, '0', '0');
+  await world.redis.client.zincrby(key, -(24 * 3600 - 60) * 1e6, member);
+  expect(await world.notifier.enqueue(message)).toMatchObject([{ status: 'duplicate' }]);
+  await world.redis.client.zincrby(key, -60 * 1e6, member);
   expect(await world.notifier.enqueue(message)).toMatchObject([{ status: 'queued' }]);
   await world.drained();
   expect(world.receiver.requests).toHaveLength(2);
