@@ -22,8 +22,9 @@ $inbox = new Queue('inbox', [
     'connection' => getenv('REDIS_URL') ?: 'redis://127.0.0.1:6379',
     'prefix' => getenv('NOTIFY_PREFIX') ?: '{cronengine}',
 ]);
-// One job holds all the reports of a tick. It takes no options: the fleet owns retries.
-$job = $inbox->add('reports', json_decode($json, true));
+// A job holds a tick's reports, few enough to stay within 1 MiB. It takes no options: the fleet owns retries.
+foreach (array_chunk(json_decode($json, true), 100) as $reports) {
+    $job = $inbox->add('reports', $reports);
+    echo "Added inbox job {$job->id}.\n";
+}
 $inbox->close();
-
-echo "Added inbox job {$job->id}.\n";

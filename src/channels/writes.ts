@@ -11,7 +11,13 @@ import { CHANNEL_FORMAT, channelLua, keyCountLua, openFieldsOf, type OpenFields 
 const TOMBSTONE_MS = 30 * 24 * 3_600_000;
 const DEFINITIONS_PER_CALL = 200;
 
+export interface DatedDefinition extends Definition {
+  /** When its message was enqueued, if that was not just now. */
+  enqueuedAt?: number | undefined;
+}
+
 interface SealedDefinition extends OpenFields {
+  enqueuedAt: number | undefined;
   id: string;
   type: string;
   sealed: string;
@@ -20,10 +26,7 @@ interface SealedDefinition extends OpenFields {
 }
 
 // The gate's sweep reads `channels:changed`, and lets go of whatever waits for those channels.
-const putScript = defineScript<
-  { keyIds: string[]; enqueuedAt: number | undefined; definitions: SealedDefinition[] },
-  boolean
->(
+const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition[] }, boolean>(
   z.boolean(),
   `${channelLua}${keyCountLua}
   local sharesKey = call('EXISTS', channelsKey('keys')) == 0
@@ -32,11 +35,7 @@ const putScript = defineScript<
   end
   if not sharesKey then return false end
 
-  -- A producer's clock that runs ahead must not shut out later writes.
-  local definedAt = math.min(input.enqueuedAt or now, now)
-
-  local function isOutdated(stored)
-    if not input.enqueuedAt then return false end
+  local function isOutdated(stored, definedAt)
     if stored.sealed then return definedAt < tonumber(stored.definedAt) end
     return stored.deletedAt and definedAt * 1000 <= tonumber(stored.deletedAt)
   end
@@ -44,7 +43,9 @@ const putScript = defineScript<
   local function put(definition)
     local id, key = definition.id, channelKey(definition.id)
     local stored = readFields(key, 'sealed', 'digest', 'definedAt', 'deletedAt')
-    if isOutdated(stored) then return end
+    -- A producer's clock that runs ahead must not shut out later writes.
+    local definedAt = math.min(definition.enqueuedAt or now, now)
+    if definition.enqueuedAt and isOutdated(stored, definedAt) then return end
     call('HSET', key, 'definedAt', definedAt)
     for _, digest in ipairs(definition.digests) do
       if digest == stored.digest then return end
@@ -70,11 +71,12 @@ const putScript = defineScript<
   return true`,
 );
 
-function seal(keyring: Keyring, { id, type, destination }: Definition): SealedDefinition {
+function seal(keyring: Keyring, { id, type, destination, enqueuedAt }: DatedDefinition): SealedDefinition {
   const plain = JSON.stringify({ type, settings: destination.settings });
   return {
     id,
     type,
+    enqueuedAt,
     sealed: keyring.seal(id, plain),
     digests: keyring.digests(id, plain),
     isSigned: destination.describe().isSigned,
@@ -83,21 +85,21 @@ function seal(keyring: Keyring, { id, type, destination }: Definition): SealedDe
 }
 
 /**
- * Stores definitions, the last of each id. With `enqueuedAt`, one is skipped where its channel has been
+ * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
  * written or deleted since. The same definition again changes nothing but its date.
  */
 export async function putChannels(
   store: Store,
   keyring: Keyring,
-  definitions: readonly Definition[],
-  enqueuedAt?: number,
+  definitions: readonly DatedDefinition[],
 ): Promise<void> {
-  const latest = [...new Map(definitions.map((definition) => [definition.id, definition])).values()];
+  const byDate = definitions.toSorted((left, right) => (left.enqueuedAt ?? 0) - (right.enqueuedAt ?? 0));
+  const latest = [...new Map(byDate.map((definition) => [definition.id, definition])).values()];
   for (let start = 0; start < latest.length; start += DEFINITIONS_PER_CALL) {
     const sealed = latest
       .slice(start, start + DEFINITIONS_PER_CALL)
       .map((definition) => seal(keyring, definition));
-    if (!(await putScript(store, { keyIds: keyring.ids, enqueuedAt, definitions: sealed }))) {
+    if (!(await putScript(store, { keyIds: keyring.ids, definitions: sealed }))) {
       throw new NotifyError(
         'wrong_key',
         'None of the keys in NOTIFY_ENCRYPTION_KEYS seals the stored channels. Add the key that the fleet uses.',

@@ -132,10 +132,10 @@ export const enterScript = defineBatchedScript<Entry, GateAnswer>(
     end
   end
 
-  -- A retry goes to the back, so that one message which a receiver cannot take does not hold up the rest.
   local rank = job.heldBy and tonumber(call('ZSCORE', gateKey('line', channel.id), id))
-    or rankOf(input.isOrdered, job.spent and microseconds or since)
-  if obstacleOf(channel, rank) then
+    or job.spent and retryRankOf(input.isOrdered) or rankOf(input.isOrdered, since)
+  local obstacle, free = obstacleOf(channel, rank)
+  if obstacle or (not input.isOrdered and incidentsInLine(channel.id) >= free) then
     joinLine(channel.id, id, rank)
     return wait()
   end

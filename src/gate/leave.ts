@@ -83,7 +83,7 @@ export const leaveScript = defineBatchedScript<Exit, boolean>(
   if input.retryInMs then
     call('HSET', jobKey, 'spent', input.attemptsSpent, 'dueAt', now + input.retryInMs, 'heldBy', 'channel',
       'readyAt', now + input.retryInMs)
-    if not isEarly then call('ZADD', gateKey('backoff', input.channel), rankOf(input.isOrdered, microseconds), id) end
+    if not isEarly then call('ZADD', gateKey('backoff', input.channel), retryRankOf(input.isOrdered), id) end
   elseif input.outcome ~= 'unsent' then
     finish(input.outcome == 'delivered' and 'delivered' or 'failed', input.reason)
   end

@@ -6,6 +6,8 @@ export const SWEEP_AFTER_MS = 2000;
 
 // Added to the rank of every-run events, which is otherwise a time in microseconds.
 const BEHIND_INCIDENTS = 4e15;
+// Added to the rank of retries, so that messages which a receiver cannot take do not hold up new ones.
+const BEHIND_UNTRIED = 6 * 3600e6;
 // A timed wake-up must not come a moment too early, only to be sent back.
 const WAKE_MARGIN_MS = 5;
 const REFUSALS_AT_ONCE = 16;
@@ -31,6 +33,10 @@ local watched, turnOwners = gateKey('fleet', 'watched'), gateKey('fleet', 'turns
 local poolLeases, poolLine = gateKey('fleet', 'pool-leases'), gateKey('fleet', 'pool-line')
 
 local function rankOf(isOrdered, time) return isOrdered and time or time + ${BEHIND_INCIDENTS} end
+
+local function retryRankOf(isOrdered) return rankOf(isOrdered, microseconds + ${BEHIND_UNTRIED}) end
+
+local function incidentsInLine(channelId) return call('ZCOUNT', gateKey('line', channelId), '0', '${BEHIND_INCIDENTS}') end
 
 local function joinLine(channelId, id, rank)
   call('ZREM', gateKey('backoff', channelId), id)
@@ -93,9 +99,10 @@ end
 -- Wakes the front of one channel's line, and files the channel under what it waits for.
 -- A place that it gives up goes to another channel, which is handed to \`later\`.
 local function advanceChannel(channelId, later)
+  if not call('ZSCORE', watched, channelId) then return end
   local line = gateKey('line', channelId)
   local front = call('ZRANGE', line, 0, 0, 'WITHSCORES')
-  if not front[1] and call('ZREM', watched, channelId) == 0 then return end
+  if not front[1] then call('ZREM', watched, channelId) end
 
   local turn, wantedTurn, wantsPool = call('HGET', turnOwners, channelId), nil, false
   if front[1] then

@@ -3,7 +3,8 @@ import { deliveryLua } from '../deliveries/job.js';
 import { defineScript, luaList } from '../runtime/script.js';
 import type { GateDelivery } from './lines.js';
 
-const resultSchema = z.enum(['replayed', 'superseded', 'unfinished']);
+// `replayedLate`: a later event was on its way at that moment, and will arrive first.
+const resultSchema = z.enum(['replayed', 'replayedLate', 'superseded', 'unfinished']);
 
 interface Replay {
   deliveries: (GateDelivery & { isSuperseded: boolean })[];
@@ -28,7 +29,8 @@ export const replayScript = defineScript<Replay, z.infer<typeof resultSchema>[]>
     local id, order = delivery.id, orderKey(delivery.job, delivery.channel)
     local job = readFields(queueKey(id), 'finishedOn', 'superseded')
     if not job.finishedOn then return 'unfinished' end
-    if input.skipsSuperseded and (job.superseded or isOvertaken(delivery, order)) then return 'superseded' end
+    local isLate = isOvertaken(delivery, order)
+    if input.skipsSuperseded and (job.superseded or isLate) then return 'superseded' end
     if input.isDryRun then return 'replayed' end
 
     call('HSET', queueKey(id), 'replayedAt', microseconds + position, 'readyAt', now)
@@ -42,7 +44,7 @@ export const replayScript = defineScript<Replay, z.infer<typeof resultSchema>[]>
     if delivery.isOrdered then call('ZADD', order, microsecondsOf(id), id) end
     call('ZADD', queueKey('delayed'), 0, id)
     call('ZADD', queueKey('marker'), 0, '0')
-    return 'replayed'
+    return isLate and 'replayedLate' or 'replayed'
   end
 
   local results = {}

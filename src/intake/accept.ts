@@ -1,23 +1,26 @@
-import type { Definition } from '../channels/definition.js';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Keyring } from '../channels/keyring.js';
-import { putChannels } from '../channels/writes.js';
-import type { Queues } from '../deliveries/queue.js';
+import { putChannels, type DatedDefinition } from '../channels/writes.js';
+import { addDeliveries, type NewDelivery, type Queues } from '../deliveries/queue.js';
 import type { Store } from '../runtime/redis.js';
-import { commitPlans } from './commit.js';
-import { createHeadroomCheck } from './headroom.js';
+import { reservePlans } from './commit.js';
+import type { HeadroomCheck } from './headroom.js';
 import type { Call, ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';
 
 // Redis serves nobody else while a script runs, so a large call goes in parts.
-const BYTES_PER_PART = 400_000;
+const BYTES_PER_PART = 150_000;
 // Roughly what a delivery costs Redis beyond its event.
 const DELIVERY_OVERHEAD_BYTES = 1200;
 
-/** `enqueuedAt` dates the definitions of a call that has waited in the inbox. */
-export type Accept = (call: Call, enqueuedAt?: number) => Promise<Receipt[]>;
+export type Accept = (call: Call) => Promise<Receipt[]>;
 
-export function definitionsIn({ messages }: Call): Definition[] {
-  return messages.flatMap(({ plan }) => plan.channels.filter((channel) => 'destination' in channel));
+export function definitionsIn({ messages }: Call): DatedDefinition[] {
+  return messages.flatMap(({ plan, enqueuedAt }) =>
+    plan.channels
+      .filter((channel) => 'destination' in channel)
+      .map((definition) => ({ ...definition, enqueuedAt })),
+  );
 }
 
 function footprintOf({ plan, bytes }: ReadMessage): number {
@@ -39,20 +42,32 @@ function* partsOf(messages: readonly ReadMessage[]): Generator<{ part: ReadMessa
   }
 }
 
-/** The one way in, for the library, the inbox and HTTP. It stops at `memoryShare` of Redis's maxmemory. */
-export function createAccept(store: Store, queues: Queues, keyring: Keyring, memoryShare: number): Accept {
-  const checkHeadroom = createHeadroomCheck(store, memoryShare);
-
-  return async (call, enqueuedAt) => {
+/** The one way in, for the library, the inbox and HTTP. */
+export function createAccept(
+  store: Store,
+  queues: Queues,
+  keyring: Keyring,
+  checkHeadroom: HeadroomCheck,
+): Accept {
+  return async (call) => {
     const byMessage: Receipt[][] = [];
     for (const rejection of call.rejections) byMessage[rejection.index] = [rejection];
+    let jobs: NewDelivery[] = [];
     for (const { part, bytes } of partsOf(call.messages)) {
-      await checkHeadroom(bytes);
-      if (part[0] === call.messages[0]) await putChannels(store, keyring, definitionsIn(call), enqueuedAt);
+      await checkHeadroom(bytes).catch(async (error: unknown) => {
+        await addDeliveries(queues.deliveries, jobs);
+        throw error;
+      });
+      if (part[0] === call.messages[0]) await putChannels(store, keyring, definitionsIn(call));
       const plans = part.map(({ plan }) => plan);
-      const receipts = await commitPlans(store, queues.deliveries, plans);
-      part.forEach(({ index }, position) => (byMessage[index] = receipts[position] ?? []));
+      // While Redis reserves this part, we prepare the jobs of the one before.
+      const adding =
+        jobs.length > 0 && nextTurn(jobs).then((earlier) => addDeliveries(queues.deliveries, earlier));
+      const [reserved] = await Promise.all([reservePlans(store, plans), adding]);
+      jobs = reserved.jobs;
+      part.forEach(({ index }, position) => (byMessage[index] = reserved.receipts[position] ?? []));
     }
+    await addDeliveries(queues.deliveries, jobs);
     return byMessage.flat();
   };
 }

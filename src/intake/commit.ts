@@ -1,7 +1,7 @@
 import type { BadChannel } from '../channels/definition.js';
 import { isIncidentType } from '../contract/event.js';
 import { DELIVERY_FORMAT, type DeliveryData } from '../deliveries/job.js';
-import { addDeliveries, type NewDelivery, type Queues } from '../deliveries/queue.js';
+import type { NewDelivery } from '../deliveries/queue.js';
 import type { Store } from '../runtime/redis.js';
 import type { Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
@@ -57,15 +57,13 @@ function settle(plan: Plan, reserved: Reserved, jobs: NewDelivery[]): Receipt[] 
   return receipts;
 }
 
-/** Turns plans into deliveries, and gives each plan's receipts. Safe to repeat after a crash at any point. */
-export async function commitPlans(
+/** Intake's first write. It gives each plan's receipts, which hold only once the jobs have been added too. */
+export async function reservePlans(
   store: Store,
-  queue: Queues['deliveries'],
   plans: readonly Plan[],
-): Promise<Receipt[][]> {
+): Promise<{ receipts: Receipt[][]; jobs: NewDelivery[] }> {
   const reserved = await reserveScript(store, { messages: plans.map(toReservable) });
   const jobs: NewDelivery[] = [];
   const receipts = reserved.map((result, index) => (plans[index] ? settle(plans[index], result, jobs) : []));
-  await addDeliveries(queue, jobs);
-  return receipts;
+  return { receipts, jobs };
 }

@@ -3,12 +3,15 @@ import { readRedisInfo } from '../runtime/redis-info.js';
 import type { Store } from '../runtime/redis.js';
 
 /** Shares of Redis's maxmemory. The inbox is read for longer, as its producers cannot be told to stop. */
-export const MEMORY_SHARES = { producer: 0.8, inbox: 0.9 };
+export const MEMORY_SHARES = { producer: 0.8, inbox: 0.9, idleInbox: 0.97 };
 
 const LOOK_AGAIN_MS = 1000;
 
-/** A full Redis stops the workers too, so intake stops first. The check throws unless `bytes` more will fit. */
-export function createHeadroomCheck(store: Store, share: number): (bytes: number) => Promise<void> {
+/** Throws `unavailable` unless `bytes` more will fit. */
+export type HeadroomCheck = (bytes: number) => Promise<void>;
+
+/** A full Redis stops the workers too, so intake stops first, at this share of its maxmemory. */
+export function createHeadroomCheck(store: Store, share: number): HeadroomCheck {
   let allowance = 0;
   let lookedAt = -Infinity;
   let looking: Promise<void> | undefined;

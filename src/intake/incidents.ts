@@ -15,9 +15,10 @@ export interface RunFacts {
 /**
  * `decide` counts one run and says which channels hear of the incident. The incident's hash has a field for each
  * channel whose threshold was reached: the count of failures when it was last told, or 0 if it did not ask to be.
+ * The count is negative if that alert was refused at intake, so that the channel is told once it has been mended.
  */
 export const incidentsLua = `
-local function decideFailure(key, run)
+local function decideFailure(key, run, isRefused)
   local failures, channels = call('HINCRBY', key, 'failures', 1), {}
   call('HSETNX', key, 'startedAt', run.firedAt)
   call('PEXPIRE', key, ${INCIDENT_KEPT_MS})
@@ -25,9 +26,10 @@ local function decideFailure(key, run)
     local field = 'channel:' .. rule.channel
     local toldAt = tonumber(call('HGET', key, field)) or 0
     local isDue = toldAt == 0 and failures >= rule.threshold
-      or toldAt > 0 and rule.repeatEvery and failures - toldAt >= rule.repeatEvery
+      or toldAt ~= 0 and rule.repeatEvery and failures - math.abs(toldAt) >= rule.repeatEvery
+      or toldAt < 0 and not isRefused(rule.channel)
     if isDue and rule.wantsFailed then
-      call('HSET', key, field, failures)
+      call('HSET', key, field, isRefused(rule.channel) and -failures or failures)
       table.insert(channels, rule.channel)
     elseif isDue then
       call('HSETNX', key, field, 0)
@@ -47,7 +49,7 @@ local function decideSuccess(key, run)
 end
 
 -- Gives { failures, startedAt, channel ids }, or nothing when no channel is to be told.
-local function decide(jobId, run)
+local function decide(jobId, run, isRefused)
   -- Newest first, each run followed by what was decided for it.
   local runs, name = runsKey(jobId), (run.isSuccess and 's' or 'f') .. run.id
   local position = call('LPOS', runs, name)
@@ -55,7 +57,7 @@ local function decide(jobId, run)
     local remembered = call('LINDEX', runs, position + 1)
     return remembered ~= '' and cjson.decode(remembered) or nil
   end
-  local decision = (run.isSuccess and decideSuccess or decideFailure)(incidentKey(jobId), run)
+  local decision = (run.isSuccess and decideSuccess or decideFailure)(incidentKey(jobId), run, isRefused)
   if decision and #decision[3] == 0 then decision = nil end
   call('LPUSH', runs, decision and cjson.encode(decision) or '', name)
   call('LTRIM', runs, 0, ${2 * RUNS_REMEMBERED - 1})

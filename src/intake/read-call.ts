@@ -9,6 +9,8 @@ export interface ReadMessage {
   index: number;
   plan: Plan;
   bytes: number;
+  /** Dates its definitions, if it has waited in the inbox. */
+  enqueuedAt?: number;
 }
 
 /** One call's messages: those to be accepted, and a receipt for each malformed one of an array. */
@@ -37,8 +39,13 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
         throw new TooLargeError('The call is larger than 1 MiB. Send fewer or smaller messages at a time.');
       }
       call.messages.push({ index, bytes, plan: planMessage(message, policy, enqueuedAt) });
-    } catch (error) {
-      if (!isArray || !(error instanceof NotifyError) || error instanceof TooLargeError) throw error;
+    } catch (cause) {
+      // Reading is pure, so whatever went wrong would go wrong again: it is the message's fault.
+      const error =
+        cause instanceof NotifyError
+          ? cause
+          : new NotifyError('invalid_message', 'The message cannot be read.');
+      if (!isArray || error instanceof TooLargeError) throw error;
       const reason = { code: 'invalid_message', message: error.message } as const;
       call.rejections.push({
         event_id: null,
@@ -50,5 +57,13 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
       });
     }
   }
+  return call;
+}
+
+/** The same for an inbox job. A client that stamps its jobs wrongly must not get them stuck. */
+export function readInboxCall(data: unknown, policy: DestinationPolicy, timestamp: number): Call {
+  const enqueuedAt = timestamp > 0 ? Math.min(timestamp, Date.now()) : Date.now();
+  const call = readCall(data, policy, enqueuedAt);
+  for (const message of call.messages) message.enqueuedAt = enqueuedAt;
   return call;
 }

@@ -110,7 +110,12 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
   local results = {}
   for index, message in ipairs(input.messages) do
     local result, isTold = { reservations = {} }, {}
-    local decision = message.run and decide(message.job, message.run)
+    local function isRefused(channelId)
+      for _, candidate in ipairs(message.candidates) do
+        if candidate.channel == channelId then return refusalOf(candidate) end
+      end
+    end
+    local decision = message.run and decide(message.job, message.run, isRefused)
     if decision then
       result.incident = { failures = decision[1], started_at = decision[2] }
       for _, channelId in ipairs(decision[3]) do isTold[channelId] = true end

@@ -16,7 +16,7 @@ import {
 
 const BATCH_SIZE = 100;
 const SUPERSEDED =
-  'A later failure or recovery of this job has already reached this channel, so this one may mislead its reader.';
+  'A later failure or recovery of this job has already gone to this channel, so this one may mislead its reader.';
 
 export const replayedSchema = deliverySchema.extend({ warning: z.string().nullable() });
 export type ReplayedDelivery = z.infer<typeof replayedSchema>;
@@ -92,13 +92,13 @@ export function createDeliveryOperations({ store, use }: Context): DeliveryOpera
         const delivery = await read(id);
         const superseded = await isSuperseded(delivery);
         const [result] = await replayAll([{ ...delivery, superseded }], false, false);
-        if (result !== 'replayed') {
+        if (result === 'unfinished') {
           throw new NotifyError(
             'still_pending',
             'The delivery is still pending, and will be tried without a replay.',
           );
         }
-        return { ...(await read(id)), warning: superseded ? SUPERSEDED : null };
+        return { ...(await read(id)), warning: superseded || result === 'replayedLate' ? SUPERSEDED : null };
       }),
 
     async replayMany(given = {}, onProgress) {

@@ -1,5 +1,5 @@
 import { createAccept } from '../intake/accept.js';
-import { MEMORY_SHARES } from '../intake/headroom.js';
+import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
 import { readCall } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
 import { loadSettings, type SettingsOverrides } from '../runtime/settings.js';
@@ -36,7 +36,7 @@ export type NotifierOptions = Pick<
 
 export function notifierOn(context: Context): Notifier {
   const { store, queues, keyring, policy, use, close } = context;
-  const accept = createAccept(store, queues, keyring, MEMORY_SHARES.producer);
+  const accept = createAccept(store, queues, keyring, createHeadroomCheck(store, MEMORY_SHARES.producer));
   return {
     async enqueue(message) {
       const call = readCall(message, policy, Date.now());

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WebhookEvent } from '../contract/event.js';
 import { readDeliveries, type Delivery } from '../deliveries/history.js';
+import { addDeliveries } from '../deliveries/queue.js';
 import { TEST_WAIT_MS } from '../gate/enter.js';
-import { commitPlans } from '../intake/commit.js';
+import { reservePlans } from '../intake/commit.js';
 import { NotifyError } from '../runtime/errors.js';
 import { toSeconds } from '../runtime/text.js';
 import type { Context } from './context.js';
@@ -34,7 +35,7 @@ export async function sendTest({ store, queues, settings }: Context, channelId: 
     throw new NotifyError('unavailable', 'No worker is running, so the test cannot be sent.');
   }
   const [event, channel] = [testEvent(), { id: channelId }];
-  const receipts = await commitPlans(store, queues.deliveries, [
+  const { jobs } = await reservePlans(store, [
     {
       jobId: event.job.id,
       channels: [channel],
@@ -42,7 +43,8 @@ export async function sendTest({ store, queues, settings }: Context, channelId: 
       isTest: true,
     },
   ]);
-  const ids = receipts.flat().flatMap((receipt) => receipt.delivery_id ?? []);
+  await addDeliveries(queues.deliveries, jobs);
+  const ids = jobs.map(({ id }) => id);
   const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;
   while (performance.now() < deadline) {
     const [delivery] = await readDeliveries(store, { ids });

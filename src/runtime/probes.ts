@@ -25,9 +25,13 @@ function answer(problem: string | false): ProbeAnswer {
   return { status: problem ? 503 : 200, contentType: 'text/plain', body: `${problem || 'ok'}\n` };
 }
 
-async function isReachable({ redis }: Store): Promise<boolean> {
+async function isReachable({ redis, prefix }: Store): Promise<boolean> {
   if (redis.status !== 'ready') return false;
-  const pong = redis.ping().then(Boolean, () => false);
+  // Not PING, which a Cluster sends to any node.
+  const pong = redis.exists(`${prefix}:`).then(
+    () => true,
+    () => false,
+  );
   return within(PROBE_WAIT_MS, pong, () => false);
 }
 

@@ -7,20 +7,27 @@ import {
   type Worker,
   type WorkerOptions,
 } from 'bullmq';
+import type { Keyring } from '../channels/keyring.js';
+import { openQueues } from '../deliveries/queue.js';
 import type { DestinationPolicy } from '../egress/policy.js';
-import { definitionsIn, type Accept } from '../intake/accept.js';
+import { createAccept, definitionsIn } from '../intake/accept.js';
+import { createHeadroomCheck, MEMORY_SHARES, type HeadroomCheck } from '../intake/headroom.js';
 import { asInboxRecord, toInboxRecord } from '../intake/inbox-record.js';
-import { readCall, type Call } from '../intake/read-call.js';
+import { readInboxCall, type Call } from '../intake/read-call.js';
+import { readFleetStatus } from '../notifier/fleet.js';
 import { NotifyError, type ReasonCode } from '../runtime/errors.js';
 import { INBOX_QUEUE } from '../runtime/keys.js';
 import type { Complain, Logger } from '../runtime/logger.js';
+import type { Store } from '../runtime/redis.js';
 import { PatientWorker } from './patient-worker.js';
+import { createReadAhead } from './read-ahead.js';
 
 const RETRY_AFTER_MS = 1000;
 const REASONS_NAMED = 10;
 
 interface InboxParts {
-  accept: Accept;
+  store: Store;
+  keyring: Keyring;
   policy: DestinationPolicy;
   countRefusal: (reason: ReasonCode) => void;
   logger: Logger;
@@ -47,16 +54,27 @@ function describeRejections({ messages, rejections }: Call): string | null {
   return `${rejections.length} of the array's messages were refused and ${messages.length} accepted. ${named.join(' ')}`;
 }
 
+/** The inbox may itself be what fills Redis, so it is read further whenever the workers have nothing else to do. */
+function createInboxHeadroomCheck(store: Store): HeadroomCheck {
+  const whileBusy = createHeadroomCheck(store, MEMORY_SHARES.inbox);
+  const whileIdle = createHeadroomCheck(store, MEMORY_SHARES.idleInbox);
+  return (bytes) =>
+    whileBusy(bytes).catch(async (error: unknown) => {
+      if ((await readFleetStatus(store, {})).deliveries.backlog > 0) throw error;
+      await whileIdle(bytes);
+    });
+}
+
 function createReader(parts: InboxParts): (job: Job<unknown>, token?: string) => Promise<void> {
-  const { accept, policy, countRefusal, logger, complain } = parts;
+  const { store, keyring, policy, countRefusal, logger, complain } = parts;
+  const accept = createAccept(store, openQueues(store), keyring, createInboxHeadroomCheck(store));
+  const readAhead = createReadAhead(store, accept, policy);
 
   /** Gives the reason if all or part of the job is refused. */
   async function take(job: Job<unknown>): Promise<string | null> {
-    // A client that stamps its jobs wrongly must not get them stuck.
-    const enqueuedAt = job.timestamp > 0 ? Math.min(job.timestamp, Date.now()) : Date.now();
     let call: Call;
     try {
-      call = readCall(job.data, policy, enqueuedAt);
+      call = readInboxCall(job.data, policy, job.timestamp);
     } catch (error) {
       if (!(error instanceof NotifyError)) throw error;
       await job.updateData(toInboxRecord(job.data, error.message));
@@ -64,7 +82,7 @@ function createReader(parts: InboxParts): (job: Job<unknown>, token?: string) =>
       return error.message;
     }
 
-    const receipts = await accept(call, enqueuedAt);
+    const receipts = await accept(call);
     const refused = describeRejections(call);
     const hasBadChannel = call.messages.some(({ plan }) =>
       plan.channels.some((channel) => 'refusal' in channel),
@@ -100,6 +118,8 @@ function createReader(parts: InboxParts): (job: Job<unknown>, token?: string) =>
       await sleep(RETRY_AFTER_MS);
       throw new WaitingError();
     }
+    // If this fails, those jobs meet the same trouble in their turn, and report it.
+    await readAhead(job.id ?? '', token ?? '').catch(() => undefined);
     if (refused === null) return;
     logger.error(
       { inbox_job_id: job.id, reason: { code: 'invalid_message', message: refused } },

@@ -2,12 +2,9 @@ import { Keyring } from '../channels/keyring.js';
 import { createOpener } from '../channels/opener.js';
 import { countChannelsByKey } from '../channels/reads.js';
 import type { DeliveryData } from '../deliveries/job.js';
-import { openQueues } from '../deliveries/queue.js';
 import { createEgress, type Egress } from '../egress/egress.js';
 import { createMachinePolicy } from '../egress/policy.js';
 import { createGate } from '../gate/gate.js';
-import { createAccept } from '../intake/accept.js';
-import { MEMORY_SHARES } from '../intake/headroom.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
 import { within } from '../runtime/deadline.js';
 import { DELIVERIES_QUEUE } from '../runtime/keys.js';
@@ -108,7 +105,8 @@ export async function startWorker(
     }),
     createInboxWorker(
       {
-        accept: createAccept(store, openQueues(store), keyring, MEMORY_SHARES.inbox),
+        store,
+        keyring,
         policy: createMachinePolicy(settings),
         countRefusal: shared.countRefusal,
         keepFailedHours: settings.keepFailedHours,

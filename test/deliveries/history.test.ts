@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { idAt } from '../../src/deliveries/job.js';
 import { pruneHistory, tidyIndex } from '../../src/deliveries/retention.js';
 import type { DeliveryQuery } from '../../src/notifier/requests.js';
-import { arrivals, LONG_BACKOFF, send, settled } from '../gate/support.js';
+import { arrivals, hold, LONG_BACKOFF, send, settled } from '../gate/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
@@ -125,6 +125,18 @@ describe('replay', () => {
     await world.drained();
     expect(arrivals(world).slice(1)).toEqual([current.event_id]);
     expect((await world.notifier.deliveries.replay(stale.delivery_id!)).warning).toContain('may mislead');
+  });
+
+  test('of one warns, and of many skips, while a later one is on its way', async () => {
+    const world = await createWorld();
+    await world.startWorker();
+    const [older] = await send(world, 1, 1, 'job.recovered');
+    await world.finished(older);
+    const held = hold(world, '/1');
+    await send(world, world.webhook(1), 1, 'job.failed');
+    await settled(world, 1, held);
+    expect(await world.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0, superseded: 1 });
+    expect((await world.notifier.deliveries.replay(older.delivery_id!)).warning).toContain('may mislead');
   });
 
   test('of a delivered one warns when a later one has arrived', async () => {

@@ -169,3 +169,28 @@ test('an idle, healthy channel leaves no keys in the gate', async () => {
     'seen',
   ]);
 });
+
+test('on a failing channel a new delivery goes before the retries that a success has let go', async () => {
+  const world = await createWorld({ ...LONG_BACKOFF, NOTIFY_CHANNEL_CONCURRENCY: '1' });
+  await world.startWorker();
+  const probeNow = () => world.redis.client.hset('{cronengine}:channel:1', 'probeAt', Date.now());
+  world.receiver.on('/1', ({ body }) => (body.includes('job.run.failed') ? 500 : 200));
+  // Ten that always fail, brought into their backoff with the channel kept short of failing.
+  for (let count = 0; count < 10; count++) {
+    await world.redis.client.hdel('{cronengine}:channel:1', 'failures');
+    await send(world, world.webhook(1));
+    await settled(world, 0);
+  }
+  await world.redis.client.hset('{cronengine}:channel:1', 'failures', 5);
+  await world.finished((await send(world, 1, 1, 'job.run.succeeded'))[0]);
+  await waitFor('failing', async () => (await world.notifier.channels.get(1)).status === 'failing');
+  await settled(world, 0);
+  expect(await world.redis.client.zcard('{cronengine}:gate:line:1')).toBeGreaterThan(0);
+
+  const [receipt] = await send(world, 1, 1, 'job.run.succeeded');
+  await settled(world, 0);
+  const sent = world.receiver.requests.length;
+  await probeNow();
+  await world.finished(receipt);
+  expect(world.receiver.requests[sent].body).toContain(receipt.event_id);
+});

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { commitPlans } from '../../src/intake/commit.js';
+import { reservePlans } from '../../src/intake/commit.js';
 import { readCall } from '../../src/intake/read-call.js';
-import { openQueues } from '../../src/deliveries/queue.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
@@ -128,12 +127,9 @@ test("a crash between intake's two writes is completed by the repeat, in order",
     notify: [{ channel: 1 }],
   }));
 
-  // The first write goes through a live connection, and the second meets a closed one.
-  const dead = world.connect().context;
-  await dead.close();
-  await waitFor('the connection', () => world.context.store.redis.status === 'ready');
+  // The first write alone.
   const plans = readCall(failure, world.context.policy, Date.now()).messages.map(({ plan }) => plan);
-  await expect(commitPlans(world.context.store, openQueues(dead.store).deliveries, plans)).rejects.toThrow();
+  await reservePlans(world.context.store, plans);
 
   await world.startWorker();
   const [recovered] = await world.notifier.enqueue(success);

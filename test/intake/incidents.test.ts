@@ -194,3 +194,15 @@ test('random runs with repeats, through the inbox to two workers, give the event
     }
   });
 }, 90_000);
+
+test('a channel whose alert was refused hears of the incident once it is mended', async () => {
+  const world = await createWorld();
+  const statuses: string[] = [];
+  for (const [runId, fields] of [{ secert: 'x' }, { secert: 'x' }, {}, {}].entries()) {
+    const receipts = await world.notifier.enqueue(
+      report(7, runId, false, [{ channel: world.webhook(1, fields) }]),
+    );
+    statuses.push(receipts.find(({ delivery_id }) => delivery_id)?.status ?? 'nothing');
+  }
+  expect(statuses).toEqual(['rejected', 'nothing', 'queued', 'nothing']);
+});

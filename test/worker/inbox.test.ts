@@ -98,3 +98,47 @@ test('an old message neither replaces a newer definition nor undoes a delete, an
     '/new-2',
   ]);
 });
+
+test('a message that breaks the reader is refused like any other', async () => {
+  const world = await createWorld();
+  const { job, run } = sampleEvent();
+  await world.inbox.add('message', { job, run, notify: [{ channel: 1, on: Array(200_000).fill(0) }] });
+  await world.inbox.add('message', { event: sampleEvent(), channels: [world.webhook(1)] });
+  await world.startWorker();
+  await world.drained();
+  expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([1, 1]);
+});
+
+test('jobs that are read ahead keep their order, their own dates and their refusals', async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook(1));
+  const events = Array.from({ length: 250 }, () => sampleEvent());
+  const old = world.webhook(1, { url: world.receiver.url('/old') });
+  await world.inbox.addBulk(
+    events.flatMap((event, index) => [
+      {
+        name: 'good',
+        data: { event, channels: [index % 2 ? old : 1] },
+        opts: { timestamp: Date.now() - 60_000 },
+      },
+      ...(index % 50 === 0 ? [{ name: 'bad', data: {} }] : []),
+    ]),
+  );
+  await world.startWorker();
+  await world.drained();
+  expect(world.receiver.to('/1').map(({ body }) => JSON.parse(body).id)).toEqual(events.map(({ id }) => id));
+  expect(await world.inbox.getFailedCount()).toBe(5);
+});
+
+test('an inbox that has itself filled Redis is still read', async () => {
+  const world = await createWorld();
+  const { client } = world.redis;
+  const { job, run } = sampleEvent({ type: 'job.run.succeeded', run: { ignored: 'x'.repeat(50_000) } });
+  for (let id = 0; id < 400; id++) await world.inbox.add('run', { job, run: { ...run, id }, notify: [] });
+  const used = Number(/used_memory:(\d+)/.exec(await client.info('memory'))?.[1]);
+  world.onEnd(() => client.config('SET', 'maxmemory', '0'));
+  await client.config('SET', 'maxmemory', String(Math.round(used / 0.91)));
+  await world.startWorker();
+  await world.drained();
+  expect(await client.llen('{cronengine}:runs:7')).toBe(800);
+});
