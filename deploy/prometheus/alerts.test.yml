@@ -114,6 +114,7 @@ tests:
     input_series:
       - { series: 'cronengine_notify_refusals_total{reason="invalid_message"}', values: 0x4 1x30 }
       - { series: 'cronengine_notify_refusals_total{reason="unknown_channel"}', values: 7x2 0x30 }
+      - { series: 'cronengine_notify_refusals_total{reason="channel_disabled"}', values: 0+1x30 }
     alert_rule_test:
       - alertname: NotifyMessagesRefused
         eval_time: 5m

@@ -60,7 +60,8 @@ groups:
 
       # A producer that writes to the inbox gets no answer, so even one refusal is worth telling.
       - alert: NotifyMessagesRefused
-        expr: sum by (namespace, reason) (increase(cronengine_notify_refusals_total[15m])) > 0
+        expr: |
+          sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason!="channel_disabled"}[15m])) > 0
         labels: { severity: warning }
         annotations:
           summary: Intake has refused messages or channels as {{ $labels.reason }}.

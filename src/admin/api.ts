@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import { NotifyError } from '../runtime/errors.js';
 import type { Complain } from '../runtime/logger.js';
 import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
 import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
@@ -31,8 +31,8 @@ export function serveApi(app: FastifyInstance, parts: ApiParts, complain: Compla
       },
       errorHandler(error, _request, reply) {
         const found = explain(error, complain, route.body?.invalid);
-        const refusal = reasonSchema.safeParse(found.reason).data;
-        if (refusal) parts.countRefusal(refusal.code);
+        // A refused definition is someone's typo at a settings page, not an alert that went unsent.
+        if (found.reason?.code === 'invalid_message') parts.countRefusal(found.reason.code);
         sendProblem(reply, found);
       },
     });

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { codeOf, NotifyError, TooLargeError, type ErrorCode } from '../runtime/errors.js';
+import { codeOf, NotifyError, reasonSchema, TooLargeError, type ErrorCode } from '../runtime/errors.js';
 import type { Complain } from '../runtime/logger.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
@@ -13,14 +13,17 @@ export const problemSchema = z.object({
   status: z.int(),
   detail: z.string(),
   code: z.string(),
-  reason: z.object({ code: z.string(), message: z.string() }).describe('The same, in the form of a receipt.'),
+  reason: reasonSchema
+    .optional()
+    .describe('The same in the form of a receipt, for the codes that receipts use.'),
 });
 
 export type Problem = z.infer<typeof problemSchema>;
 type ProblemCode = ErrorCode | 'unauthorized' | 'forbidden' | 'internal_error';
 
 export function problem(status: number, code: ProblemCode, detail: string): Problem {
-  return { title: STATUS_CODES[status] ?? 'Error', status, detail, code, reason: { code, message: detail } };
+  const reason = reasonSchema.safeParse({ code, message: detail }).data;
+  return { title: STATUS_CODES[status] ?? 'Error', status, detail, code, ...(reason && { reason }) };
 }
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {

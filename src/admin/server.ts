@@ -9,7 +9,7 @@ import { createApp } from './app.js';
 const SHUTDOWN_MARGIN_MS = 5000;
 const LAST_ANSWERS_MS = 500;
 
-export interface RunningAdmin {
+interface RunningAdmin {
   url: string;
   /** Takes no more requests and lets those under way finish. It returns in time even with Redis away. */
   stop(): Promise<void>;

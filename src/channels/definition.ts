@@ -5,7 +5,7 @@ import type { DestinationPolicy } from '../egress/policy.js';
 import { providers, type Destination } from '../providers/registry.js';
 import type { Reason } from '../runtime/errors.js';
 
-export const MOST_CHANNEL_ID_LENGTH = 200;
+const MOST_CHANNEL_ID_LENGTH = 200;
 
 export const channelIdSchema = z
   .union([z.string().trim(), z.number()], expecting("a channel's id: a string or a whole number"))
@@ -19,8 +19,11 @@ export const channelIdSchema = z
     (id) => id !== '' && id.length <= MOST_CHANNEL_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id),
     `must be 1 to ${MOST_CHANNEL_ID_LENGTH} characters, none of them a control character`,
   )
-  // Ids are shown and logged, so a URL sent in place of one would give its credentials away.
-  .refine((id) => !id.includes('://'), 'is a URL, not an id; send a definition with id, type and url');
+  // Ids are shown and logged, so a URL or a bot token sent in place of one would be given away.
+  .refine(
+    (id) => !/:\/\/|^[\w-]+(\.[\w-]+)+\/(services|api)\/|^(bot)?\d+:[\w-]{35}$/.test(id),
+    'looks like a URL or a token, not an id; send a definition, with an id of its own',
+  );
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 

@@ -6,7 +6,7 @@ import { readEnvironment } from './environment.js';
 import { wrongUsage } from './output/failure.js';
 import { endOnSignal } from './signals.js';
 
-export function withExamples(command: Command, examples: readonly string[]): Command {
+function withExamples(command: Command, examples: readonly string[]): Command {
   const lines = examples.map((example) => `  ${example.replace('$0', 'cronengine-notify')}`);
   return command.addHelpText('after', ['', 'Examples:', ...lines].join('\n'));
 }

@@ -26,7 +26,6 @@ export type WebhookEvent = z.infer<typeof eventSchema>;
 
 /** The `incident` field that events made from run reports carry. */
 export const incidentSchema = z.object({ failures: z.int().positive(), started_at: time });
-export type Incident = z.infer<typeof incidentSchema>;
 
 /** These two keep their order, and go ahead of every-run events. */
 export function isIncidentType(type: EventType): boolean {

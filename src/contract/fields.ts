@@ -57,16 +57,19 @@ function readTime(value: number | string): number | { problem: string } {
   return isReal ? parsed : { problem: 'is not a real date and time since 1970' };
 }
 
-/** A point in time, given back in milliseconds. */
-export const moment = z
-  .union([z.string().trim(), z.number()], expecting(TIME_FORM))
-  .transform((value, context) => {
-    const result = readTime(value);
-    if (typeof result === 'number') return Math.floor(result);
-    context.addIssue(`${result.problem}; send ${TIME_FORM}`);
-    return z.NEVER;
-  })
-  .describe(TIME_FORM);
+/** A point in time, given back in milliseconds. `unstatedMs` stands in for a fraction that is left out. */
+export function moment(unstatedMs = 0): z.ZodType<number, string | number> {
+  return z
+    .union([z.string().trim(), z.number()], expecting(TIME_FORM))
+    .transform((value, context) => {
+      const result = readTime(value);
+      if (typeof result === 'number')
+        return Math.floor(result) + (String(value).includes('.') ? 0 : unstatedMs);
+      context.addIssue(`${result.problem}; send ${TIME_FORM}`);
+      return z.NEVER;
+    })
+    .describe(TIME_FORM);
+}
 
 /** A point in time, given back in the contract's form. */
-export const time = moment.transform(toSeconds).describe(TIME_FORM);
+export const time = moment().transform(toSeconds).describe(TIME_FORM);

@@ -5,7 +5,7 @@ import { sign } from './signature.js';
 
 const TOLERANCE_SECONDS = 300;
 
-export interface VerifyWebhookInput {
+interface VerifyWebhookInput {
   /** The request's body exactly as it arrived, before any JSON parsing. */
   body: string | Uint8Array;
   headers: Headers | Readonly<Record<string, string | readonly string[] | undefined>>;

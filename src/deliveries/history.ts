@@ -26,7 +26,7 @@ export const deliverySchema = z.object({
 
 export type Delivery = z.infer<typeof deliverySchema>;
 
-export interface HistoryFilter {
+interface HistoryFilter {
   channel?: string | undefined;
   job?: number | undefined;
   event?: string | undefined;

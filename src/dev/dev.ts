@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { startAdmin } from '../admin/server.js';
 import { createEgress } from '../egress/egress.js';
 import { openContext } from '../notifier/context.js';
@@ -54,7 +55,10 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   const exampleChannel = await storeChannels(notifier, receiver, state);
   writeState({ ...state, exampleChannel });
 
-  const egress = createEgress(settings, receiver.certificate);
+  // Naming an authority in code replaces those that Node took from this variable.
+  const extraFile = process.env.NODE_EXTRA_CA_CERTS;
+  const extra = extraFile && existsSync(extraFile) ? readFileSync(extraFile, 'utf8') : '';
+  const egress = createEgress(settings, `${receiver.certificate}\n${extra}`);
   const worker = await startWorker(settings, createReadableLogger('worker'), { egress });
   onStop(() => worker.stop());
   const admin = await startAdmin(settings, createReadableLogger('admin'));

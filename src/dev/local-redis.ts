@@ -24,7 +24,7 @@ const NOT_INSTALLED = `dev needs redis-server or valkey-server on PATH. Install 
   Arch            sudo pacman -S valkey
   macOS           brew install redis`;
 
-export interface LocalRedis {
+interface LocalRedis {
   url: string;
   wasRunning: boolean;
   stop(): Promise<void>;

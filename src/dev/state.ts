@@ -50,7 +50,13 @@ export function toSettingsFile(environment: Environment): string {
   const lines = settingVariables.flatMap((name) => {
     const value = environment[name]?.trim();
     if (!value) return [];
-    const quote = ["'", '"'].find((mark) => !value.includes(mark)) ?? '`';
+    const quote = ["'", '"'].find((mark) => !value.includes(mark));
+    if (quote === undefined) {
+      throw new NotifyError(
+        'invalid_settings',
+        `${name} holds both kinds of quote, which dev cannot write to a file.`,
+      );
+    }
     return `${name}=${quote}${value}${quote}\n`;
   });
   return `# Written anew at each start of dev.\n${lines.join('')}`;

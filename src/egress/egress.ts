@@ -5,8 +5,7 @@ import { hostOf } from './policy.js';
 import { ConnectionPool } from './pool.js';
 import { createVet, type EgressSettings } from './vet.js';
 
-export type SendResult =
-  { address: string; response: InboundResponse } | { address: string | null; reason: Reason };
+type SendResult = { address: string; response: InboundResponse } | { address: string | null; reason: Reason };
 
 export interface Egress {
   /** One guarded HTTPS request: resolved, vetted, pinned, and over by the deadline. Follows no redirect. */

@@ -4,7 +4,7 @@ import { codeOf } from '../runtime/errors.js';
 
 /** A name's addresses, IPv4 first, or the DNS error that left it with none. */
 export type Answer = { addresses: string[]; error?: string };
-export type Resolve = (name: string) => Promise<Answer>;
+type Resolve = (name: string) => Promise<Answer>;
 
 type Query = 'resolve4' | 'resolve6';
 

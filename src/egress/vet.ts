@@ -11,8 +11,8 @@ export type EgressSettings = Pick<
 >;
 
 /** The addresses that may be connected to right now, or why there are none. */
-export type Vetted = { addresses: string[] } | { reason: Reason };
-export type Vet = (url: URL, timeLeftMs: number) => Promise<Vetted>;
+type Vetted = { addresses: string[] } | { reason: Reason };
+type Vet = (url: URL, timeLeftMs: number) => Promise<Vetted>;
 
 const DNS_PROBLEMS: Readonly<Record<string, string>> = {
   ENOTFOUND: 'the name does not exist',

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { defineBatchedScript } from '../runtime/batched-script.js';
 import { reasonSchema, type Reason } from '../runtime/errors.js';
 import { jsonText } from '../runtime/script.js';
-import type { GateContext, GateDelivery } from './lines.js';
+import { defineGateScript, type GateContext, type GateDelivery } from './lines.js';
 import { passageLua } from './passage.js';
 
 export const TEST_WAIT_MS = 15_000;
@@ -51,7 +50,7 @@ interface Entry extends GateContext, GateDelivery {
   longestHoldMs: number;
 }
 
-export const enterScript = defineBatchedScript<Entry, GateAnswer>(
+export const enterScript = defineGateScript<Entry, GateAnswer>(
   answerSchema,
   passageLua,
   `id, jobKey = input.id, queueKey(input.id)

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { FAILING_AFTER } from '../channels/record.js';
 import type { Outcome } from '../providers/provider.js';
-import { defineBatchedScript } from '../runtime/batched-script.js';
-import { RECENT_SUCCESS_MS, type GateContext, type GateDelivery } from './lines.js';
+import { defineGateScript, RECENT_SUCCESS_MS, type GateContext, type GateDelivery } from './lines.js';
 import { passageLua } from './passage.js';
 
 const MOST_ATTEMPTS_KEPT = 100;
@@ -33,7 +32,7 @@ interface Exit extends GateContext, GateDelivery, Report {
 }
 
 /** Answers whether a newer event asks for the next attempt to come early. */
-export const leaveScript = defineBatchedScript<Exit, boolean>(
+export const leaveScript = defineGateScript<Exit, boolean>(
   z.boolean(),
   passageLua,
   `id, jobKey = input.id, queueKey(input.id)

@@ -1,5 +1,8 @@
+import type { z } from 'zod';
 import { channelLua } from '../channels/record.js';
 import { deliveryLua, type Placement } from '../deliveries/job.js';
+import { defineBatchedScript } from '../runtime/batched-script.js';
+import type { Script } from '../runtime/script.js';
 
 export const RECENT_SUCCESS_MS = 60_000;
 export const SWEEP_AFTER_MS = 2000;
@@ -139,13 +142,31 @@ local function advanceChannel(channelId, later)
   end
 end
 
+-- \`advance\` only takes note, so that a batch of calls about one channel moves its line once, in \`moveLines\`.
+local noted, isNoted = {}, {}
+
 local function advance(channelId)
-  local queue, position = { channelId }, 1
-  local function later(other) queue[#queue + 1] = other end
+  if not channelId or isNoted[channelId] then return end
+  isNoted[channelId] = true
+  table.insert(noted, channelId)
+end
+
+local function moveLines()
   -- Bounded so as not to hold Redis up; the sweep takes what is left.
-  while queue[position] and position <= 500 do
-    advanceChannel(queue[position], later)
-    position = position + 1
+  for position = 1, 1000 do
+    local channelId = noted[position]
+    if not channelId then return end
+    isNoted[channelId] = nil
+    advanceChannel(channelId, advance)
   end
 end
 `;
+
+/** A batched script that may note lines to advance. */
+export function defineGateScript<Input extends GateContext, Output>(
+  output: z.ZodType<Output>,
+  library: string,
+  lua: string,
+): Script<Input, Output> {
+  return defineBatchedScript(output, { before: library, each: lua, after: 'moveLines()' });
+}

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { deliveryLua } from '../deliveries/job.js';
 import { defineScript } from '../runtime/script.js';
 
-const BATCH = 500;
+const BATCH = 300;
 // More than any wait that a worker chooses without the gate.
 const UNEXPLAINED_WAIT_MS = 90_000;
 
@@ -13,6 +13,8 @@ const UNEXPLAINED_WAIT_MS = 90_000;
 export const reconcileScript = defineScript<{ workerClock: number }, boolean>(
   z.boolean(),
   `${deliveryLua}
+  -- Every worker calls this each second, and one of them is enough.
+  if not call('SET', fleetKey('reconciling'), 1, 'NX', 'PX', 900) then return false end
   local after = call('HGET', historyKey('cursor'), 'reconciled') or ''
   local ids = call('ZRANGEBYLEX', historyKey('pending'), '(' .. after, '+', 'LIMIT', 0, ${BATCH})
   for _, id in ipairs(ids) do

@@ -1,15 +1,13 @@
 import { z } from 'zod';
-import { defineBatchedScript } from '../runtime/batched-script.js';
-import { defineScript } from '../runtime/script.js';
-import { linesLua, SWEEP_AFTER_MS, type GateContext } from './lines.js';
+import { defineGateScript, linesLua, SWEEP_AFTER_MS, type GateContext } from './lines.js';
 
 const CHANNELS_PER_SWEEP = 250;
 
 /** Mends what a killed worker left: a wake-up that never came, a lease that ran out. Also acts on changed channels. */
-export const sweepScript = defineScript<GateContext, boolean>(
+export const sweepScript = defineGateScript<GateContext, boolean>(
   z.boolean(),
-  `${linesLua}
-  for _, channelId in ipairs(call('SPOP', channelsKey('changed'), ${CHANNELS_PER_SWEEP})) do
+  linesLua,
+  `for _, channelId in ipairs(call('SPOP', channelsKey('changed'), ${CHANNELS_PER_SWEEP})) do
     flush(channelId)
     advance(channelId)
   end
@@ -28,7 +26,7 @@ export const sweepScript = defineScript<GateContext, boolean>(
 );
 
 /** For a delivery that has just parked: its turn may have come while it could not yet be woken. */
-export const advanceScript = defineBatchedScript<GateContext & { channel: string }, boolean>(
+export const advanceScript = defineGateScript<GateContext & { channel: string }, boolean>(
   z.boolean(),
   linesLua,
   `advance(input.channel) return true`,

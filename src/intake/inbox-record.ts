@@ -11,7 +11,7 @@ const recordSchema = z.strictObject({
 });
 
 /** What an inbox job's data is replaced with once it has been read. */
-export type InboxRecord = z.infer<typeof recordSchema>;
+type InboxRecord = z.infer<typeof recordSchema>;
 
 export function toInboxRecord(data: unknown, refused: string | null): InboxRecord {
   return { format: FORMAT, refused, redacted: redactMessages(data) };

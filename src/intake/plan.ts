@@ -8,7 +8,7 @@ import type { RunFacts } from './incidents.js';
 import { eventMessageSchema, runReportSchema, type RunReport } from './schemas.js';
 
 /** A delivery that a message may lead to. */
-export interface Candidate {
+interface Candidate {
   event: WebhookEvent;
   channel: ChannelReference;
   /** Whether it goes only if the incident rules say so. */

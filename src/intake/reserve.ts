@@ -48,7 +48,7 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
   luaList(reservedSchema),
   `${channelLua}${deliveryLua}${historyIndexLua}${incidentsLua}
   local lastTime = math.max(microseconds, tonumber(call('GET', historyKey('clock'))) or 0)
-  local closed = {}
+  local startTime, closed = lastTime, {}
 
   local function refusalOf(candidate)
     local id = candidate.channel
@@ -126,6 +126,6 @@ export const reserveScript = defineScript<{ messages: Reservable[] }, Reserved[]
     end
     results[index] = result
   end
-  call('SET', historyKey('clock'), lastTime)
+  if lastTime > startTime then call('SET', historyKey('clock'), lastTime) end
   return results`,
 );

@@ -75,7 +75,11 @@ async function checkBacklog(
   const { backlog, oldestWaitingMs } = status[name];
   const waiting = `Jobs to do in ${name}: ${backlog}.`;
   if (await queues[name].isPaused()) {
-    return finding('backlog', `${waiting} The queue is paused.`, 'Resume it in Bull Board.');
+    return finding(
+      'backlog',
+      `${waiting} The queue is paused.`,
+      'Call resume() on it from the BullMQ client that paused it.',
+    );
   }
   return finding(
     'backlog',

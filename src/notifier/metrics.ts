@@ -17,7 +17,7 @@ const REFUSALS: readonly ReasonCode[] = [
 ];
 
 /** The metrics that workers and `admin` both serve. */
-export interface SharedMetrics {
+interface SharedMetrics {
   /** For a process to add metrics of its own to. */
   registry: Registry;
   countRefusal: (reason: ReasonCode) => void;

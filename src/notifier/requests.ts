@@ -27,7 +27,8 @@ function oneOf<const Names extends readonly string[]>(
   return z.literal(names, expecting(`one of ${names.join(', ')}`)).optional();
 }
 
-const acceptedBetween = { since: moment.optional(), until: moment.optional() };
+// A time in whole seconds, as deliveries are listed with, includes all of that second.
+const acceptedBetween = { since: moment().optional(), until: moment(999).optional() };
 
 export const channelQuerySchema = z.strictObject({
   status: oneOf(channelStatuses),

@@ -12,18 +12,17 @@ interface Waiting<Input, Output> {
 }
 
 /**
- * A script for the hot path. Calls made in one turn of the event loop go to Redis as one, which runs `lua` for each
- * in order and `library` only once. A call that fails does so alone.
+ * A script for the hot path. Calls made in one turn of the event loop go to Redis as one, which runs `each` for each
+ * of them in order, between `before` and `after`. A call that fails does so alone.
  */
 export function defineBatchedScript<Input extends object, Output>(
   output: z.ZodType<Output>,
-  library: string,
-  lua: string,
+  lua: { before: string; each: string; after: string },
 ): Script<Input, Output> {
   const script = defineScript<Input[], ([true, Output] | [false, string])[]>(
     z.array(z.union([z.tuple([z.literal(true), output]), z.tuple([z.literal(false), z.string()])])),
-    `${library}
-    local function one()\n${lua}\nend
+    `${lua.before}
+    local function one()\n${lua.each}\nend
     local inputs, results = input, {}
     for index, each in ipairs(inputs) do
       input = each
@@ -31,6 +30,7 @@ export function defineBatchedScript<Input extends object, Output>(
       if not isDone then result = type(result) == 'table' and result.err or tostring(result) end
       results[index] = { isDone, result }
     end
+    ${lua.after}
     return results`,
   );
   const batches = new WeakMap<Store, Waiting<Input, Output>[]>();

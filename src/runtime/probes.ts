@@ -4,13 +4,13 @@ import { isIP, type AddressInfo } from 'node:net';
 import { within } from './deadline.js';
 import type { Store } from './redis.js';
 
-export interface ProbeAnswer {
+interface ProbeAnswer {
   status: number;
   contentType: string;
   body: string;
 }
 
-export type Probes = ReadonlyMap<string, () => Promise<ProbeAnswer>>;
+type Probes = ReadonlyMap<string, () => Promise<ProbeAnswer>>;
 
 interface ProbeSources {
   store: Store;

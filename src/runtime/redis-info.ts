@@ -29,7 +29,7 @@ export async function readRedisInfo(store: Store): Promise<RedisInfo> {
   };
 }
 
-export interface RedisProblem {
+interface RedisProblem {
   check: 'version' | 'eviction' | 'persistence';
   problem: string;
   fix: string;
@@ -38,7 +38,7 @@ export interface RedisProblem {
 /** What about this server could lose deliveries. */
 export function problemsOf({ version, evictionPolicy, isAppendOnly }: RedisInfo): RedisProblem[] {
   const problems: RedisProblem[] = [];
-  if (version.localeCompare('6.2', 'en', { numeric: true }) < 0) {
+  if (version.localeCompare('7', 'en', { numeric: true }) < 0) {
     problems.push({
       check: 'version',
       problem: `Redis ${version} is too old.`,

@@ -24,7 +24,7 @@ import { nextStep } from './retry-policy.js';
 const STALE_ANSWER_MS = 2000;
 const EARLY_RETRY_MS = 500;
 
-export interface ProcessorParts {
+interface ProcessorParts {
   settings: Settings;
   store: Store;
   gate: Gate;

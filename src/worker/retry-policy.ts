@@ -3,7 +3,7 @@ import type { Outcome } from '../providers/provider.js';
 import type { Settings } from '../runtime/settings.js';
 import { backoffMs } from './backoff.js';
 
-export interface NextStep {
+interface NextStep {
   attemptsSpent: number;
   /** How long the whole destination rests. */
   pauseMs: number | undefined;

@@ -26,7 +26,7 @@ const heartbeatScript = defineScript<{ worker: string; isLeaving: boolean }, boo
   return true`,
 );
 
-export interface Upkeep {
+interface Upkeep {
   /** Settles once Redis knows of this worker, or the worker has been stopped. */
   joined: Promise<void>;
   stop(): Promise<void>;

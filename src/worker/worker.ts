@@ -28,7 +28,7 @@ export interface WorkerOverrides {
   longestHoldMs?: number;
 }
 
-export interface RunningWorker {
+interface RunningWorker {
   /** Where the probes are served. */
   url: string;
   /** Takes no more jobs and lets those under way finish. It returns in time even with Redis away. */

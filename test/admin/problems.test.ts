@@ -50,7 +50,9 @@ test('every refusal is a problem document that names its cause, and repeats no p
       status,
       detail,
       code,
-      reason: { code, message: detail },
+      ...(/^(invalid_message|invalid_channel|blocked_destination)$/.test(code) && {
+        reason: { code, message: detail },
+      }),
     });
     expect([answer.status, answer.headers.get('content-type')]).toEqual([
       status,
@@ -77,7 +79,7 @@ test('a server with the wrong key answers 503, so that the producer tries again'
   expect([status, headers.get('retry-after'), body.code]).toEqual([503, '5', 'wrong_key']);
 });
 
-test('counts the messages and channels that it refuses', async () => {
+test('counts what it refuses in messages, and not in the settings of a channel', async () => {
   const world = await createWorld();
   const { call } = await openAdmin(world);
   const { status, body } = await call('POST /v1/messages', [{ event: sampleEvent(), channels: [9] }, {}]);
@@ -92,9 +94,9 @@ test('counts the messages and channels that it refuses', async () => {
   const counts = [...(await call('GET /metrics')).text.matchAll(/refusals_total\{reason="(\w+)"\} (\d+)/g)];
   expect(Object.fromEntries(counts.map(([, reason, count]) => [reason, Number(count)]))).toEqual({
     invalid_message: 2,
-    invalid_channel: 1,
+    invalid_channel: 0,
     unknown_channel: 1,
     channel_disabled: 0,
-    blocked_destination: 1,
+    blocked_destination: 0,
   });
 });

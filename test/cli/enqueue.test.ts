@@ -39,7 +39,7 @@ test('takes each example, and a repeat is a duplicate', async () => {
     [0, '4 messages: 2 queued, 0 duplicate, 0 rejected.'],
     [0, '1 message: 0 queued, 1 duplicate, 0 rejected.'],
   ]);
-  const { items } = await world.notifier.deliveries.list({ job: 9 });
+  const { items } = await world.notifier.deliveries.list({ job: 900000009 });
   expect(items.map(({ event }) => [event.type, event.job.name])).toEqual([
     ['job.recovered', 'Zürich café backup'],
     ['job.failed', 'Zürich café backup'],

@@ -46,6 +46,10 @@ test('deliveries are found by channel, job, event, state and time, newest first 
     ],
     [{ job: '1', channel: 'pending' }, ({ event, state }) => event.job.id === 1 && state === 'pending'],
     [{ channel: 'failed', state: 'delivered' }, () => false],
+    [
+      { until: `${until.slice(0, 19)}Z` },
+      ({ accepted_at }) => accepted_at.slice(0, 19) <= until.slice(0, 19),
+    ],
     [{ since, until }, ({ accepted_at }) => accepted_at >= since && accepted_at <= until],
   ];
   for (const [query, matches] of cases)

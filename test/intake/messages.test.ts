@@ -165,7 +165,9 @@ test.each<[unknown, string | null, string, string]>([
   [{ ...webhook, url: 'https://10.0.0.1/' }, '1', 'blocked_destination', 'private address'],
   [2 ** 60, null, 'invalid_channel', 'too large for JSON'],
   ['a\nb', null, 'invalid_channel', 'control character'],
-  [webhook.url, null, 'invalid_channel', 'is a URL, not an id'],
+  [webhook.url, null, 'invalid_channel', 'looks like a URL or a token'],
+  ['hooks.slack.com/services/T000/B000/XXXX', null, 'invalid_channel', 'looks like a URL or a token'],
+  [`123456:${'x'.repeat(35)}`, null, 'invalid_channel', 'looks like a URL or a token'],
   [null, null, 'invalid_channel', "must be a channel's id"],
 ])('the bad channel %j is refused by itself', (channel, id, code, text) => {
   expect(channelOf(channel)).toEqual({ id, refusal: { code, message: expect.stringContaining(text) } });

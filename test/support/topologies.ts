@@ -84,8 +84,6 @@ export async function startSentinels(password: string, sentinelPassword: string)
   };
 }
 
-export type TestSentinels = Awaited<ReturnType<typeof startSentinels>>;
-
 /** Three primaries, and a replica of the one that holds the default prefix. */
 export async function startCluster(password: string) {
   const nodes: (TestRedis & { busPort: number })[] = [];
