@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { openService, type Service } from '../contenders/service.js';
 import { draining } from '../harness/drain.js';
 import { interleave, type Lab } from '../harness/lab.js';
@@ -11,6 +12,14 @@ import { createBatch, createChannels, type Webhook } from '../harness/workload.j
 const HEALTHY_PER_SECOND = 40;
 // Five seconds' worth, so that three rounds span a timeout and the retries after it.
 const HEALTHY_PER_ROUND = 200;
+// Long enough for every hung channel to time out and be tried again.
+const PARKED_WATCH_MS = 11_000;
+
+async function redisPercentDuring(lab: Lab, work: () => Promise<unknown>): Promise<number> {
+  const before = { cpu: cpuMs([lab.redis.child]), at: clock() };
+  await work();
+  return (100 * (cpuMs([lab.redis.child]) - before.cpu)) / (clock() - before.at);
+}
 
 async function startTwoWorkers(lab: Lab, channels: readonly Webhook[]): Promise<Service> {
   const service = await openService(lab, channels);
@@ -41,9 +50,11 @@ async function watchHealthy(lab: Lab, service: Service): Promise<{ p99: Figure; 
   const percents: number[] = [];
   while (rounds.length < lab.rounds) {
     const batch = createBatch(healthy, lab.scaled(HEALTHY_PER_ROUND));
-    const before = { cpu: cpuMs([lab.redis.child]), at: clock() };
-    rounds.push(await latenciesOf(lab, service, batch, HEALTHY_PER_SECOND));
-    percents.push((100 * (cpuMs([lab.redis.child]) - before.cpu)) / (clock() - before.at));
+    percents.push(
+      await redisPercentDuring(lab, async () =>
+        rounds.push(await latenciesOf(lab, service, batch, HEALTHY_PER_SECOND)),
+      ),
+    );
   }
   // Over all rounds together: the timeouts fall in only some, which a median would hide.
   const value = percentile(rounds.flat(), 0.99);
@@ -55,10 +66,23 @@ async function watchHealthy(lab: Lab, service: Service): Promise<{ p99: Figure; 
 }
 
 export async function hundredHung(lab: Lab): Promise<Row[]> {
-  const { p99, redisPercent } = await watchHealthy(lab, await parkBacklog(lab, lab.scaled(100)));
+  const service = await parkBacklog(lab, lab.scaled(100));
+  const { p99, redisPercent } = await watchHealthy(lab, service);
+  const parkedPercent = await redisPercentDuring(lab, () => sleep(lab.scaled(PARKED_WATCH_MS)));
   return [
     { measure: 'healthy p99 beside 100 hung channels', unit: 'ms', ours: p99, target: ['under', 250] },
-    { measure: "Redis's share of a core, in that run", unit: '%', ours: redisPercent, target: ['under', 10] },
+    {
+      measure: "Redis's share of a core, that backlog parked",
+      unit: '%',
+      ours: figureOf([parkedPercent]),
+      target: ['under', 10],
+    },
+    {
+      measure: `the same, with ${HEALTHY_PER_SECOND} healthy deliveries a second`,
+      unit: '%',
+      ours: redisPercent,
+      target: ['under', 10],
+    },
   ];
 }
 

@@ -18,6 +18,8 @@ const passSchema = z.object({
   /** Set when the attempt comes before its backoff is over. It is then free, and the backoff stands. */
   dueInMs: z.number().optional(),
   isPooled: z.boolean(),
+  /** The channel's last attempt timed out. */
+  isHanging: z.boolean(),
   channel: z.object({
     id: z.string(),
     revision: z.string(),
@@ -111,7 +113,7 @@ export const enterScript = defineGateScript<Entry, GateAnswer>(
       advance(channel.id)
     end
     return { verdict = 'go', stamp = stamp, attemptsSpent = tonumber(job.spent) or 0, dueInMs = dueIn > 0 and dueIn or nil,
-      isPooled = isPooled, channel = { id = channel.id, revision = channel.revision, sealed = channel.sealed,
+      isPooled = isPooled, isHanging = isPooled and cjson.decode(channel.reason or '{}').code == 'timeout', channel = { id = channel.id, revision = channel.revision, sealed = channel.sealed,
       learned = channel.learned, paceKey = channel.paceKey, paceMs = channel.paceMs } }
   end
 

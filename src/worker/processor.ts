@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, UnrecoverableError, type Job } from 'bullmq';
 import type { OpenChannel, SealedChannel } from '../channels/opener.js';
 import { learn } from '../channels/writes.js';
@@ -23,6 +24,8 @@ import { nextStep } from './retry-policy.js';
 // An answer of the gate that took longer than this may be about a lease that has since run out.
 const STALE_ANSWER_MS = 2000;
 const EARLY_RETRY_MS = 500;
+// Well inside the margin of a lease.
+const LONGEST_STAGGER_MS = 2000;
 
 interface ProcessorParts {
   settings: Settings;
@@ -33,6 +36,14 @@ interface ProcessorParts {
   metrics: DeliveryMetrics;
   logger: Logger;
   complain: Complain;
+}
+
+/** Channels that hang time out together. Their next handshakes, all at once, would stall healthy ones. */
+async function stagger(timeoutMs: number): Promise<void> {
+  const [started, waitMs] = [performance.now(), Math.random() * Math.min(timeoutMs / 5, LONGEST_STAGGER_MS)];
+  await sleep(waitMs);
+  if (performance.now() - started > waitMs + STALE_ANSWER_MS)
+    throw new Error('The worker stood still for too long.');
 }
 
 type DeliveryJob = Job<DeliveryData>;
@@ -65,6 +76,7 @@ export function createProcessor(parts: ProcessorParts): (job: DeliveryJob, token
     let channel: OpenChannel;
     let result: AttemptResult;
     try {
+      if (pass.isHanging) await stagger(settings.timeoutMs);
       channel = open(pass.channel);
       result = await attempt(egress, channel, data.event);
     } catch (error) {
