@@ -168,11 +168,12 @@ test('a start that fails leaves no Redis behind', async () => {
   expect([existsSync(data('redis')), redisPid()]).toEqual([true, false]);
 });
 
-test('the settings file holds only settings, whatever quotes they contain', () => {
+test('the settings file holds only settings, and refuses a value that a shell could not read back', () => {
   const settings = {
-    NOTIFY_ADMIN_TOKEN: `a'b"c#d$e`,
+    NOTIFY_ADMIN_TOKEN: `a'b#de`,
     REDIS_SENTINEL_PASSWORD: 'a\\nb "c"',
     NOTIFY_PREFIX: '{x}',
   };
   expect({ ...parseEnv(toSettingsFile({ ...settings, HOME: '/home' })) }).toEqual(settings);
+  expect(() => toSettingsFile({ NOTIFY_ADMIN_TOKEN: `a'b"c` })).toThrow('NOTIFY_ADMIN_TOKEN holds both');
 });
