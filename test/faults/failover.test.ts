@@ -44,7 +44,7 @@ test.concurrent(
       const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
       await deliversBothWays(site, producer);
       const sizes = await Promise.all(nodes.slice(0, 3).map(({ client }) => client.dbsize()));
-      expect(sizes.filter(Boolean)).toEqual([await owner.client.dbsize()]);
+      expect(nodes.filter((_node, index) => sizes[index] > 0).map(({ port }) => port)).toEqual([owner.port]);
 
       const stranger = site.connect({
         ...environment,
