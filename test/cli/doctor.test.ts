@@ -69,8 +69,9 @@ test('names eviction, no persistence and memory near the limit', async () => {
       configure('appendonly', 'yes'),
     ]),
   );
-  await world.redis.client.set('ballast', Buffer.alloc(20 * 2 ** 20));
   await Promise.all([configure('appendonly', 'no'), configure('maxmemory-policy', 'volatile-lru')]);
+  // Ballast that passes through no buffer, so that buffers coming and going do not move the share.
+  await world.redis.client.setrange('ballast', 40_000_000, 'x');
   const { usedBytes } = await world.context.use(() => readRedisInfo(world.context.store));
   await configure('maxmemory', Math.round(usedBytes / 0.78));
   expect(await problemsIn(world.environment)).toMatchObject({

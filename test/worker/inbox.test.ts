@@ -135,6 +135,8 @@ test('an inbox that has itself filled Redis is still read', async () => {
   const { client } = world.redis;
   const { job, run } = sampleEvent({ type: 'job.run.succeeded', run: { ignored: 'x'.repeat(50_000) } });
   for (let id = 0; id < 400; id++) await world.inbox.add('run', { job, run: { ...run, id }, notify: [] });
+  // Ballast, so that connections' buffers and loaded scripts are too small to move the share.
+  await client.setrange('ballast', 40_000_000, 'x');
   const used = Number(/used_memory:(\d+)/.exec(await client.info('memory'))?.[1]);
   world.onEnd(() => client.config('SET', 'maxmemory', '0'));
   await client.config('SET', 'maxmemory', String(Math.round(used / 0.91)));
