@@ -57,7 +57,8 @@ test.concurrent(
       await redis.start();
       await deliversBothWays(site, producer);
       expect(await read()).toBeUndefined();
-      expect(await redis.client.hget('{cronengine}:inbox:meta', 'concurrency')).toBe('1');
+      const limit = () => redis.client.hget('{cronengine}:inbox:meta', 'concurrency');
+      expect(await waitFor("the next heartbeat to restore the inbox's limit", limit)).toBe('1');
       expect(await worker.status('/readyz')).toBe(200);
     }),
 );
