@@ -6,6 +6,7 @@ import tseslint from 'typescript-eslint';
 const layers = [
   'runtime',
   'queues',
+  'tenants',
   'notices',
   'contract',
   'egress',
@@ -15,6 +16,7 @@ const layers = [
   'incidents',
   'gate',
   'intake',
+  'tenancy',
   'notifier',
   'worker',
   'admin',

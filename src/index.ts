@@ -10,5 +10,11 @@ export {
 export type { Incident } from './incidents/incidents.js';
 export type { Notice } from './notices/notices.js';
 export type { Receipt } from './intake/receipt.js';
-export { createNotifier, type Notifier, type NotifierOptions } from './notifier/notifier.js';
+export {
+  createNotifier,
+  type Notifier,
+  type NotifierOptions,
+  type ScopedNotifier,
+} from './notifier/notifier.js';
 export { NotifyError, type Reason } from './runtime/errors.js';
+export type { Tenant } from './tenancy/tenants.js';

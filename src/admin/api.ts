@@ -4,7 +4,8 @@ import type { Complain } from '../runtime/logger.js';
 import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
 import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
 import { explain, sendProblem } from './problem.js';
-import { routes, type ApiParts, type Route } from './routes.js';
+import type { ApiParts, Route } from './route.js';
+import { routes } from './routes.js';
 
 function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
   const body = readJson(bytes, expected?.invalid ?? 'invalid_request');
@@ -16,12 +17,13 @@ function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
 
 export function serveApi(app: FastifyInstance, parts: ApiParts, complain: Complain): void {
   for (const route of Object.values(routes)) {
-    app.route<{ Params: { id?: string; job?: string } }>({
+    app.route<{ Params: { tenant?: string; id?: string; job?: string } }>({
       method: route.method,
       url: route.path,
       async handler(request, reply) {
         if (route.query === undefined) refuseQuery(request.query, route.body !== undefined);
         const call = {
+          tenant: request.params.tenant ?? '',
           id: request.params.id ?? request.params.job ?? '',
           query: readQuery(request.query),
           body: bodyFor(route, request.body),

@@ -13,7 +13,8 @@ import { receiptSchema } from '../intake/receipt.js';
 import { noticePageSchema } from '../notices/notices.js';
 import { storedChannelSchema } from '../notifier/channels.js';
 import { replayedSchema, replaySummarySchema } from '../notifier/deliveries.js';
-import { replayFilterSchema } from '../notifier/requests.js';
+import { replayFilterSchema, tenantFieldsSchema } from '../notifier/requests.js';
+import { tenantSchema } from '../tenancy/tenants.js';
 import { problemSchema } from './problem.js';
 
 const BASE = '#/components/schemas/';
@@ -28,12 +29,20 @@ const shapes = {
   ReplaySummary: replaySummarySchema,
   Incident: openIncidentSchema,
   NoticePage: noticePageSchema,
+  Tenant: tenantSchema,
+  TenantFields: tenantFieldsSchema,
   WebhookBody: webhookBodySchema,
   Problem: problemSchema,
 };
 
 export type SchemaName =
-  keyof typeof shapes | 'Messages' | 'ChannelFields' | 'ChannelPage' | 'DeliveryPage' | 'IncidentPage';
+  | keyof typeof shapes
+  | 'Messages'
+  | 'ChannelFields'
+  | 'ChannelPage'
+  | 'DeliveryPage'
+  | 'IncidentPage'
+  | 'TenantPage';
 
 export const linkTo = (name: SchemaName): JsonSchema => ({ $ref: BASE + name });
 
@@ -51,6 +60,7 @@ export function componentSchemas(): Record<string, JsonSchema> {
     ChannelPage: pageOf('Channel'),
     DeliveryPage: pageOf('Delivery'),
     IncidentPage: pageOf('Incident'),
+    TenantPage: pageOf('Tenant'),
     ...Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, toJsonSchema(shape)])),
   };
 }

@@ -2,12 +2,12 @@ import { STATUS_CODES } from 'node:http';
 import { toJsonSchema } from '../intake/json-schemas.js';
 import { componentSchemas, linkTo, type SchemaName } from './components.js';
 import { PROBLEM_TYPE } from './problem.js';
-import { routes, type Route } from './routes.js';
+import type { Route } from './route.js';
+import { routes } from './routes.js';
 
 export const OPENAPI_PATH = '/v1/openapi.json';
 
-const ID_PARAMETER = {
-  name: 'id',
+const TEXT_PARAMETER = {
   in: 'path',
   required: true,
   description: 'Percent-encoded, slashes included.',
@@ -37,7 +37,9 @@ function describeRoute(operationId: string, route: Route): object {
     operationId,
     summary,
     parameters: [
-      ...(path.includes(':id') ? [ID_PARAMETER] : []),
+      ...['tenant', 'id']
+        .filter((name) => path.includes(`:${name}`))
+        .map((name) => ({ name, ...TEXT_PARAMETER })),
       ...(path.includes(':job') ? [JOB_PARAMETER] : []),
       ...filters.map(([name, schema]) => ({ name, in: 'query', schema })),
     ],
@@ -52,7 +54,7 @@ function describeRoute(operationId: string, route: Route): object {
 export function openApiDocument(): object {
   const paths: Record<string, object> = {};
   for (const [name, route] of Object.entries(routes)) {
-    const path = route.path.replace(/:(\w+)/, '{$1}');
+    const path = route.path.replace(/:(\w+)/g, '{$1}');
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(name, route) };
   }
   paths[OPENAPI_PATH] = {

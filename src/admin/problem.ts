@@ -2,7 +2,14 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { codeOf, NotifyError, reasonSchema, TooLargeError, type ErrorCode } from '../runtime/errors.js';
+import {
+  codeOf,
+  NotifyError,
+  RateLimitError,
+  reasonSchema,
+  TooLargeError,
+  type ErrorCode,
+} from '../runtime/errors.js';
 import type { Complain } from '../runtime/logger.js';
 import { answerAndClose, answerEarly, isStillSending } from './early-refusal.js';
 
@@ -14,6 +21,7 @@ export const problemSchema = z.object({
   status: z.int(),
   detail: z.string(),
   code: z.string(),
+  retry_after: z.int().optional().describe('With the status 429: the seconds to wait.'),
   reason: reasonSchema
     .optional()
     .describe('The same in the form of a receipt, for the codes that receipts use.'),
@@ -34,6 +42,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   not_found: 404,
   still_pending: 409,
   blocked_destination: 422,
+  rate_limited: 429,
   unavailable: 503,
   wrong_key: 503,
 };
@@ -54,7 +63,8 @@ export function explain(error: unknown, complain: Complain, invalid: ErrorCode =
   if (error instanceof NotifyError) {
     const status = error instanceof TooLargeError ? 413 : (STATUSES[error.code] ?? 500);
     if (status >= 500) complain('a request could not be served', error);
-    return problem(status, error.code, error.message);
+    const found = problem(status, error.code, error.message);
+    return error instanceof RateLimitError ? { ...found, retry_after: error.waitSeconds } : found;
   }
   const fault = requestFaultSchema.safeParse(error).data;
   if (fault) {
@@ -66,7 +76,8 @@ export function explain(error: unknown, complain: Complain, invalid: ErrorCode =
 }
 
 export function sendProblem(reply: FastifyReply, found: Problem): FastifyReply {
-  if (found.status === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
+  if (found.status === 503 || found.status === 429)
+    reply.header('retry-after', found.retry_after ?? RETRY_AFTER_SECONDS);
   reply.status(found.status).type(`${PROBLEM_TYPE}; charset=utf-8`);
   return isStillSending(reply.request.raw) ? answerEarly(reply, JSON.stringify(found)) : reply.send(found);
 }

@@ -1,31 +1,11 @@
 import { z } from 'zod';
-import { looksLikeCredential } from '../contract/credentials.js';
 import { expecting } from '../contract/fields.js';
+import { channelIdSchema } from '../contract/ids.js';
 import { describeIssues, formatPath } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { providers, type Sender } from '../providers/registry.js';
 import type { Reason } from '../runtime/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../runtime/url-password.js';
-
-const MOST_CHANNEL_ID_LENGTH = 200;
-
-export const channelIdSchema = z
-  .union([z.string().trim(), z.number()], expecting("a channel's id: a string or a whole number"))
-  .refine((id) => typeof id === 'string' || Number.isInteger(id), 'must be a string or a whole number')
-  .refine(
-    (id) => typeof id === 'string' || Math.abs(id) <= Number.MAX_SAFE_INTEGER,
-    'is too large for JSON to hold exactly; send it as a string',
-  )
-  .transform(String)
-  .refine(
-    (id) => id !== '' && id.length <= MOST_CHANNEL_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id),
-    `must be 1 to ${MOST_CHANNEL_ID_LENGTH} characters, none of them a control character`,
-  )
-  // Ids are shown and logged, so a URL or a bot token sent in place of one would be given away.
-  .refine(
-    (id) => !looksLikeCredential(id),
-    'looks like a URL or a token, not an id; send a definition, with an id of its own',
-  );
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 

@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { NotifyError, RecurringError } from '../runtime/errors.js';
+import { describeName } from '../runtime/names.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
@@ -47,7 +48,7 @@ export class Keyring {
     return this.#keys.map((key) => key.id);
   }
 
-  /** Bound to the channel's id, so that sealed text copied to another channel does not open. */
+  /** Bound to the channel's name, so that sealed text copied to another channel does not open. */
   seal(channelId: string, plain: string): string {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, this.#first.sealing, nonce).setAAD(Buffer.from(channelId));
@@ -77,7 +78,7 @@ export class Keyring {
       ]).toString();
     } catch {
       throw new RecurringError(
-        `Channel ${channelId} is damaged: key ${keyId} does not open it. Store it again`,
+        `Channel ${describeName(channelId)} is damaged: key ${keyId} does not open it. Store it again`,
       );
     }
   }

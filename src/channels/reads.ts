@@ -1,11 +1,14 @@
 import { z } from 'zod';
+import { shownTenant } from '../contract/ids.js';
 import { reasonSchema } from '../runtime/errors.js';
+import type { Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, jsonText, luaList } from '../runtime/script.js';
 import { channelStatuses, type ChannelStatus } from './record.js';
 
 export const channelSchema = z.object({
   id: z.string(),
+  tenant: shownTenant,
   type: z.string(),
   status: z.enum(channelStatuses),
   reason: reasonSchema.nullable().describe('Why the channel is not active.'),
@@ -35,6 +38,7 @@ export const getChannel = defineScript<{ id: string }, Channel | null>(
 const CHANNELS_PER_CALL = 125;
 
 interface ChannelSearch {
+  tenant: Scope;
   status?: ChannelStatus | undefined;
   cursor?: string | undefined;
   limit: number;

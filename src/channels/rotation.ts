@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { describeName } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
 import type { Keyring } from './keyring.js';
@@ -58,7 +59,7 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
     try {
       plain = keyring.open(id, sealed);
     } catch {
-      unreadable.push(id);
+      unreadable.push(describeName(id));
       return [];
     }
     if (sealed.startsWith(`${firstKeyId}.`)) return [];

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Sender } from '../providers/registry.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../runtime/batch.js';
 import { NotifyError } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
 import type { Definition } from './definition.js';
@@ -11,6 +12,7 @@ import { CHANNEL_FORMAT, openFieldsOf, type OpenFields } from './record.js';
 const DEFINITIONS_PER_CALL = 100;
 
 export interface DatedDefinition extends Definition {
+  tenant?: Scope;
   /** When its message was enqueued, if that was not just now. */
   enqueuedAt?: number | undefined;
 }
@@ -29,7 +31,9 @@ const putScript = defineScript<
   BatchResult[] | null
 >('channels/put', batchResultsSchema.nullable());
 
-function seal(keyring: Keyring, { id, type, sender, enqueuedAt }: DatedDefinition): SealedDefinition {
+function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
+  const { type, sender, enqueuedAt } = definition;
+  const id = nameIn(definition.tenant, definition.id);
   const plain = JSON.stringify({ type, settings: sender.settings });
   return {
     id,
@@ -45,15 +49,17 @@ function seal(keyring: Keyring, { id, type, sender, enqueuedAt }: DatedDefinitio
 /**
  * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
  * written or deleted since. The same definition again changes nothing but its date. One that meets a damaged
- * record stops no other: its `RecurringError` is thrown at the end.
+ * record stops no other: its `RecurringError` is thrown at the end. Says whether no erasure stood in the way.
  */
 export async function putChannels(
   store: Store,
   keyring: Keyring,
   definitions: readonly DatedDefinition[],
-): Promise<void> {
+): Promise<boolean> {
   const byDate = definitions.toSorted((left, right) => (left.enqueuedAt ?? 0) - (right.enqueuedAt ?? 0));
-  const latest = [...new Map(byDate.map((definition) => [definition.id, definition])).values()];
+  const latest = [
+    ...new Map(byDate.map((definition) => [nameIn(definition.tenant, definition.id), definition])).values(),
+  ];
   const results: BatchResult[] = [];
   for (let start = 0; start < latest.length; start += DEFINITIONS_PER_CALL) {
     const sealed = latest
@@ -72,7 +78,7 @@ export async function putChannels(
     }
     results.push(...stored);
   }
-  for (const result of results) valueOf(result, z.unknown());
+  return !results.map((result) => valueOf(result, z.unknown())).includes('erased');
 }
 
 const deleteScript = defineScript<{ id: string; format: number }, boolean>('channels/delete', z.boolean());

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import type { Context } from '../notifier/context.js';
-import type { Notifier } from '../notifier/notifier.js';
+import type { Notifier, ScopedNotifier } from '../notifier/notifier.js';
 import { loadSettings, type Environment } from '../runtime/settings.js';
 import { readEnvironment } from './environment.js';
 import { wrongUsage } from './output/failure.js';
@@ -34,6 +34,20 @@ export function single(flags: string, description: string, read = (value: string
 
 export function environmentOf(command: Command): Promise<Environment> {
   return readEnvironment(command.optsWithGlobals<{ settings?: string }>().settings);
+}
+
+/** Lets a command, and those under it, be run for one tenant. */
+export function takingTenant(command: Command): Command {
+  return command.addOption(single('--tenant <id>', 'act within this tenant alone'));
+}
+
+/** As `withNotifier`, within the tenant that the command line names, if it names one. */
+export function withScope<Result>(
+  command: Command,
+  work: (notifier: ScopedNotifier) => Promise<Result>,
+): Promise<Result> {
+  const { tenant } = command.optsWithGlobals<{ tenant?: string }>();
+  return withNotifier(command, (notifier) => work(tenant === undefined ? notifier : notifier.tenant(tenant)));
 }
 
 export async function withNotifier<Result>(

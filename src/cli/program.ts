@@ -10,6 +10,7 @@ import { enqueue } from './commands/enqueue.js';
 import { incidents } from './commands/incidents.js';
 import { keys } from './commands/keys.js';
 import { notices } from './commands/notices.js';
+import { tenants } from './commands/tenants.js';
 import { worker } from './commands/worker.js';
 import { defineCommand, single } from './define.js';
 import { exitCodeOf, MISUSED, printFailure, wrongUsage } from './output/failure.js';
@@ -49,6 +50,7 @@ function createProgram(): Command {
     deliveries,
     incidents,
     notices,
+    tenants,
     keys,
     doctor,
   ]) {

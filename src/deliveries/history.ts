@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { eventSchema, type WebhookEvent } from '../contract/event.js';
+import { shownTenant } from '../contract/ids.js';
 import { reasonSchema } from '../runtime/errors.js';
+import { tenantField } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, jsonText, luaList } from '../runtime/script.js';
 import { acceptedAt, attemptSchema, deliveryStates, DELIVERY_ID } from './job.js';
 
 export const deliverySchema = z.object({
   id: z.string(),
+  tenant: shownTenant,
   event_id: z.string(),
   channel_id: z.string().nullable(),
   state: z.enum(deliveryStates),
@@ -38,7 +41,12 @@ const UNREADABLE_EVENT: WebhookEvent = {
   run: { id: 0, success: false, http_status: null, duration_ms: null, error: null, fired_at: NEVER },
 };
 
-const dataSchema = z.object({ channel: z.string(), event: eventSchema, isTest: z.boolean().default(false) });
+const dataSchema = z.object({
+  tenant: shownTenant,
+  channel: z.string(),
+  event: eventSchema,
+  isTest: z.boolean().default(false),
+});
 
 const storedSchema = z
   .object({
@@ -54,6 +62,7 @@ const storedSchema = z
   })
   .transform(({ id, data, state, reason, finishedAt, superseded, attempts }): Delivery => ({
     id,
+    ...tenantField(data.tenant),
     event_id: data.event.id,
     channel_id: data.channel || null,
     // The gate records the end a moment before BullMQ does, and only then can a delivery be replayed.

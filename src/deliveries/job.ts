@@ -1,24 +1,29 @@
 import { z } from 'zod';
 import { eventSchema, incidentSchema, isIncidentType, type WebhookEvent } from '../contract/event.js';
 import { reasonSchema, type Reason } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
 
-export const DELIVERY_FORMAT = 1;
 export const DEDUPLICATION_MS = 24 * 3_600_000;
+
+/** The first release would send a tenant's delivery to the channel of that id with no tenant. It leaves format 2 alone. */
+export const deliveryFormatOf = (tenant: unknown): number => (tenant === undefined ? 1 : 2);
 
 /** A delivery's BullMQ job data. It names its channel and never holds a credential. */
 export interface DeliveryData {
   format: number;
+  tenant?: Scope;
   /** Empty when the message gave no usable id. */
   channel: string;
   event: WebhookEvent;
   /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
   refusal?: Reason;
-  /** An operator's test: sent once, at once, whatever the channel's status. */
+  /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
   isTest?: true;
 }
 
 const dataSchema = z.object({
-  format: z.literal(DELIVERY_FORMAT),
+  format: z.int(),
+  tenant: z.string().optional(),
   channel: z.string(),
   event: eventSchema,
   refusal: reasonSchema.optional(),
@@ -27,14 +32,16 @@ const dataSchema = z.object({
 
 /** It checks and does not copy, so that the body keeps the order of its fields. */
 export function isDeliveryData(data: unknown): data is DeliveryData {
-  return dataSchema.safeParse(data).success;
+  const parsed = dataSchema.safeParse(data).data;
+  return parsed !== undefined && parsed.format === deliveryFormatOf(parsed.tenant);
 }
 
 export function isNewerData(data: unknown): boolean {
-  return z.object({ format: z.int().gt(DELIVERY_FORMAT) }).safeParse(data).success;
+  const parsed = z.object({ format: z.int(), tenant: z.unknown().optional() }).safeParse(data).data;
+  return parsed !== undefined && parsed.format > deliveryFormatOf(parsed.tenant);
 }
 
-/** Where a delivery stands in the scripts' keys. Job ids go as text, as Lua prints large numbers inexactly. */
+/** Where a delivery stands in the scripts' keys: the names of its channel and its cron job. */
 export interface Placement {
   channel: string;
   job: string;
@@ -44,12 +51,16 @@ export interface Placement {
   incidentStartedAt?: string | undefined;
 }
 
-export function placementOf({ channel, event }: Pick<DeliveryData, 'channel' | 'event'>): Placement {
+export function placementOf({
+  tenant,
+  channel,
+  event,
+}: Pick<DeliveryData, 'tenant' | 'channel' | 'event'>): Placement {
   const isAlert = event.type === 'job.failed' && 'incident' in event;
   const incidentStartedAt = isAlert ? incidentSchema.safeParse(event.incident).data?.started_at : undefined;
   return {
-    channel,
-    job: String(event.job.id),
+    channel: nameIn(tenant, channel),
+    job: nameIn(tenant, event.job.id),
     isOrdered: isIncidentType(event.type),
     isRecovery: event.type === 'job.recovered' || undefined,
     incidentStartedAt,

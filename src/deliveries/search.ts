@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { nameIn, type Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
 import { readDeliveries, type Delivery } from './history.js';
 import { idAt, type DeliveryState } from './job.js';
 
 interface HistoryFilter {
+  /** Without it, every tenant's match, but an id below means the one with no tenant. */
+  tenant?: Scope;
   channel?: string | undefined;
   job?: number | undefined;
   event?: string | undefined;
@@ -42,9 +45,12 @@ export async function* findDeliveries(
   filter: HistoryFilter,
   { cursor, isOldestFirst = false, batchSize }: Walk,
 ): AsyncGenerator<Delivery[]> {
-  const { channel, event, job, state, since, until } = filter;
+  const { tenant, state, since, until } = filter;
+  const [channel, event, job] = [filter.channel, filter.event, filter.job].map((id) =>
+    id === undefined ? id : nameIn(tenant, id),
+  );
   const search: Search = {
-    terms: { channel, event, job: job?.toString() },
+    terms: { tenant, channel, event, job },
     state,
     above: since ? idAt(since * 1000 - 1) : 'd',
     below: until === undefined ? 'e' : idAt((until + 1) * 1000),
@@ -57,7 +63,12 @@ export async function* findDeliveries(
     if (reached !== undefined && !isOldestFirst && reached < search.below) search.below = reached;
     const found = await searchScript(store, search);
     const deliveries = await readDeliveries(store, found.ids);
-    yield deliveries.filter((delivery) => state === undefined || delivery.state === state);
+    // The index has only digests, and an event's id as a filter is any text.
+    const isExact = (tenant ?? event) !== undefined;
+    yield deliveries.filter(
+      (delivery) =>
+        (state === undefined || delivery.state === state) && (!isExact || delivery.tenant === tenant),
+    );
     reached = found.reached;
   } while (reached !== undefined);
 }

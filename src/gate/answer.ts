@@ -10,7 +10,6 @@ const passSchema = z.object({
   attemptsSpent: z.number(),
   /** Set when the attempt comes before its backoff is over. It is then free, and the backoff stands. */
   dueInMs: z.number().optional(),
-  isPooled: z.boolean(),
   /** The channel's last attempt timed out. */
   isHanging: z.boolean(),
   /** On a retry, the addresses of its latest attempts, oldest first. */

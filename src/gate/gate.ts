@@ -3,6 +3,7 @@ import { placementOf, type DeliveryData, type Placement } from '../deliveries/jo
 import type { Outcome } from '../providers/provider.js';
 import { batched, batchResultsSchema, type BatchResult } from '../runtime/batch.js';
 import type { Reason } from '../runtime/errors.js';
+import { nameIn } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
 import type { Settings } from '../runtime/settings.js';
@@ -29,6 +30,8 @@ export interface Report {
   pausesProvider?: boolean | undefined;
   /** A permanent failure that any message would meet. */
   isAboutDestination?: boolean | undefined;
+  /** The attempt held its slot for long, whatever came of it. */
+  isSlow?: boolean;
 }
 
 export interface Gate {
@@ -56,47 +59,48 @@ const sweepScript = defineScript<object, boolean>('gate/sweep', z.boolean());
 const catchUpScript = defineScript<object, boolean>('gate/catch-up', z.boolean());
 const reconcileScript = defineScript<object, boolean>('gate/reconcile', z.boolean());
 
+export function slotLimitsOf(settings: Settings): { channel: number; tenant: number } {
+  return { channel: settings.channelConcurrency, tenant: settings.tenantConcurrency };
+}
+
 export function createGate(store: Store, settings: Settings): Gate {
-  const { channelConcurrency, timeoutMs, backoffBaseMs, backoffMaxMs } = settings;
+  const { timeoutMs, backoffBaseMs, backoffMaxMs } = settings;
+  const limits = slotLimitsOf(settings);
   const leaseMs = timeoutMs + LEASE_MARGIN_MS;
   const probeGap = { baseMs: backoffBaseMs, maxMs: Math.min(backoffMaxMs, LONGEST_PROBE_GAP_MS) };
 
   const enter = batched(answerSchema, (calls: object[]) =>
     enterScript(store, {
-      channelConcurrency,
+      limits,
       leaseMs,
       longestHoldMs: LONGEST_HOLD_MS,
       testWaitMs: TEST_WAIT_MS,
       calls,
     }),
   );
-  const leave = batched(z.boolean(), (calls: object[]) =>
-    leaveScript(store, { channelConcurrency, probeGap, calls }),
-  );
-  const parked = batched(z.unknown(), (calls: string[]) =>
-    parkedScript(store, { channelConcurrency, calls }),
-  );
+  const leave = batched(z.boolean(), (calls: object[]) => leaveScript(store, { limits, probeGap, calls }));
+  const parked = batched(z.unknown(), (calls: string[]) => parkedScript(store, { limits, calls }));
 
   return {
     enter: (id, data, token) =>
       enter({ id, token, refusal: data.refusal, isTest: data.isTest, ...placementOf(data) }),
 
-    leave: (id, data, { stamp, isPooled, channel: { revision, paceKey, paceMs } }, report) =>
-      leave({ id, stamp, isPooled, revision, paceKey, paceMs, ...placementOf(data), ...report }),
+    leave: (id, data, { stamp, channel: { revision, paceKey, paceMs } }, report) =>
+      leave({ id, stamp, revision, paceKey, paceMs, ...placementOf(data), ...report }),
 
-    parked: ({ channel }) => parked(channel),
+    parked: ({ tenant, channel }) => parked(nameIn(tenant, channel)),
 
     countFault: (id, data, token, reason) =>
       countFaultScript(store, {
-        channelConcurrency,
+        limits,
         token,
         mostFaults: MOST_FAULTS,
         reason: JSON.stringify(reason),
         delivery: { id, ...(data ? placementOf(data) : NOWHERE) },
       }),
 
-    sweep: () => sweepScript(store, { channelConcurrency }),
-    catchUp: () => catchUpScript(store, { channelConcurrency }),
+    sweep: () => sweepScript(store, { limits }),
+    catchUp: () => catchUpScript(store, { limits }),
     reconcile: () => reconcileScript(store, {}),
   };
 }

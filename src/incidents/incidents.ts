@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { shownTenant } from '../contract/ids.js';
 import { findDeliveries } from '../deliveries/search.js';
+import { tenantField, type Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
 
@@ -9,6 +11,7 @@ const channelSchema = z.object({
 });
 
 export const openIncidentSchema = z.object({
+  tenant: shownTenant,
   job_id: z.int(),
   job_name: z.string().nullable(),
   failures: z.int(),
@@ -20,6 +23,7 @@ export const openIncidentSchema = z.object({
 export type Incident = z.infer<typeof openIncidentSchema>;
 
 const storedSchema = z.object({
+  tenant: shownTenant,
   job: z.coerce.number(),
   jobName: z.string().optional(),
   failures: z.coerce.number(),
@@ -32,7 +36,7 @@ type Stored = z.infer<typeof storedSchema>;
 const getScript = defineScript<{ job: string }, Stored | null>('incidents/get', storedSchema.nullable());
 
 const listScript = defineScript<
-  { before: string | undefined; limit: number },
+  { tenant: Scope; before: string | undefined; limit: number },
   { incidents: (Stored & { position: string })[]; reached?: string | undefined }
 >(
   'incidents/list',
@@ -46,19 +50,20 @@ const closeScript = defineScript<{ job: string }, boolean>('incidents/close', z.
 const tidyScript = defineScript<object, boolean>('incidents/tidy', z.boolean());
 
 /** For an incident of the first release, which kept no name. */
-async function nameInHistory(store: Store, job: number): Promise<string | null> {
-  for await (const [latest] of findDeliveries(store, { job }, { batchSize: 1 }))
+async function nameInHistory(store: Store, tenant: Scope, job: number): Promise<string | null> {
+  for await (const [latest] of findDeliveries(store, { tenant, job }, { batchSize: 1 }))
     if (latest) return latest.event.job.name;
   return null;
 }
 
 async function show(
   store: Store,
-  { job, jobName, failures, startedAt, channels }: Stored,
+  { tenant, job, jobName, failures, startedAt, channels }: Stored,
 ): Promise<Incident> {
   return {
+    ...tenantField(tenant),
     job_id: job,
-    job_name: jobName ?? (await nameInHistory(store, job)),
+    job_name: jobName ?? (await nameInHistory(store, tenant, job)),
     failures,
     started_at: startedAt,
     channels: channels.toSorted((left, right) =>
@@ -67,19 +72,23 @@ async function show(
   };
 }
 
-export async function getIncident(store: Store, job: number): Promise<Incident | null> {
-  const stored = await getScript(store, { job: String(job) });
+export async function getIncident(store: Store, job: string): Promise<Incident | null> {
+  const stored = await getScript(store, { job });
   return stored && show(store, stored);
 }
 
 export async function listIncidents(
   store: Store,
-  { cursor, limit }: { cursor?: string | undefined; limit: number },
+  { tenant, cursor, limit }: { tenant: Scope; cursor?: string | undefined; limit: number },
 ): Promise<{ items: Incident[]; next_cursor: string | null }> {
   const found: (Stored & { position: string })[] = [];
   let before = cursor;
   do {
-    const { incidents, reached } = await listScript(store, { before, limit: limit + 1 - found.length });
+    const { incidents, reached } = await listScript(store, {
+      tenant,
+      before,
+      limit: limit + 1 - found.length,
+    });
     found.push(...incidents);
     before = reached;
   } while (before !== undefined && found.length <= limit);
@@ -90,8 +99,8 @@ export async function listIncidents(
 }
 
 /** Says whether there was one. */
-export function closeIncident(store: Store, job: number): Promise<boolean> {
-  return closeScript(store, { job: String(job) });
+export function closeIncident(store: Store, job: string): Promise<boolean> {
+  return closeScript(store, { job });
 }
 
 /** Checks the next stretch of the list. Says whether it should be called again at once. */

@@ -19,7 +19,7 @@ export function definitionsIn({ messages }: Pick<Call, 'messages'>): DatedDefini
   return messages.flatMap(({ plan, enqueuedAt }) =>
     plan.channels
       .filter((channel) => 'sender' in channel)
-      .map((definition) => ({ ...definition, enqueuedAt })),
+      .map((definition) => ({ ...definition, tenant: plan.tenant, enqueuedAt })),
   );
 }
 
@@ -59,9 +59,8 @@ export function createAccept(
       const roomBytes = await checkHeadroom(bytes);
       if (results.length === 0)
         fault = await putChannels(store, keyring, definitionsIn(call)).then(() => undefined, keepFault);
-      const plans = part.map(({ plan }) => plan);
       results.push(
-        ...(await queuePlans(store, plans, { mostPerChannel: settings.channelBacklog, roomBytes })),
+        ...(await queuePlans(store, part, { mostPerChannel: settings.channelBacklog, roomBytes })),
       );
     }
     if (fault) throw fault;

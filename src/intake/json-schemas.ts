@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { channelIdSchema } from '../channels/definition.js';
+import { channelIdSchema } from '../contract/ids.js';
 import { eventSchema, incidentSchema } from '../contract/event.js';
 import { providers } from '../providers/registry.js';
 import { MOST_MESSAGES_PER_CALL } from './limits.js';

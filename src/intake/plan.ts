@@ -3,6 +3,7 @@ import type { EventType, WebhookEvent } from '../contract/event.js';
 import { describeIssues } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { NotifyError } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
 import { shorten, toSeconds } from '../runtime/text.js';
 import { eventMessageSchema, runReportSchema, type RunReport } from './schemas.js';
 
@@ -34,6 +35,7 @@ interface RunFacts {
 
 /** All that can be worked out from a message without Redis. */
 export interface Plan {
+  tenant: Scope;
   jobId: number;
   channels: ChannelReference[];
   candidates: Candidate[];
@@ -45,7 +47,20 @@ function refuse(message: string): never {
   throw new NotifyError('invalid_message', message);
 }
 
-function planEvent(message: object, policy: DestinationPolicy, enqueuedAt: number): Plan {
+/** What a call's messages are read with. `scope` is set if the call is for one tenant alone. */
+export interface Reading {
+  policy: DestinationPolicy;
+  enqueuedAt: number;
+  scope?: Scope;
+}
+
+function tenantOf(named: string | null, scope: Scope): Scope {
+  if (named !== null && scope !== undefined && named !== scope)
+    refuse('tenant: is not the tenant that this call is for; make them the same, or leave it out.');
+  return named ?? scope;
+}
+
+function planEvent(message: object, { policy, enqueuedAt, scope }: Reading): Plan {
   const { data, error } = eventMessageSchema.safeParse(message);
   if (error) refuse(describeIssues(error));
   const event: WebhookEvent = {
@@ -57,6 +72,7 @@ function planEvent(message: object, policy: DestinationPolicy, enqueuedAt: numbe
     parseReference(channel, policy, ['channels', index]),
   );
   return {
+    tenant: tenantOf(data.tenant, scope),
     jobId: event.job.id,
     channels,
     candidates: channels.map((channel) => ({ event, channel, isConditional: false })),
@@ -69,10 +85,11 @@ function eventOf({ job, run }: RunReport, type: EventType): WebhookEvent {
   return { version: '1', id, type, created_at: run.fired_at, job, run };
 }
 
-function planRun(message: object, policy: DestinationPolicy): Plan {
+function planRun(message: object, { policy, scope }: Reading): Plan {
   const { data: report, error } = runReportSchema.safeParse(message);
   if (error) refuse(describeIssues(error));
   const { job, run } = report;
+  const tenant = tenantOf(report.tenant, scope);
   const rules = report.notify.map((rule, index) => ({
     ...rule,
     channel: parseReference(rule.channel, policy, ['notify', index, 'channel']),
@@ -84,6 +101,7 @@ function planRun(message: object, policy: DestinationPolicy): Plan {
       .map(({ channel }) => ({ event, channel, isConditional }));
   };
   return {
+    tenant,
     jobId: job.id,
     channels: rules.map(({ channel }) => channel),
     candidates: [
@@ -98,7 +116,7 @@ function planRun(message: object, policy: DestinationPolicy): Plan {
       rules: rules
         .filter(({ on }) => on.includes('job.failed') || on.includes('job.recovered'))
         .map(({ channel, on, threshold, repeat_every, recover_after }) => ({
-          channel: channel.id ?? '',
+          channel: nameIn(tenant, channel.id ?? ''),
           wantsFailed: on.includes('job.failed'),
           threshold,
           recoverAfter: recover_after,
@@ -109,12 +127,12 @@ function planRun(message: object, policy: DestinationPolicy): Plan {
 }
 
 /** Reads one message that is plain JSON, or throws `invalid_message`. */
-export function planMessage(message: unknown, policy: DestinationPolicy, enqueuedAt: number): Plan {
+export function planMessage(message: unknown, reading: Reading): Plan {
   if (typeof message === 'string')
     refuse('The message is a string. Send the object itself, not its JSON text.');
   if (typeof message === 'object' && message !== null) {
-    if ('event' in message || 'channels' in message) return planEvent(message, policy, enqueuedAt);
-    if ('run' in message || 'notify' in message) return planRun(message, policy);
+    if ('event' in message || 'channels' in message) return planEvent(message, reading);
+    if ('run' in message || 'notify' in message) return planRun(message, reading);
   }
   return refuse('A message must be an object with event and channels, or one with job, run and notify.');
 }

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { BadChannel } from '../channels/definition.js';
 import { isIncidentType, type WebhookEvent } from '../contract/event.js';
-import { DEDUPLICATION_MS, DELIVERY_FORMAT } from '../deliveries/job.js';
+import { DEDUPLICATION_MS, deliveryFormatOf } from '../deliveries/job.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../runtime/batch.js';
-import { reasonSchema } from '../runtime/errors.js';
+import { reasonSchema, type Reason } from '../runtime/errors.js';
+import { nameIn, tenantField } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
 import type { Plan } from './plan.js';
@@ -32,13 +33,16 @@ export interface BacklogLimits {
 /** Sends the plans to Redis, where each is counted and has its deliveries queued in one step. */
 export function queuePlans(
   store: Store,
-  plans: readonly Plan[],
+  plans: readonly { plan: Plan; enqueuedAt?: number }[],
   backlog: BacklogLimits,
 ): Promise<BatchResult[]> {
   // An event goes once, however many channels it has.
   const positions = new Map<WebhookEvent, number>();
-  const messages = plans.map(({ jobId, run, isTest, candidates }) => ({
-    job: String(jobId),
+  const messages = plans.map(({ plan: { tenant, jobId, run, isTest, candidates }, enqueuedAt }) => ({
+    format: deliveryFormatOf(tenant),
+    tenant,
+    enqueuedAt,
+    job: nameIn(tenant, jobId),
     run,
     isTest,
     candidates: candidates.map(({ event, channel, isConditional }) => {
@@ -47,7 +51,7 @@ export function queuePlans(
         event: event.id,
         type: event.type,
         text: positions.get(event),
-        channel: channel.id ?? '',
+        channel: nameIn(tenant, channel.id ?? ''),
         isOrdered: isIncidentType(event.type),
         isConditional,
         refusal: 'refusal' in channel ? channel.refusal : undefined,
@@ -58,7 +62,6 @@ export function queuePlans(
   return acceptScript(
     store,
     {
-      format: DELIVERY_FORMAT,
       deduplicationMs: DEDUPLICATION_MS,
       overheadBytes: DELIVERY_OVERHEAD_BYTES,
       backlog,
@@ -75,8 +78,19 @@ function idleBadChannels({ channels, candidates }: Plan, verdicts: Verdicts): Ba
     .filter((bad) => !candidates.some(({ channel }, index) => channel === bad && verdicts[index]));
 }
 
+export const ERASED: Reason = {
+  code: 'tenant_suspended',
+  message: 'The message was sent before the erasure of its tenant had ended, so nothing of it was stored.',
+};
+
+function refusedWith(reason: Reason, { tenant }: Plan, channelId: string | null): Receipt {
+  const unsent = { event_id: null, channel_id: channelId, delivery_id: null };
+  return { ...tenantField(tenant), ...unsent, status: 'rejected', reason };
+}
+
 /** Throws a `RecurringError` if the plan met a damaged record. */
 export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt[] {
+  if (result?.value === 'erased') return [refusedWith(ERASED, plan, null)];
   const verdicts = valueOf(result, verdictsSchema);
   const receipts: Receipt[] = [];
   plan.candidates.forEach(({ event, channel }, index) => {
@@ -89,10 +103,10 @@ export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt
       delivery_id: id,
       status: isRepeat ? 'duplicate' : 'queued',
     };
+    if (plan.tenant !== undefined) receipt.tenant = plan.tenant;
     receipts.push(refusal ? { ...receipt, status: 'rejected', reason: refusal } : receipt);
   });
-  for (const { id, refusal } of idleBadChannels(plan, verdicts)) {
-    receipts.push({ event_id: null, channel_id: id, delivery_id: null, status: 'rejected', reason: refusal });
-  }
+  for (const { id, refusal } of idleBadChannels(plan, verdicts))
+    receipts.push(refusedWith(refusal, plan, id));
   return receipts;
 }

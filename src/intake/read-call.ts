@@ -1,5 +1,6 @@
 import type { DestinationPolicy } from '../egress/policy.js';
 import { NotifyError, TooLargeError } from '../runtime/errors.js';
+import { tenantField, type Scope } from '../runtime/names.js';
 import {
   MOST_BYTES_FANNED_OUT,
   MOST_BYTES_FANNED_OUT_PER_CALL,
@@ -9,6 +10,7 @@ import {
 import { toPlainJson } from './plain-json.js';
 import { planMessage, type Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
+import { tenantIn } from './schemas.js';
 
 const SMALL_MESSAGE_BYTES = 4096;
 
@@ -17,7 +19,7 @@ export interface ReadMessage {
   plan: Plan;
   /** About the size of one of its events. */
   eventBytes: number;
-  /** Dates its definitions, if it has waited in the inbox. */
+  /** Set if it has waited in the inbox, where a later write or erasure overtakes it. */
   enqueuedAt?: number;
 }
 
@@ -51,7 +53,7 @@ function createEventMeasure(): (plan: Plan, messageBytes: number) => number {
 }
 
 /** Checks one message or an array, without Redis. Throws for a call past its limits or a lone malformed message. */
-export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: number): Call {
+export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: number, scope?: Scope): Call {
   const isArray = Array.isArray(input);
   const values: unknown[] = isArray ? input : [input];
   if (values.length > MOST_MESSAGES_PER_CALL) {
@@ -69,7 +71,7 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
       if (call.bytes > MOST_BYTES_PER_CALL) {
         throw new TooLargeError('The call is larger than 1 MiB. Send fewer or smaller messages at a time.');
       }
-      const plan = planMessage(message, policy, enqueuedAt);
+      const plan = planMessage(message, { policy, enqueuedAt, scope });
       call.messages.push({ index, plan, eventBytes: measureEvent(plan, bytes) });
     } catch (cause) {
       // Reading is pure, so whatever went wrong would go wrong again: it is the message's fault.
@@ -80,6 +82,7 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
       if (!isArray || error instanceof TooLargeError) throw error;
       const reason = { code: 'invalid_message', message: error.message } as const;
       call.rejections.push({
+        ...tenantField(scope ?? tenantIn(value)),
         event_id: null,
         channel_id: null,
         delivery_id: null,

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { shownTenant } from '../contract/ids.js';
 import { reasonSchema } from '../runtime/errors.js';
 
 export const receiptSchema = z.object({
+  tenant: shownTenant,
   event_id: z.string().nullable(),
   channel_id: z.string().nullable(),
   delivery_id: z.string().nullable(),

@@ -1,4 +1,4 @@
-import { channelIdSchema } from '../channels/definition.js';
+import { channelIdSchema } from '../contract/ids.js';
 import { nameOf } from '../contract/issues.js';
 import { providers } from '../providers/registry.js';
 import { shorten } from '../runtime/text.js';
@@ -23,13 +23,14 @@ const run = {
   error: shown,
   fired_at: plain,
 };
-const isChannelId: Guide = (value) => channelIdSchema.safeParse(value).success;
+const isId: Guide = (value) => channelIdSchema.safeParse(value).success;
 const channel: Guide = {
-  '': isChannelId,
-  id: isChannelId,
+  '': isId,
+  id: isId,
   type: (value) => typeof value === 'string' && providers.has(value.toLowerCase()),
 };
 const message: Guide = {
+  tenant: isId,
   event: { version: plain, id: shown, type: plain, created_at: plain, job, run },
   channels: { '*': channel },
   job,

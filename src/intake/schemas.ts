@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { eventTypes, isSuccessType, type EventType } from '../contract/event.js';
 import { expecting, flag, integer, nullable, rounded, text, time } from '../contract/fields.js';
+import { tenantIdSchema } from '../contract/ids.js';
+import type { Scope } from '../runtime/names.js';
 import { shorten } from '../runtime/text.js';
 import {
   MOST_CHANNELS_PER_MESSAGE,
@@ -67,7 +69,16 @@ const event = z
 
 const TOO_MANY = `has more than ${MOST_CHANNELS_PER_MESSAGE} entries; send at most that many channels in one message`;
 
+const tenant = nullable(tenantIdSchema).describe('The customer that the message belongs to.');
+
+/** The tenant that a message names, however wrong the rest of it is. */
+export function tenantIn(message: unknown): Scope {
+  const isNamed = typeof message === 'object' && message !== null && 'tenant' in message;
+  return isNamed ? tenantIdSchema.safeParse(message.tenant).data : undefined;
+}
+
 export const eventMessageSchema = z.strictObject({
+  tenant,
   event,
   channels: z
     .array(
@@ -107,6 +118,7 @@ export const ruleSchema = z.strictObject(
 );
 
 export const runReportSchema = z.strictObject({
+  tenant,
   job: z.object(jobFields, anObject),
   run: z.object(runFields, anObject),
   notify: z

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { reasonSchema } from '../runtime/errors.js';
+import type { Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, jsonText, luaList } from '../runtime/script.js';
 
@@ -14,6 +15,7 @@ export const noticeSchema = z.object({
       'channel.failing, channel.gone, channel.recovered, delivery.failed or message.rejected. Skip others.',
     ),
   at: z.string(),
+  tenant: z.string().optional(),
   channel_id: z.string().optional(),
   delivery_id: z.string().optional(),
   job_id: z.int().optional(),
@@ -38,6 +40,7 @@ export const noticePageSchema = z.object({
 export type NoticePage = z.infer<typeof noticePageSchema>;
 
 interface Stretch {
+  tenant: Scope;
   after?: string | undefined;
   limit: number;
 }

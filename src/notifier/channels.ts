@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { channelIdSchema, parseDefinition } from '../channels/definition.js';
+import { parseDefinition } from '../channels/definition.js';
+import { channelIdSchema } from '../contract/ids.js';
 import { channelSchema, getChannel, listChannels, type Channel } from '../channels/reads.js';
 import { deleteChannel, putChannels, switchChannel } from '../channels/writes.js';
 import type { Delivery } from '../deliveries/history.js';
-import { createVet } from '../egress/vet.js';
 import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
 import { sendTest } from './test-send.js';
@@ -31,19 +32,19 @@ export interface ChannelOperations {
   delete(id: ChannelId): Promise<void>;
   enable(id: ChannelId): Promise<Channel>;
   disable(id: ChannelId): Promise<Channel>;
-  /** Sends a sample event through a worker, once, whatever the status, and gives the finished delivery. */
+  /** Sends a sample event through a worker, once, and gives the finished delivery. Throws `rate_limited` for too many. */
   test(id: ChannelId): Promise<Delivery>;
 }
 
-export function createChannelOperations(context: Context): ChannelOperations {
-  const { store, keyring, policy, settings, use, replicated } = context;
-  const vet = createVet(settings);
+export function createChannelOperations(context: Context, tenant: Scope): ChannelOperations {
+  const { store, keyring, policy, vet, use, replicated } = context;
 
   function notFound(id: string): never {
     throw new NotifyError('not_found', `There is no channel ${id}.`);
   }
 
-  const read = async (id: string): Promise<Channel> => (await getChannel(store, { id })) ?? notFound(id);
+  const read = async (id: string): Promise<Channel> =>
+    (await getChannel(store, { id: nameIn(tenant, id) })) ?? notFound(id);
 
   async function withId<Result>(given: ChannelId, work: (id: string) => Promise<Result>): Promise<Result> {
     const id = parseRequest(channelIdSchema, given, 'id');
@@ -51,12 +52,14 @@ export function createChannelOperations(context: Context): ChannelOperations {
   }
 
   const switchTo = (isEnabled: boolean) => (given: ChannelId) =>
-    withId(given, (id) => replicated(() => switchChannel(store, { id, isEnabled })).then(() => read(id)));
+    withId(given, (id) =>
+      replicated(() => switchChannel(store, { id: nameIn(tenant, id), isEnabled })).then(() => read(id)),
+    );
 
   return {
     async list(query = {}) {
       const parsed = parseRequest(channelQuerySchema, query);
-      return use(() => listChannels(store, parsed));
+      return use(() => listChannels(store, { ...parsed, tenant }));
     },
 
     get: (given) => withId(given, read),
@@ -68,18 +71,22 @@ export function createChannelOperations(context: Context): ChannelOperations {
         const vetted = await vet(new URL(definition.sender.describe().url), DNS_WAIT_MS);
         const warning = 'reason' in vetted ? vetted.reason : null;
         if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
-        await replicated(() => putChannels(store, keyring, [definition]));
+        if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
+          throw new NotifyError(
+            'unavailable',
+            'The tenant is being erased, so nothing can be stored for it.',
+          );
         return { ...(await read(definition.id)), warning };
       });
     },
 
     delete: (given) =>
       withId(given, async (id) => {
-        if (!(await replicated(() => deleteChannel(store, id)))) notFound(id);
+        if (!(await replicated(() => deleteChannel(store, nameIn(tenant, id))))) notFound(id);
       }),
 
     enable: switchTo(true),
     disable: switchTo(false),
-    test: (given) => withId(given, (id) => read(id).then(() => sendTest(context, id))),
+    test: (given) => withId(given, (id) => read(id).then(() => sendTest(context, tenant, id))),
   };
 }

@@ -1,5 +1,6 @@
 import { Keyring } from '../channels/keyring.js';
 import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js';
+import { createVet } from '../egress/vet.js';
 import { openQueues, type Queues } from '../queues/queues.js';
 import type { Settings } from '../runtime/settings.js';
 import { connectProducer, type ProducerConnection } from './connection.js';
@@ -10,10 +11,18 @@ export interface Context extends ProducerConnection {
   queues: Queues;
   keyring: Keyring;
   policy: DestinationPolicy;
+  vet: ReturnType<typeof createVet>;
 }
 
 export function openContext(settings: Settings): Context {
   const [keyring, policy] = [new Keyring(settings.encryptionKeys), createMachinePolicy(settings)];
   const connection = connectProducer(settings);
-  return { ...connection, settings, keyring, policy, queues: openQueues(connection.store) };
+  return {
+    ...connection,
+    settings,
+    keyring,
+    policy,
+    vet: createVet(settings),
+    queues: openQueues(connection.store),
+  };
 }

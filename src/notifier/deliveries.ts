@@ -5,6 +5,7 @@ import { acceptedAt, placementOf } from '../deliveries/job.js';
 import { findDeliveries } from '../deliveries/search.js';
 import { replayScript } from '../gate/replay.js';
 import { NotifyError } from '../runtime/errors.js';
+import type { Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import {
   deliveryQuerySchema,
@@ -14,6 +15,7 @@ import {
   type Page,
   type ReplayFilter,
 } from './requests.js';
+import { countTest } from './test-send.js';
 
 const BATCH_SIZE = 100;
 const SUPERSEDED =
@@ -39,10 +41,13 @@ export interface DeliveryOperations {
   replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
 }
 
-export function createDeliveryOperations({ store, use, replicated }: Context): DeliveryOperations {
+export function createDeliveryOperations(
+  { store, use, replicated }: Context,
+  scope: Scope,
+): DeliveryOperations {
   async function read(id: string): Promise<Delivery> {
     const [delivery] = await readDeliveries(store, [id]);
-    if (delivery !== undefined) return delivery;
+    if (delivery !== undefined && (scope === undefined || delivery.tenant === scope)) return delivery;
     throw new NotifyError(
       'not_found',
       'There is no such delivery. It may be older than the history that is kept.',
@@ -50,10 +55,10 @@ export function createDeliveryOperations({ store, use, replicated }: Context): D
   }
 
   function replayAll(deliveries: Delivery[], skipsSuperseded: boolean, isDryRun: boolean): Promise<string[]> {
-    const placed = deliveries.map(({ id, channel_id, event, superseded }) => ({
+    const placed = deliveries.map(({ id, tenant, channel_id, event, superseded }) => ({
       id,
       isSuperseded: superseded,
-      ...placementOf({ channel: channel_id ?? '', event }),
+      ...placementOf({ tenant, channel: channel_id ?? '', event }),
     }));
     const replay = (): Promise<string[]> =>
       replayScript(store, { deliveries: placed, skipsSuperseded, isDryRun });
@@ -61,9 +66,10 @@ export function createDeliveryOperations({ store, use, replicated }: Context): D
   }
 
   /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
-  async function isSuperseded({ id, channel_id, event, superseded }: Delivery): Promise<boolean> {
+  async function isSuperseded({ id, tenant, channel_id, event, superseded }: Delivery): Promise<boolean> {
     if (superseded || !isIncidentType(event.type)) return superseded;
     const later = {
+      tenant,
       channel: channel_id ?? '',
       job: event.job.id,
       state: 'delivered',
@@ -80,7 +86,11 @@ export function createDeliveryOperations({ store, use, replicated }: Context): D
       const { cursor, limit, ...filter } = parseRequest(deliveryQuerySchema, query);
       return use(async () => {
         const found: Delivery[] = [];
-        for await (const batch of findDeliveries(store, filter, { cursor, batchSize: limit + 1 })) {
+        for await (const batch of findDeliveries(
+          store,
+          { ...filter, tenant: scope },
+          { cursor, batchSize: limit + 1 },
+        )) {
           if (found.push(...batch) > limit) break;
         }
         const items = found.slice(0, limit);
@@ -93,6 +103,7 @@ export function createDeliveryOperations({ store, use, replicated }: Context): D
     replay: (id) =>
       use(async () => {
         const delivery = await read(id);
+        if (delivery.test) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
         const superseded = await isSuperseded(delivery);
         const [result] = await replayAll([{ ...delivery, superseded }], false, false);
         if (result === 'unfinished') {
@@ -109,7 +120,11 @@ export function createDeliveryOperations({ store, use, replicated }: Context): D
       return use(async () => {
         const summary = { replayed: 0, superseded: 0, dry_run };
         const walk = { isOldestFirst: true, batchSize: BATCH_SIZE };
-        for await (const batch of findDeliveries(store, { ...filter, state: 'failed' }, walk)) {
+        for await (const batch of findDeliveries(
+          store,
+          { ...filter, tenant: scope, state: 'failed' },
+          walk,
+        )) {
           const wanted = batch.filter(
             (each) => !each.test && (reason === undefined || each.reason?.code === reason),
           );

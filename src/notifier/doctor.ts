@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { countChannelsByKey } from '../channels/reads.js';
 import { MEMORY_SHARES } from '../intake/headroom.js';
 import { messageOf } from '../runtime/errors.js';
+import { describeName } from '../runtime/names.js';
 import { readRedisInfo, type RedisInfo } from '../runtime/redis-info.js';
 import { reviewRedis } from '../runtime/redis-review.js';
 import { describeRedis } from '../runtime/redis.js';
@@ -116,7 +117,7 @@ async function checkRefusals({ store }: Context, { inbox }: FleetStatus): Promis
 
 function checkFullChannels({ fullChannels: { count, someIds } }: FleetStatus): Finding[] {
   if (count === 0) return [];
-  const message = `Channels whose backlog is full, so that every-run events are refused: ${count}, among them ${someIds.join(', ')}.`;
+  const message = `Channels whose backlog is full, so that every-run events are refused: ${count}, among them ${someIds.map(describeName).join(', ')}.`;
   return [
     finding('full', message, 'Mend or delete those channels, or raise maxmemory or NOTIFY_CHANNEL_BACKLOG.'),
   ];

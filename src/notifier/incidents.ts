@@ -1,6 +1,7 @@
 import { integer } from '../contract/fields.js';
 import { closeIncident, getIncident, listIncidents, type Incident } from '../incidents/incidents.js';
 import { NotifyError } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import { incidentQuerySchema, parseRequest, type IncidentQuery, type Page } from './requests.js';
 
@@ -16,13 +17,16 @@ export interface IncidentOperations {
   close(job: JobId): Promise<void>;
 }
 
-export function createIncidentOperations({ store, use, replicated }: Context): IncidentOperations {
+export function createIncidentOperations(
+  { store, use, replicated }: Context,
+  tenant: Scope,
+): IncidentOperations {
   async function withJob<Result>(
     given: JobId,
-    work: (job: number) => Promise<Result | null | false>,
+    work: (name: string) => Promise<Result | null | false>,
   ): Promise<Result> {
     const job = parseRequest(jobIdSchema, given, 'job');
-    const result = await use(() => work(job));
+    const result = await use(() => work(nameIn(tenant, job)));
     if (result === null || result === false)
       throw new NotifyError('not_found', `Job ${job} has no open incident.`);
     return result;
@@ -31,7 +35,7 @@ export function createIncidentOperations({ store, use, replicated }: Context): I
   return {
     async list(query = {}) {
       const parsed = parseRequest(incidentQuerySchema, query);
-      return use(() => listIncidents(store, parsed));
+      return use(() => listIncidents(store, { ...parsed, tenant }));
     },
     get: (given) => withJob(given, (job) => getIncident(store, job)),
     async close(given) {

@@ -12,6 +12,7 @@ const REFUSALS: readonly ReasonCode[] = [
   'invalid_channel',
   'unknown_channel',
   'channel_disabled',
+  'tenant_suspended',
   'blocked_destination',
   'backlog_full',
   'internal_error',

@@ -1,4 +1,5 @@
 import { listNotices, type NoticePage } from '../notices/notices.js';
+import type { Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import { noticeQuerySchema, parseRequest, type NoticeQuery } from './requests.js';
 
@@ -7,11 +8,11 @@ export interface NoticeOperations {
   list(query?: NoticeQuery): Promise<NoticePage>;
 }
 
-export function createNoticeOperations({ store, use }: Context): NoticeOperations {
+export function createNoticeOperations({ store, use }: Context, tenant: Scope): NoticeOperations {
   return {
     async list(query = {}) {
       const { after, limit } = parseRequest(noticeQuerySchema, query);
-      return use(() => listNotices(store, { after: after ?? undefined, limit }));
+      return use(() => listNotices(store, { tenant, after: after ?? undefined, limit }));
     },
   };
 }

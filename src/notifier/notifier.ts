@@ -2,21 +2,30 @@ import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
 import { readCall } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
+import type { Scope } from '../runtime/names.js';
 import { loadSettings, type SettingsOverrides } from '../runtime/settings.js';
 import { createChannelOperations, type ChannelOperations } from './channels.js';
 import { openContext, type Context } from './context.js';
 import { createDeliveryOperations, type DeliveryOperations } from './deliveries.js';
 import { createIncidentOperations, type IncidentOperations } from './incidents.js';
 import { createNoticeOperations, type NoticeOperations } from './notices.js';
+import { createTenantOperations, parseTenant, type TenantId, type TenantOperations } from './tenants.js';
 
-/** What producers and operators can do. Every failure is a `NotifyError`. */
-export interface Notifier {
+/** What can be done for one tenant, which reaches nothing of any other. Every failure is a `NotifyError`. */
+export interface ScopedNotifier {
   /** Takes one message or an array, and gives a flat array of receipts. Safe to repeat. */
   enqueue(message: unknown): Promise<Receipt[]>;
   readonly channels: ChannelOperations;
   readonly deliveries: DeliveryOperations;
   readonly incidents: IncidentOperations;
   readonly notices: NoticeOperations;
+}
+
+/** Its lists and bulk replay cover every tenant, while a channel, job or event id means the one with no tenant. */
+export interface Notifier extends ScopedNotifier {
+  /** Throws `invalid_request` for an id that no tenant can have. It costs nothing, and needs no closing. */
+  tenant(id: TenantId): ScopedNotifier;
+  readonly tenants: TenantOperations;
   /** Lets calls under way finish, then disconnects. */
   close(): Promise<void>;
 }
@@ -43,15 +52,20 @@ export type NotifierOptions = Pick<
 export function notifierOn(context: Context): Notifier {
   const { store, policy, use, replicated, close } = context;
   const accept = createAccept(context, createHeadroomCheck(store, MEMORY_SHARES.producer));
-  return {
+  const scopedTo = (tenant: Scope): ScopedNotifier => ({
     async enqueue(message) {
-      const call = readCall(message, policy, Date.now());
+      const call = readCall(message, policy, Date.now(), tenant);
       return (await use(() => replicated(() => accept(call)))).flat();
     },
-    channels: createChannelOperations(context),
-    deliveries: createDeliveryOperations(context),
-    incidents: createIncidentOperations(context),
-    notices: createNoticeOperations(context),
+    channels: createChannelOperations(context, tenant),
+    deliveries: createDeliveryOperations(context, tenant),
+    incidents: createIncidentOperations(context, tenant),
+    notices: createNoticeOperations(context, tenant),
+  });
+  return {
+    ...scopedTo(undefined),
+    tenant: (id) => scopedTo(parseTenant(id)),
+    tenants: createTenantOperations(context),
     close,
   };
 }

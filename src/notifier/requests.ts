@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { channelIdSchema } from '../channels/definition.js';
+import { channelIdSchema } from '../contract/ids.js';
 import { channelStatuses } from '../channels/record.js';
 import { expecting, integer, moment, text } from '../contract/fields.js';
 import { describeIssues } from '../contract/issues.js';
 import { DELIVERY_ID, deliveryStates } from '../deliveries/job.js';
 import { NOTICE_ID } from '../notices/notices.js';
 import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import { MOST_TENANT_CONCURRENCY } from '../runtime/settings.js';
 
 /** Part of a list, newest first. Pass `next_cursor` back as `cursor` for the next part. */
 export interface Page<Item> {
@@ -51,6 +52,19 @@ export const deliveryQuerySchema = z.strictObject({
   limit,
 });
 
+export const tenantQuerySchema = z.strictObject({
+  sort: oneOf(['newest', 'backlog']),
+  ...incidentQuerySchema.shape,
+});
+
+const CONCURRENCY_FORM = `a whole number from 1 to ${MOST_TENANT_CONCURRENCY}, or null for the setting`;
+
+export const tenantFieldsSchema = z.strictObject({
+  concurrency: integer(CONCURRENCY_FORM)
+    .refine((count) => count >= 1 && count <= MOST_TENANT_CONCURRENCY, expecting(CONCURRENCY_FORM))
+    .nullish(),
+});
+
 export const replayFilterSchema = z.strictObject({
   channel: channelIdSchema.optional(),
   job: integer().optional(),
@@ -63,6 +77,8 @@ export type ChannelQuery = z.input<typeof channelQuerySchema>;
 export type DeliveryQuery = z.input<typeof deliveryQuerySchema>;
 export type IncidentQuery = z.input<typeof incidentQuerySchema>;
 export type NoticeQuery = z.input<typeof noticeQuerySchema>;
+export type TenantQuery = z.input<typeof tenantQuerySchema>;
+export type TenantFields = z.input<typeof tenantFieldsSchema>;
 export type ReplayFilter = z.input<typeof replayFilterSchema>;
 
 export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown, name?: string): Output {

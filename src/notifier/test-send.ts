@@ -1,16 +1,33 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import { readDeliveries, type Delivery } from '../deliveries/history.js';
 import { TEST_WAIT_MS } from '../gate/gate.js';
 import type { Plan } from '../intake/plan.js';
 import { queuePlans, receiptsOf } from '../intake/queue-plans.js';
-import { NotifyError } from '../runtime/errors.js';
+import { NotifyError, RateLimitError } from '../runtime/errors.js';
+import { nameIn, type Scope } from '../runtime/names.js';
+import type { Store } from '../runtime/redis.js';
+import { defineScript } from '../runtime/script.js';
 import { toSeconds } from '../runtime/text.js';
 import type { Context } from './context.js';
 import { readFleetStatus } from './fleet.js';
 
 const POLL_MS = 50;
+const LIMITS = { withinMs: 60_000, mostPerChannel: 10, mostPerTenant: 30 };
+
+const countScript = defineScript<{ channel: string } & typeof LIMITS, number>(
+  'notifier/count-test',
+  z.number(),
+);
+
+/** A test send skips the slots and the backoff, so it needs a limit of its own. Throws `rate_limited` past that. */
+export async function countTest(store: Store, tenant: Scope, channelId: string): Promise<void> {
+  const waitMs = await countScript(store, { channel: nameIn(tenant, channelId), ...LIMITS });
+  const limit = `${LIMITS.mostPerChannel} a minute for a channel, and ${LIMITS.mostPerTenant} for a tenant`;
+  if (waitMs > 0) throw new RateLimitError(`There were too many test sends: the limit is ${limit}.`, waitMs);
+}
 
 function testEvent(): WebhookEvent {
   const now = toSeconds(Date.now());
@@ -30,20 +47,22 @@ function testEvent(): WebhookEvent {
   };
 }
 
-export async function sendTest(context: Context, channelId: string): Promise<Delivery> {
+export async function sendTest(context: Context, tenant: Scope, channelId: string): Promise<Delivery> {
   const { store, settings } = context;
   if ((await readFleetStatus(context)).workers === 0) {
     throw new NotifyError('unavailable', 'No worker is running, so the test cannot be sent.');
   }
+  await countTest(store, tenant, channelId);
   const [event, channel] = [testEvent(), { id: channelId }];
   const candidates = [{ event, channel, isConditional: false }];
-  const plan: Plan = { jobId: event.job.id, channels: [channel], candidates, isTest: true };
-  const [result] = await queuePlans(store, [plan], { mostPerChannel: settings.channelBacklog });
+  const plan: Plan = { tenant, jobId: event.job.id, channels: [channel], candidates, isTest: true };
+  const [result] = await queuePlans(store, [{ plan }], { mostPerChannel: settings.channelBacklog });
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);
   const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;
   while (performance.now() < deadline) {
     const [delivery] = await readDeliveries(store, ids);
-    if (delivery !== undefined && delivery.state !== 'pending') return delivery;
+    if (delivery === undefined) throw new NotifyError('not_found', 'The test send has been removed.');
+    if (delivery.state !== 'pending') return delivery;
     await sleep(POLL_MS);
   }
   throw new NotifyError(

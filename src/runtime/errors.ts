@@ -16,6 +16,7 @@ export const reasonSchema = z.object({
     'expired',
     'internal_error',
     'backlog_full',
+    'tenant_suspended',
   ]),
   message: z.string(),
 });
@@ -31,6 +32,7 @@ export type ErrorCode =
   | 'invalid_signature'
   | 'not_found'
   | 'still_pending'
+  | 'rate_limited'
   | 'wrong_key'
   | 'unavailable';
 
@@ -49,6 +51,17 @@ export class NotifyError extends Error {
 export class TooLargeError extends NotifyError {
   constructor(message: string) {
     super('invalid_message', message);
+  }
+}
+
+/** A request that may be made again after a wait. */
+export class RateLimitError extends NotifyError {
+  readonly waitSeconds: number;
+
+  constructor(cause: string, waitMs: number) {
+    const waitSeconds = Math.ceil(waitMs / 1000);
+    super('rate_limited', `${cause} Try again in ${waitSeconds} s.`);
+    this.waitSeconds = waitSeconds;
   }
 }
 

@@ -4,6 +4,7 @@ import { NotifyError } from './errors.js';
 import { parseEndpoint, parseHostName, parseNetwork } from './network-syntax.js';
 import { hasAtSignPastHost, UNESCAPED_PASSWORD } from './url-password.js';
 
+export const MOST_TENANT_CONCURRENCY = 10_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function whole(least: number, most: number, fallback: number): z.ZodType<number> {
@@ -77,6 +78,7 @@ const settingsSchema = z.object({
   ).default([]),
   concurrency: whole(1, 10_000, 256),
   channelConcurrency: whole(1, 1000, 8),
+  tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
   channelBacklog: whole(1, 1_000_000_000, 100_000),
   timeoutMs: whole(1, 600_000, 10_000),
   maxAttempts: whole(1, 1_000_000, 40),

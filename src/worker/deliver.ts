@@ -20,6 +20,8 @@ import { nextStep } from './retry-policy.js';
 export const STALE_PASS_MS = 2000;
 
 const EARLY_RETRY_MS = 500;
+// Slots that are held for less come free often enough for everyone.
+const SLOW_MS = 1000;
 // Well inside the margin of a lease.
 const LONGEST_STAGGER_MS = 2000;
 
@@ -41,7 +43,13 @@ export interface Ending {
 
 /** What every log line about a delivery says. */
 export function logFieldsOf(id: string, data: DeliveryData | undefined): object {
-  return { delivery_id: id, job_id: data?.event.job.id, event_id: data?.event.id, channel_id: data?.channel };
+  return {
+    delivery_id: id,
+    tenant: data?.tenant,
+    job_id: data?.event.job.id,
+    event_id: data?.event.id,
+    channel_id: data?.channel,
+  };
 }
 
 /** Channels that hang time out together. Their next handshakes, all at once, would stall healthy ones. */
@@ -98,6 +106,7 @@ export function createDeliver(
       attempt: JSON.stringify(Object.assign(record, { next_attempt_at }) satisfies Attempt),
       pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
       isAboutDestination: outcome.kind === 'failed' ? isAboutDestination(record.status) : undefined,
+      isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout',
       ...step,
     });
     if (outcome.kind === 'moved') await learn(store, keyring, channel, channel.changed(outcome.changes));

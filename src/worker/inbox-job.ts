@@ -5,7 +5,9 @@ import { MOST_FAULTS } from '../gate/gate.js';
 import { definitionsIn, type Accept } from '../intake/accept.js';
 import { asInboxRecord, toInboxRecord, toRetryableRecord, unsealMessages } from '../intake/inbox-record.js';
 import { findCredentials } from '../intake/misplaced.js';
+import { ERASED } from '../intake/queue-plans.js';
 import { readInboxCall, type Call } from '../intake/read-call.js';
+import { tenantIn } from '../intake/schemas.js';
 import { NotifyError, RecurringError, type Reason } from '../runtime/errors.js';
 import type { Replicated } from '../runtime/replicas.js';
 import { findTextFault } from './inbox-text.js';
@@ -37,7 +39,7 @@ export function createJobReader(
   const { store, keyring, policy } = parts;
 
   const reportWhole = (job: Job<unknown>, data: unknown, reason: Reason): Promise<void> =>
-    reportRefusals(parts, job, [{ job_id: jobIdIn(data), reason }]);
+    reportRefusals(parts, job, [{ tenant: tenantIn(data), job_id: jobIdIn(data), reason }]);
 
   async function refuse(job: Job<unknown>, data: unknown, message: string): Promise<string> {
     await reportWhole(job, data, { code: 'invalid_message', message });
@@ -56,9 +58,12 @@ export function createJobReader(
     }
 
     // Or a failover could lose the deliveries, and the job then be finished on the new primary.
-    await parts.replicated(async () =>
-      reportRefusals(parts, job, refusalsIn(data, call, await accept(call))),
-    );
+    const receipts = await parts.replicated(async () => {
+      const byMessage = await accept(call);
+      await reportRefusals(parts, job, refusalsIn(data, call, byMessage));
+      return byMessage;
+    });
+    const isErased = receipts.map(([first]) => first?.reason === ERASED);
     const refused = describeRejections(call);
     const hasBadChannel = call.messages.some(({ plan }) =>
       plan.channels.some((channel) => 'refusal' in channel),
@@ -69,11 +74,17 @@ export function createJobReader(
       data !== job.data ||
       call.bytes > LARGEST_KEPT_BYTES ||
       hasBadChannel ||
+      isErased.includes(true) ||
       definitionsIn(call).length > 0 ||
       findCredentials(data) !== undefined
     ) {
       const refusedIndexes = call.rejections.map(({ index }) => index);
-      await job.updateData(toInboxRecord(data, refused, refusedIndexes));
+      const kept = Array.isArray(data)
+        ? data.map((message: unknown, index) => (isErased[index] ? null : message))
+        : isErased[0]
+          ? null
+          : data;
+      await job.updateData(toInboxRecord(kept, refused, refusedIndexes));
     }
     return refused;
   }

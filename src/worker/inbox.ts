@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UnrecoverableError, WaitingError, type Job, type Worker, type WorkerOptions } from 'bullmq';
 import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES, type HeadroomCheck } from '../intake/headroom.js';
+import { showInboxData } from '../intake/inbox-record.js';
+import { tenantIn } from '../intake/schemas.js';
 import { readFleetStatus, type Fleet } from '../notifier/fleet.js';
 import { ignoreProducerOptions, SturdyWorker } from '../queues/internals.js';
 import { INBOX_QUEUE } from '../queues/queues.js';
@@ -51,7 +53,11 @@ function createReader(parts: InboxParts): (job: Job<unknown>, token?: string) =>
     await readAhead(job.id ?? '', token ?? '').catch(() => undefined);
     if (refused === null) return;
     logger.error(
-      { inbox_job_id: job.id, reason: { code: 'invalid_message', message: refused } },
+      {
+        inbox_job_id: job.id,
+        tenant: tenantIn(showInboxData(job.data)),
+        reason: { code: 'invalid_message', message: refused },
+      },
       'message refused',
     );
     throw new UnrecoverableError(refused);

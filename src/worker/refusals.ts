@@ -12,7 +12,9 @@ import { defineScript } from '../runtime/script.js';
 const NOTICES_PER_CALL = 100;
 
 /** A message from the inbox, or one of its channels, that was not taken. */
-export interface Refusal extends Partial<Pick<Receipt, 'event_id' | 'channel_id' | 'delivery_id'>> {
+export interface Refusal extends Partial<
+  Pick<Receipt, 'tenant' | 'event_id' | 'channel_id' | 'delivery_id'>
+> {
   job_id: number | undefined;
   reason: Reason;
   /** It cost no failure or recovery, and may come again with every run. */
@@ -38,13 +40,15 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
   const messages: unknown[] = Array.isArray(data) ? data : [data];
   const plans = new Map(call.messages.map(({ index, plan }) => [index, plan]));
   return receipts.flatMap((own, index) =>
-    own.flatMap(({ event_id, channel_id, delivery_id, reason }) => {
+    own.flatMap(({ tenant, event_id, channel_id, delivery_id, reason }) => {
       if (reason === undefined) return [];
       const isRoutine =
         plans
           .get(index)
           ?.candidates.every(({ event }) => event.id !== event_id || !isIncidentType(event.type)) ?? false;
-      return [{ job_id: jobIdIn(messages[index]), event_id, channel_id, delivery_id, reason, isRoutine }];
+      return [
+        { tenant, job_id: jobIdIn(messages[index]), event_id, channel_id, delivery_id, reason, isRoutine },
+      ];
     }),
   );
 }
@@ -54,12 +58,13 @@ const announceScript = defineScript<object, boolean>('worker/announce-refusals',
 /** A channel that is refused for several events of one cron job gets one notice. */
 function noticesOf(refusals: readonly Refusal[]): object[] {
   const seen = new Map<string, boolean | undefined>();
-  return refusals.flatMap(({ job_id, channel_id, delivery_id, reason, isRoutine }) => {
-    const topic = JSON.stringify([channel_id, reason.code, job_id]);
+  return refusals.flatMap(({ tenant, job_id, channel_id, delivery_id, reason, isRoutine }) => {
+    const topic = JSON.stringify([tenant, channel_id, reason.code, job_id]);
     // A routine one may be left out of the feed, so it cannot stand in for a failure or recovery.
     if (channel_id && seen.has(topic) && (isRoutine || !seen.get(topic))) return [];
     seen.set(topic, isRoutine);
     const about = {
+      tenant,
       channel: channel_id ?? undefined,
       delivery: delivery_id ?? undefined,
       job: job_id?.toString(),
@@ -79,10 +84,10 @@ export async function reportRefusals(
     const stretch = notices.slice(offset, offset + NOTICES_PER_CALL);
     await announceScript(parts.store, { id: job.id, round: job.attemptsMade, offset, notices: stretch });
   }
-  for (const { job_id, event_id, channel_id, delivery_id, reason } of refusals) {
+  for (const { tenant, job_id, event_id, channel_id, delivery_id, reason } of refusals) {
     parts.countRefusal(reason.code);
     // A whole message is logged as its job fails.
     if (channel_id !== undefined && reason.code !== 'invalid_message')
-      parts.logger.warn({ job_id, event_id, channel_id, delivery_id, reason }, 'channel refused');
+      parts.logger.warn({ tenant, job_id, event_id, channel_id, delivery_id, reason }, 'channel refused');
   }
 }

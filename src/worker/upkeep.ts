@@ -12,6 +12,7 @@ import type { Complain } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
 import type { Settings } from '../runtime/settings.js';
+import { createSettler } from '../tenancy/settle.js';
 
 const INTERVAL_MS = 1000;
 // These only mend, so they must not take all of Redis when it holds very much.
@@ -45,6 +46,7 @@ export function startUpkeep({ settings, store, queues, keyring, gate, complain }
   const rest = (): Promise<void> => sleep(INTERVAL_MS, undefined, { signal }).catch(() => undefined);
   const upgradePaceKeys = createPaceKeyUpgrade(store, keyring);
   const mendCounts = createCountMender(store);
+  const settleTenants = createSettler({ store, keyring, settings });
 
   async function tryTo(what: string, chore: () => Promise<unknown>): Promise<boolean> {
     try {
@@ -88,6 +90,7 @@ export function startUpkeep({ settings, store, queues, keyring, gate, complain }
         tryTo('tidy the index', () => tidyIndex(store)),
         tryTo('tidy the list of incidents', () => inSteps(() => tidyIncidents(store), MOST_SCANS)),
         tryTo('mend the pending counts', () => inSteps(mendCounts)),
+        tryTo('finish a change to a tenant', () => inSteps(settleTenants)),
         tryTo('upgrade stored channels', () => inSteps(upgradePaceKeys)),
       ]);
       await rest();

@@ -93,16 +93,17 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
     ...{ context, notifier, gate, inFlight, take, step, run, client: redis.client },
 
     /** Stores a channel, with no look-up of its name. */
-    put: (definition: object) => putChannels(store, real.keyring, [parseDefinition(definition, real.policy)]),
+    put: ({ tenant, ...definition }: Record<string, unknown>) =>
+      putChannels(store, real.keyring, [{ ...parseDefinition(definition, real.policy), tenant }]),
 
-    async accept(channel: unknown, type: EventType = 'job.run.failed', jobId = 7) {
+    async accept(channel: unknown, type: EventType = 'job.run.failed', jobId = 7, tenant?: string) {
       const event = sampleEvent({ type, job: { id: jobId } });
-      const [{ delivery_id }] = await notifier.enqueue({ event, channels: [channel] });
+      const [{ delivery_id }] = await notifier.enqueue({ tenant, event, channels: [channel] });
       return delivery_id!;
     },
 
     /** Ends an attempt. With `diesAfter`, the gate hears of it and BullMQ does not. Says whether the delivery ended. */
-    async answer(id: string, outcome: Outcome, { diesAfter = false } = {}) {
+    async answer(id: string, outcome: Outcome, { diesAfter = false, isSlow = false } = {}) {
       const { job, pass } = land(id);
       const next = nextStep(settings, outcome, pass, { isTest: false, durationMs: 0 });
       // Without its random part, so that a seed gives the same run.
@@ -112,6 +113,7 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
         ...outcome,
         ...next,
         retryInMs,
+        isSlow,
         outcome: outcome.kind,
         reason: 'message' in outcome ? JSON.stringify({ code, message: outcome.message }) : undefined,
       });

@@ -1,17 +1,25 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { nameIn } from '../../src/runtime/names.js';
 import { createRandom } from '../faults/harness/random.js';
 import { projectRoot } from '../support/processes.js';
 import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
 
 const openGate = useGate();
 
-const [CHANNEL_SLOTS, LEASE_MS, PACE_MS, PAUSE_MS] = [2, 15_000, 1000, 3000];
-const CHANNELS = [webhook('a'), webhook('b'), webhook('twin', 'b'), slack('chat'), slack('chat twin')];
+const [CHANNEL_SLOTS, TENANT_SLOTS, LEASE_MS, PACE_MS, PAUSE_MS] = [2, 2, 15_000, 1000, 3000];
+const CHANNELS = [
+  ...[webhook('a'), webhook('b'), slack('chat')].map((channel) => ({ ...channel, tenant: undefined })),
+  ...[webhook('a', 'c'), webhook('twin', 'b'), slack('chat')].map((channel) => ({
+    ...channel,
+    tenant: 'acme',
+  })),
+];
 const SETTINGS = {
   NOTIFY_CONCURRENCY: '4',
   NOTIFY_CHANNEL_CONCURRENCY: String(CHANNEL_SLOTS),
+  NOTIFY_TENANT_CONCURRENCY: String(TENANT_SLOTS),
   NOTIFY_MAX_ATTEMPTS: '4',
   NOTIFY_BACKOFF_BASE_MS: '2000',
   NOTIFY_BACKOFF_MAX_MS: '4000',
@@ -39,7 +47,8 @@ async function observe({ client }: DirectGate, deliveries: Map<string, Modelled>
   const open = [...deliveries].filter(([, { state }]) => state !== 'delivered');
   for (const [id, { channel }] of open) {
     reads.hmget(`{cronengine}:deliveries:${id}`, 'state', 'pass', 'heldBy');
-    for (const kind of ['line', 'backoff']) reads.zscore(`{cronengine}:gate:${kind}:${channel.id}`, id);
+    const name = nameIn(channel.tenant, channel.id);
+    for (const kind of ['line', 'backoff']) reads.zscore(`{cronengine}:gate:${kind}:${name}`, id);
   }
   const replies = (await reads.exec())!.map(([, reply]) => reply);
   for (const [, delivery] of open) {
@@ -77,7 +86,11 @@ async function play(seed: number, hasAccidents: boolean) {
     const beside = leased.map(([id]) => deliveries.get(id)!.channel);
     expect(beside.filter((other) => other === channel).length).toBeLessThanOrEqual(CHANNEL_SLOTS);
     expect(beside.filter(({ type }) => type === 'slack').length).toBeLessThanOrEqual(1);
-    expect(leased.filter(([, { pass }]) => pass.isPooled).length).toBeLessThanOrEqual(2);
+    const shares = await Promise.all(
+      leased.map(([id]) => direct.client.hget(`{cronengine}:deliveries:${id}`, 'shares')),
+    );
+    expect(shares.filter((held) => held?.endsWith('pool')).length).toBeLessThanOrEqual(2);
+    expect(beside.filter(({ tenant }) => tenant === 'acme').length).toBeLessThanOrEqual(TENANT_SLOTS);
     expect(Date.now() + 2).toBeGreaterThanOrEqual(notBefore.get(channel.url) ?? 0);
     const older = [...deliveries].filter(([id, other]) => order && other.order === order && id < next.id);
     expect(older.filter(([, other]) => !isFinished(other))).toEqual([]);
@@ -90,7 +103,10 @@ async function play(seed: number, hasAccidents: boolean) {
     const restMs = ('pauseMs' in outcome && outcome.pauseMs) || (type === 'slack' ? PACE_MS : 0);
     notBefore.set(url, Math.max(notBefore.get(url) ?? 0, Date.now() + restMs));
     if (outcome === DELIVERED) taken.add(id);
-    await direct.answer(id, outcome, { diesAfter: hasAccidents && random.chance(0.1) });
+    await direct.answer(id, outcome, {
+      diesAfter: hasAccidents && random.chance(0.1),
+      isSlow: random.chance(0.2),
+    });
   }
 
   const withFlight = (act: (id: string) => unknown) => () =>
@@ -100,8 +116,12 @@ async function play(seed: number, hasAccidents: boolean) {
     ...Array(3).fill(async () => {
       const [channel, jobId] = [random.pick(CHANNELS), random.pick([1, 2])];
       const type = random.pick(['job.failed', 'job.recovered', 'job.run.failed'] as const);
-      const order = type === 'job.run.failed' ? undefined : `${jobId} ${channel.id}`;
-      deliveries.set(await direct.accept(channel.id, type, jobId), { channel, order, state: 'queued' });
+      const order = type === 'job.run.failed' ? undefined : `${jobId} ${channel.tenant} ${channel.id}`;
+      deliveries.set(await direct.accept(channel.id, type, jobId, channel.tenant), {
+        channel,
+        order,
+        state: 'queued',
+      });
     }),
     ...Array(8).fill(step),
     ...Array(4).fill(withFlight((id) => answer(id, random.chance(0.01) ? GONE : random.pick(outcomes)))),
@@ -144,6 +164,7 @@ async function play(seed: number, hasAccidents: boolean) {
   );
   // A pause is left to run out.
   expect((await direct.client.keys('*')).filter((key) => /:(order|gate):(?!pause:)/.test(key))).toEqual([]);
+  expect(await direct.notifier.tenants.get('acme')).toMatchObject({ pending: 0 });
   return taken.size;
 }
 

@@ -53,13 +53,14 @@ function open(name = 'deliveries') {
   };
 }
 
-const STANDINGS: Record<string, JobsOptions> = { first: { lifo: true }, normal: {}, last: { priority: 1 } };
+const optionsOf = (priority: number | string): JobsOptions =>
+  priority === 'first' ? { lifo: true } : priority === 0 ? {} : { priority: Number(priority) };
 
 test.each(['deliveries', 'inbox'])(
   'in %s, a job that we add is one that BullMQ adds, and is taken in the same order',
   async (name) => {
     const { queue, take, lua } = open(name);
-    const standings = ['last', 'normal', 'last', 'normal', 'first'];
+    const standings = [1, 0, 1, 0, 'first', 2 ** 21 - 1, 2];
     const takeAll = async () => {
       const jobs = [];
       for (let job; (job = await take()); await job.moveToCompleted(null, TOKEN, false)) {
@@ -70,19 +71,19 @@ test.each(['deliveries', 'inbox'])(
       return jobs;
     };
     for (const [n, standing] of standings.entries())
-      await queue.add('name', { n }, { jobId: `j${n}`, timestamp: 1000, ...STANDINGS[standing] });
+      await queue.add('name', { n }, { jobId: `j${n}`, timestamp: 1000, ...optionsOf(standing) });
     const theirs = await takeAll();
     for (const [n, standing] of standings.entries())
       await lua('add', `j${n}`, 'name', `{"n":${n}}`, standing, 1000);
     expect(await takeAll()).toEqual(theirs);
-    expect(theirs.map(({ id }) => id)).toEqual(['j4', 'j1', 'j3', 'j0', 'j2']);
+    expect(theirs.map(({ id }) => id)).toEqual(['j4', 'j1', 'j3', 'j0', 'j2', 'j6', 'j5']);
   },
 );
 
 test("our prioritized jobs take their turns among BullMQ's", async () => {
   const { queue, take, lua } = open();
   for (const jobId of ['d', 'c']) await queue.add('name', {}, { jobId, priority: 1 });
-  await lua('add', 'b', 'name', '{}', 'last', 1);
+  await lua('add', 'b', 'name', '{}', 1, 1);
   await queue.add('name', {}, { jobId: 'a', priority: 1 });
   for (const id of ['d', 'c', 'b', 'a']) expect((await take()).id).toBe(id);
 });
@@ -94,7 +95,7 @@ test('a blocked worker is roused by an add, a wake and a rerun, and a paused que
   await queue.add('name', {}, { jobId: 'later', delay: 3_600_000 });
   await worker.waitUntilReady();
   for (const call of [
-    ['add', 'new', 'name', '{}', 'normal', 1],
+    ['add', 'new', 'name', '{}', 0, 1],
     ['wake', 'later'],
     ['runAgain', 'new'],
   ]) {
@@ -108,7 +109,7 @@ test('a blocked worker is roused by an add, a wake and a rerun, and a paused que
   }
   await worker.close();
   await queue.pause();
-  await lua('add', 'held', 'name', '{}', 'normal', 1);
+  await lua('add', 'held', 'name', '{}', 0, 1);
   const { take } = open();
   expect(await take()).toBeUndefined();
   await queue.resume();

@@ -15,9 +15,10 @@ const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Bidi_Control
 const nameIn = (text: string): string => shorten(oneLine(text), MOST_NAME_LENGTH);
 const timeIn = (time: string): string => toSeconds(Date.parse(time));
 
-export function titleOf({ event, channel_id, test }: Delivery): string {
+export function titleOf({ tenant, event, channel_id, test }: Delivery): string {
   const channel = channel_id === null ? 'no channel' : `channel ${nameIn(channel_id)}`;
-  return `${test ? 'test' : event.type} · ${nameIn(event.job.name)} (job ${event.job.id}) · ${channel}`;
+  const owner = tenant === undefined ? '' : ` · tenant ${nameIn(tenant)}`;
+  return `${test ? 'test' : event.type} · ${nameIn(event.job.name)} (job ${event.job.id}) · ${channel}${owner}`;
 }
 
 /** The board has no place for a warning after a retry, so it stands beside the reason. */

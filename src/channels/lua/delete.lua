@@ -3,25 +3,24 @@
 -- Output: whether the channel was stored
 
 local clock = require('runtime/clock')
-local hash = require('runtime/hash')
 local input = require('runtime/request').input
-local keyCounts = require('channels/key-counts')
 local keys = require('runtime/keys')
-local pending = require('channels/pending')
+local names = require('runtime/names')
+local remove = require('channels/removal')
+local tenants = require('tenants/tenant')
 
 -- How old a message can be and still not undo the delete.
 local TOMBSTONE_MS = 30 * 24 * 3600000
 
-local key = keys.channel(input.id)
-local stored = hash.read(key, 'sealed', 'status')
-redis.call('DEL', key)
+local key, tenant = keys.channel(input.id), names.tenantOf(input.id)
+if tenants.isErased(tenant) then
+  return cjson.encode(false)
+end
+local wasStored = remove(input.id)
 redis.call('HSET', key, 'format', input.format, 'deletedAt', clock.microseconds)
 redis.call('PEXPIRE', key, clock.lifetime(TOMBSTONE_MS))
-if stored.sealed then
-  pending.clear(input.id)
-  keyCounts.change(stored.sealed, -1)
-  redis.call('ZREM', keys.channels('all'), input.id)
-  redis.call('ZREM', keys.channels(stored.status), input.id)
+tenants.own(tenant, key)
+if wasStored then
   redis.call('SADD', keys.channels('changed'), input.id)
 end
-return cjson.encode(stored.sealed ~= nil)
+return cjson.encode(wasStored)

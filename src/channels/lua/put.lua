@@ -1,8 +1,9 @@
--- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since.
+-- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
+-- or its tenant erased.
 -- Input:  format, keyIds, definitions: a list of
 --         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, enqueuedAt? }
--- Output: for each definition, an empty result or a fault; or null, with nothing stored, if none of the keys is
---         one that the fleet uses
+-- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is; or null, with nothing
+--         stored, if none of the keys is one that the fleet uses
 
 local batch = require('runtime/batch')
 local clock = require('runtime/clock')
@@ -11,6 +12,9 @@ local health = require('channels/health')
 local input = require('runtime/request').input
 local keyCounts = require('channels/key-counts')
 local keys = require('runtime/keys')
+local lists = require('channels/lists')
+local names = require('runtime/names')
+local tenants = require('tenants/tenant')
 
 local function isOutdated(stored, definedAt)
   if stored.sealed then
@@ -28,13 +32,11 @@ local function isSame(stored, definition)
   return false
 end
 
-local function addToList(id)
-  local newest = tonumber(redis.call('ZRANGE', keys.channels('all'), -1, -1, 'WITHSCORES')[2]) or 0
-  redis.call('ZADD', keys.channels('all'), math.max(clock.microseconds, newest + 1), id)
-end
-
 local function put(definition)
   local id, key = definition.id, keys.channel(definition.id)
+  if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
+    return 'erased'
+  end
   local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt')
   -- A producer's clock that runs ahead must not shut out later writes.
   local definedAt = math.min(definition.enqueuedAt or clock.now, clock.now)
@@ -52,7 +54,8 @@ local function put(definition)
     -- The gate reads this, and lets go of whatever waits for the channel.
     redis.call('SADD', keys.channels('changed'), id)
   else
-    addToList(id)
+    lists.join('all', id)
+    tenants.register(names.tenantOf(id))
     redis.call('PERSIST', key)
   end
   hash.write(key, {
@@ -66,7 +69,7 @@ local function put(definition)
     paceKey = definition.paceKey,
     paceMs = definition.paceMs,
   })
-  redis.call('HDEL', key, 'learned', 'succeededAt')
+  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow')
   health.forgetFailures(id)
 end
 

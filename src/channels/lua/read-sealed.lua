@@ -5,18 +5,18 @@
 local hash = require('runtime/hash')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
+local listing = require('runtime/listing')
 
 local STRETCH = 100
 
-local from, found = '(' .. input.after, {}
-local listed =
-  redis.call('ZRANGEBYSCORE', keys.channels('all'), from, '+inf', 'WITHSCORES', 'LIMIT', 0, STRETCH)
-for index = 1, #listed, 2 do
-  local key, length = keys.channel(listed[index]), input.withPaceKeyLength
+local listed, _, reached = listing.after(keys.channels('all'), input.after, STRETCH)
+local found = {}
+for _, id in ipairs(listed) do
+  local key, length = keys.channel(id), input.withPaceKeyLength
   if not length or redis.call('HSTRLEN', key, 'paceKey') == length then
     local channel = hash.read(key, 'revision', 'sealed', 'learned')
-    channel.id = listed[index]
+    channel.id = id
     table.insert(found, channel)
   end
 end
-return cjson.encode({ channels = found, reached = listed[2 * STRETCH] })
+return cjson.encode({ channels = found, reached = reached })

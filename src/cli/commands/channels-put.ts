@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { NotifyError } from '../../runtime/errors.js';
-import { defineTask, single, withNotifier } from '../define.js';
+import { defineTask, single, withScope } from '../define.js';
 import { readInput } from '../input/source.js';
 import { readValues } from '../input/values.js';
 import { wrongUsage } from '../output/failure.js';
@@ -54,7 +54,7 @@ export const put = defineTask('put', 'store a whole definition, read as JSON fro
   .addOption(single('--file <file>', 'the file to read; standard input for - or none'))
   .action(async (first: Given, second: Given, options: OutputOptions & { file?: string }) => {
     const [id, file] = placeArguments(first, second, options.file);
-    const stored = await withNotifier(put, async ({ channels }) =>
+    const stored = await withScope(put, async ({ channels }) =>
       channels.put(withId(await readDefinition(file), id)),
     );
     await printResult(options, stored, ({ warning }) => [

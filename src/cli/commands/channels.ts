@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ChannelOperations } from '../../notifier/channels.js';
 import type { ChannelQuery } from '../../notifier/requests.js';
-import { defineCommand, defineTask, single, withNotifier } from '../define.js';
+import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
@@ -16,7 +16,7 @@ const list = defineTask('list', 'list channels, newest first', [
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & ChannelQuery) => {
-    const page = await withNotifier(list, (notifier) => notifier.channels.list(query));
+    const page = await withScope(list, (notifier) => notifier.channels.list(query));
     await printResult({ json }, page, () =>
       describePage(page, 'channels', {
         ID: ({ id }) => id,
@@ -41,7 +41,7 @@ function onOneChannel<Result>(
     .action(async (id: string, options: OutputOptions, command: Command) => {
       await printResult(
         options,
-        await withNotifier(command, (notifier) => work(notifier.channels, id)),
+        await withScope(command, (notifier) => work(notifier.channels, id)),
         describe,
       );
     });
@@ -92,3 +92,4 @@ export const channels = defineCommand('channels', 'manage channels', [
   '$0 channels list --status failing',
 ]);
 for (const command of [list, show, put, remove, test, enable, disable]) channels.addCommand(command);
+takingTenant(channels);

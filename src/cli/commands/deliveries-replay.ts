@@ -1,6 +1,6 @@
 import type { ReplayedDelivery, ReplaySummary } from '../../notifier/deliveries.js';
 import type { ReplayFilter } from '../../notifier/requests.js';
-import { defineTask, single, withNotifier } from '../define.js';
+import { defineTask, single, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { wrongUsage } from '../output/failure.js';
 import { printResult, showProgress, type OutputOptions } from '../output/print.js';
@@ -45,12 +45,12 @@ export const replay = defineTask(
       if (isMany || dryRun) throw wrongUsage('An id cannot be combined with filters, --all or --dry-run.');
       return printResult(
         { json },
-        await withNotifier(replay, ({ deliveries }) => deliveries.replay(id)),
+        await withScope(replay, ({ deliveries }) => deliveries.replay(id)),
         describeReplayed,
       );
     }
     if (!isMany) throw wrongUsage("Give a delivery's id, a filter such as --channel, or --all.");
-    const summary = await withNotifier(replay, ({ deliveries }) =>
+    const summary = await withScope(replay, ({ deliveries }) =>
       deliveries.replayMany({ ...filter, dry_run: dryRun === true }, (soFar) => {
         showProgress(describeSummary(soFar));
       }),

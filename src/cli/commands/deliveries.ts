@@ -1,6 +1,6 @@
 import type { DeliveryQuery } from '../../notifier/requests.js';
 import { shorten } from '../../runtime/text.js';
-import { defineCommand, defineTask, single, withNotifier } from '../define.js';
+import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { describeDelivery, describePage, describeTime } from '../output/views.js';
@@ -19,7 +19,7 @@ const list = defineTask('list', 'list deliveries, newest first', [
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & DeliveryQuery) => {
-    const page = await withNotifier(list, (notifier) => notifier.deliveries.list(query));
+    const page = await withScope(list, (notifier) => notifier.deliveries.list(query));
     await printResult({ json }, page, () =>
       describePage(page, 'deliveries', {
         ID: ({ id }) => id,
@@ -41,7 +41,7 @@ const show = defineTask('show', 'show whether a delivery went out and, if not, w
   .action(async (id: string, options: OutputOptions) => {
     await printResult(
       options,
-      await withNotifier(show, (notifier) => notifier.deliveries.get(id)),
+      await withScope(show, (notifier) => notifier.deliveries.get(id)),
       describeDelivery,
     );
   });
@@ -52,3 +52,4 @@ export const deliveries = defineCommand('deliveries', 'look through the history,
   '$0 deliveries replay --channel 12 --dry-run',
 ]);
 for (const command of [list, show, replay]) deliveries.addCommand(command);
+takingTenant(deliveries);

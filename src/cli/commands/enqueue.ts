@@ -1,4 +1,4 @@
-import { defineTask, withNotifier } from '../define.js';
+import { defineTask, takingTenant, withScope } from '../define.js';
 import { sendEntries } from '../input/send.js';
 import { readInput } from '../input/source.js';
 import { readValues } from '../input/values.js';
@@ -15,7 +15,7 @@ export const enqueue = defineTask('enqueue', 'send a JSON message, an array of t
   .action(async (file: string | undefined, { json }: OutputOptions) => {
     const printer = new ReceiptPrinter(json === true);
     try {
-      await withNotifier(enqueue, async (notifier) => {
+      await withScope(enqueue, async (notifier) => {
         for await (const { receipts, messages } of sendEntries(notifier, readValues(readInput(file)))) {
           await printer.add(receipts, messages);
         }
@@ -27,3 +27,4 @@ export const enqueue = defineTask('enqueue', 'send a JSON message, an array of t
     if (printer.counts.rejected > 0) process.exitCode = FAILED;
     return printer.finish();
   });
+takingTenant(enqueue);

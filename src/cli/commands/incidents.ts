@@ -1,7 +1,7 @@
 import type { Incident } from '../../incidents/incidents.js';
 import type { IncidentQuery } from '../../notifier/requests.js';
 import { shorten } from '../../runtime/text.js';
-import { defineCommand, defineTask, withNotifier } from '../define.js';
+import { defineCommand, defineTask, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { fields } from '../output/table.js';
@@ -16,7 +16,7 @@ const list = defineTask('list', 'list the cron jobs that are down, newest first'
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & IncidentQuery) => {
-    const page = await withNotifier(list, (notifier) => notifier.incidents.list(query));
+    const page = await withScope(list, (notifier) => notifier.incidents.list(query));
     await printResult({ json }, page, () =>
       describePage(page, 'incidents', {
         JOB: ({ job_id, job_name }) => `${job_id} ${shorten(job_name ?? '', 24)}`,
@@ -31,24 +31,22 @@ const list = defineTask('list', 'list the cron jobs that are down, newest first'
 const show = defineTask('show', "show a cron job's open incident, and who was told", ['$0 incidents show 7'])
   .argument('<job>', "the cron job's id")
   .action(async (job: string, options: OutputOptions) => {
-    await printResult(
-      options,
-      await withNotifier(show, (notifier) => notifier.incidents.get(job)),
-      (incident) =>
-        fields({
-          Job: `${incident.job_id} (${shorten(incident.job_name ?? 'name unknown', 200)})`,
-          Since: incident.started_at,
-          Failures: incident.failures,
-          Told: channelsOf(incident, true) ?? 'nobody',
-          'Not told': channelsOf(incident, false),
-        }),
+    await printResult(options, await withScope(show, (notifier) => notifier.incidents.get(job)), (incident) =>
+      fields({
+        Job: `${incident.job_id} (${shorten(incident.job_name ?? 'name unknown', 200)})`,
+        Tenant: incident.tenant,
+        Since: incident.started_at,
+        Failures: incident.failures,
+        Told: channelsOf(incident, true) ?? 'nobody',
+        'Not told': channelsOf(incident, false),
+      }),
     );
   });
 
 const close = defineTask('close', "forget a cron job's incident, and send nothing", ['$0 incidents close 7'])
   .argument('<job>', "the cron job's id")
   .action(async (job: string, options: OutputOptions) => {
-    await withNotifier(close, (notifier) => notifier.incidents.close(job));
+    await withScope(close, (notifier) => notifier.incidents.close(job));
     await printResult(options, { job_id: Number(job), closed: true }, ({ job_id }) => [
       `Closed the incident of job ${job_id}.`,
     ]);
@@ -59,3 +57,4 @@ export const incidents = defineCommand('incidents', 'see what is down and who wa
   '$0 incidents show 7',
 ]);
 for (const command of [list, show, close]) incidents.addCommand(command);
+takingTenant(incidents);

@@ -1,5 +1,5 @@
 import type { NoticeQuery } from '../../notifier/requests.js';
-import { defineCommand, defineTask, single, withNotifier } from '../define.js';
+import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { describePage, describeReason, describeTime } from '../output/views.js';
@@ -11,7 +11,7 @@ const list = defineTask('list', 'list notices, oldest first', [
   .addOption(single('--after <id>', 'only those after this notice'))
   .addOption(filters.limit())
   .action(async ({ json, ...query }: OutputOptions & NoticeQuery) => {
-    const page = await withNotifier(list, (notifier) => notifier.notices.list(query));
+    const page = await withScope(list, (notifier) => notifier.notices.list(query));
     await printResult({ json }, page, ({ items, next_cursor, missed }) => [
       ...(missed ? ['Some notices before these may have been dropped for their age.', ''] : []),
       ...describePage({ items, next_cursor: null }, 'notices', {
@@ -29,3 +29,4 @@ const list = defineTask('list', 'list notices, oldest first', [
 export const notices = defineCommand('notices', 'read what a scheduler should tell its customers', [
   '$0 notices list',
 ]).addCommand(list);
+takingTenant(notices);

@@ -1,5 +1,5 @@
 import { MOST_BYTES_PER_CALL, MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
-import type { Notifier } from '../../notifier/notifier.js';
+import type { ScopedNotifier } from '../../notifier/notifier.js';
 import { NotifyError, TooLargeError } from '../../runtime/errors.js';
 import type { LineReceipt } from '../output/receipts.js';
 import { counted } from '../output/text.js';
@@ -46,7 +46,7 @@ function refusal(message: string): LineReceipt {
 }
 
 async function send(
-  notifier: Notifier,
+  notifier: ScopedNotifier,
   { messages, problem }: Batch,
   handled: number,
 ): Promise<LineReceipt[]> {
@@ -65,7 +65,7 @@ async function send(
 
 /** Enqueues in order, one call at a time. A receipt's `index` counts from the start of the input. */
 export async function* sendEntries(
-  notifier: Notifier,
+  notifier: ScopedNotifier,
   arriving: AsyncIterable<Entry[]>,
 ): AsyncGenerator<{ receipts: LineReceipt[]; messages: number }> {
   let handled = 0;

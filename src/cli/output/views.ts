@@ -14,12 +14,15 @@ export function describeTime(time: string): string {
   return toSeconds(Date.parse(time));
 }
 
-export function describePage<Item>(
+/** A column for the tenant comes first, if any item has one. */
+export function describePage<Item extends object>(
   { items, next_cursor }: Page<Item>,
   noun: string,
-  columns: Record<string, (item: Item) => Cell>,
+  given: Record<string, (item: Item) => Cell>,
 ): string[] {
   if (items.length === 0) return [`No ${noun} found.`];
+  const tenantOf = (item: Item): Cell => ('tenant' in item ? String(item.tenant) : null);
+  const columns = items.some(tenantOf) ? { TENANT: tenantOf, ...given } : given;
   const rows = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
   const more = next_cursor === null ? [] : ['', `There are more: add --cursor ${next_cursor}`];
   return [...table([Object.keys(columns), ...rows]), ...more];
@@ -29,6 +32,7 @@ export function describeChannel(channel: Channel): string[] {
   const { id, type, status, status_since, reason, last_success_at, pending, signed, destination } = channel;
   return fields({
     Channel: id,
+    Tenant: channel.tenant,
     Type: type,
     Status: status,
     Since: describeTime(status_since),
@@ -83,6 +87,7 @@ export function describeDelivery(delivery: Delivery): string[] {
       Event: `${event.id} (${event.type})`,
       Job: `${event.job.id} (${shorten(event.job.name, 200)})`,
       Channel: channel_id,
+      Tenant: delivery.tenant,
       Accepted: describeTime(accepted_at),
     }),
     ...describeAttempts(delivery),

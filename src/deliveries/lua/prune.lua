@@ -8,6 +8,7 @@ local clock = require('runtime/clock')
 local history = require('deliveries/history')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
+local record = require('deliveries/record')
 local superseded = require('deliveries/superseded')
 
 local MOST_JOBS = 100
@@ -16,9 +17,7 @@ local MOST_BYTES = 256 * 1024
 local LEAST_KEPT_MS = 1000
 
 local function unindex(id, text)
-  local data = cjson.decode(text)
-  local job = string.format('%.0f', data.event.job.id)
-  local delivery = { id = id, channel = data.channel, job = job, event = data.event.id }
+  local delivery = record.parse(id, text)
   history.removeTerms(delivery)
   superseded.forget(delivery)
 end

@@ -1,5 +1,6 @@
 -- Finds ids in one stretch of the history. It walks the shortest matching index, and looks each id up in the others.
--- Input:  terms: { channel?, job?, event? }, state?, above and below: ids that are left out, isOldestFirst, limit
+-- Input:  terms: { tenant?, channel?, job?, event? }, state?, above and below: ids that are left out,
+--         isOldestFirst, limit
 -- Output: ids; reached?: the last id that it looked at, if there may be more
 
 local history = require('deliveries/history')

@@ -1,6 +1,6 @@
 -- Does some of the work that other scripts left because it has no bound: letting go of all that waits for a channel
 -- which was changed or has recovered, and marking deliveries as superseded.
--- Input:  channelConcurrency
+-- Input:  limits
 -- Output: whether there may be more
 
 local batch = require('runtime/batch')
@@ -19,5 +19,5 @@ for _, channelId in ipairs(changed) do
 end
 local flushedId = line.continueFlush()
 waking.note(flushedId)
-waking.wakeNoted(input.channelConcurrency)
+waking.wakeNoted(input.limits)
 return cjson.encode(superseded.catchUp() or flushedId ~= nil or #changed == MOST_CHANNELS)

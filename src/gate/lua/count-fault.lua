@@ -1,5 +1,5 @@
 -- Counts an error that a delivery will meet again, and fails the delivery once it has met enough.
--- Input:  channelConcurrency, mostFaults, reason, token: the worker's lock on the job,
+-- Input:  limits, mostFaults, reason, token: the worker's lock on the job,
 --         delivery: as in gate/moves
 -- Output: whether the delivery has now failed
 
@@ -18,10 +18,10 @@ then
   return cjson.encode(false)
 end
 -- The fault may well be in these steps.
-batch.tryInTurn(moves.endAttempt, delivery, { paceMs = 0, isPooled = true })
+batch.tryInTurn(moves.endAttempt, delivery, { paceMs = 0 }, record.read(delivery.id, 'shares').shares)
 if record.isUnfinished(delivery.id) then
   batch.tryInTurn(moves.fail, delivery, input.reason)
 end
 waking.note(delivery.channel)
-waking.wakeNoted(input.channelConcurrency)
+waking.wakeNoted(input.limits)
 return cjson.encode(true)

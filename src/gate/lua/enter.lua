@@ -1,8 +1,8 @@
 -- May these deliveries go now?
--- Input:  channelConcurrency, leaseMs, longestHoldMs, testWaitMs, and calls: a list of
+-- Input:  limits: as in gate/slots, leaseMs, longestHoldMs, testWaitMs, and calls: a list of
 --         { the delivery as in gate/moves, isTest?, refusal?: intake's, token: the job's lock }
 -- Output: for each call, a value with one of these verdicts, or a fault
---         go:     stamp, attemptsSpent, dueInMs?, isPooled, isHanging, triedBefore?, channel
+--         go:     stamp, attemptsSpent, dueInMs?, isHanging, triedBefore?, channel
 --         wait:   waitMs
 --         refuse: reason
 --         ended:  reason?; it had ended, and its worker died before telling BullMQ
@@ -16,9 +16,11 @@ local ids = require('deliveries/ids')
 local input = require('runtime/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
-local obstacleOf = require('gate/obstacle')
+local obstacle = require('gate/obstacle')
 local order = require('gate/order')
+local pace = require('channels/pace')
 local record = require('deliveries/record')
+local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local waking = require('gate/waking')
 
@@ -29,8 +31,18 @@ local ATTEMPTS_RECALLED = 8
 
 -- Our fields, with `since`: the microsecond of its acceptance or replay.
 local function readStored(id)
-  local stored =
-    record.read(id, 'state', 'reason', 'spent', 'dueAt', 'heldBy', 'pass', 'replayedAt', 'hasHurried')
+  local stored = record.read(
+    id,
+    'state',
+    'reason',
+    'spent',
+    'dueAt',
+    'heldBy',
+    'pass',
+    'shares',
+    'replayedAt',
+    'hasHurried'
+  )
   stored.since = tonumber(stored.replayedAt) or ids.microsecondsOf(id)
   stored.ageMs = clock.now - math.floor(stored.since / 1000)
   stored.dueInMs = (tonumber(stored.dueAt) or 0) - clock.now
@@ -45,15 +57,16 @@ local function refusalOf(delivery, stored, channel)
   if stored.since <= (tonumber(channel.deletedAt) or 0) then
     return channels.closedReason({ id = channel.id, deletedAt = channel.deletedAt })
   end
-  if delivery.isTest and channel.sealed then
+  local closedReason = channels.closedReason(channel, delivery.isTest)
+  if closedReason then
+    return closedReason
+  elseif delivery.isTest then
     return stored.ageMs > input.testWaitMs
-      and { code = 'expired', message = 'No worker took the test in time.' }
-  end
-  if channels.isGone(channel) and not channel.disabled then
+      and { code = 'expired', message = 'The test did not get its turn in time.' }
+  elseif channels.isGone(channel) then
     local message = 'Not sent, as the channel is gone. ' .. cjson.decode(channel.reason).message
     return { code = 'channel_gone', message = message }
   end
-  return channels.closedReason(channel)
 end
 
 local function refuse(delivery, reason)
@@ -64,7 +77,7 @@ local function refuse(delivery, reason)
 end
 
 local function wait(delivery, stored, milliseconds)
-  local leftMs = input.longestHoldMs - stored.ageMs
+  local leftMs = (delivery.isTest and input.testWaitMs or input.longestHoldMs) - stored.ageMs
   if leftMs <= 0 then
     local message = 'It was still held back when its time ran out, and was not sent.'
     return refuse(delivery, { code = 'expired', message = message })
@@ -83,18 +96,20 @@ local function addressesTried(id)
   return addresses
 end
 
-local function go(delivery, stored, channel)
-  local isPooled = slots.needsPool(channel) and not delivery.isTest
-  local isHanging = isPooled and cjson.decode(channel.reason or '{}').code == 'timeout'
-  if stored.heldBy then
+local function go(delivery, stored, channel, shares)
+  local isHanging = channel.failures > 0
+    and not delivery.isTest
+    and cjson.decode(channel.reason or '{}').code == 'timeout'
+  -- The channel has had its turn, and lines up again for its next.
+  local hadPlaces = #shares > 0 and #shareLine.leaveAll(channel.id) > 0
+  if stored.heldBy or hadPlaces then
     waking.note(channel.id)
   end
   return {
     verdict = 'go',
-    stamp = moves.start(delivery, channel, input.leaseMs, stored.heldBy),
+    stamp = moves.start(delivery, channel, shares, input.leaseMs, stored.heldBy),
     attemptsSpent = tonumber(stored.spent) or 0,
     dueInMs = stored.dueInMs > 0 and stored.dueInMs or nil,
-    isPooled = isPooled,
     isHanging = isHanging,
     triedBefore = stored.spent and addressesTried(delivery.id) or nil,
     channel = {
@@ -115,6 +130,8 @@ local function hurry(delivery, olderId)
     redis.call('HSET', record.key(olderId), 'isHurried', '1')
   elseif line.isBackingOff(delivery.channel, olderId) then
     moves.joinLineFor(delivery, olderId)
+  else
+    bullmq.bringForward(bullmq.deliveries, olderId)
   end
 end
 
@@ -133,6 +150,21 @@ local function rankOf(delivery, stored)
     or line.rank(delivery.isOrdered, stored.since)
 end
 
+-- Someone is waiting for its result, so it does not sit out a long pause.
+local function enterTest(delivery, stored, channel)
+  local found = obstacle.ofChannel(channel, line.TEST_RANK, input.limits)
+  if not found then
+    return go(delivery, stored, channel, {})
+  end
+  local pauseMs = pace.pauseLeft(channel)
+  if pauseMs > input.testWaitMs - stored.ageMs then
+    local message = 'Not sent, as the receiver has asked for a pause, of which %d seconds are left.'
+    return refuse(delivery, { code = 'expired', message = string.format(message, math.ceil(pauseMs / 1000)) })
+  end
+  moves.joinLine(delivery, line.TEST_RANK)
+  return wait(delivery, stored)
+end
+
 local function enter(delivery)
   if not bullmq.holdsLock(bullmq.deliveries, delivery.id, delivery.token) then
     return { verdict = 'lost' }
@@ -144,14 +176,14 @@ local function enter(delivery)
   local channel = channels.read(delivery.channel)
   -- Its worker died in an attempt.
   if stored.pass then
-    moves.endAttempt(delivery, { paceKey = channel.paceKey, paceMs = channel.paceMs, isPooled = true })
+    moves.endAttempt(delivery, channel, stored.shares)
   end
 
   local refusal = refusalOf(delivery, stored, channel)
   if refusal then
     return refuse(delivery, refusal)
   elseif delivery.isTest then
-    return go(delivery, stored, channel)
+    return enterTest(delivery, stored, channel)
   elseif stored.dueInMs > 0 and line.isBackingOff(delivery.channel, delivery.id) then
     return wait(delivery, stored, stored.dueInMs)
   end
@@ -164,15 +196,15 @@ local function enter(delivery)
     end
   end
 
-  local rank = rankOf(delivery, stored)
-  local obstacle, free = obstacleOf(channel, rank, input.channelConcurrency)
-  if obstacle or (not delivery.isOrdered and line.countIncidents(channel.id) >= free) then
+  local rank, shares = rankOf(delivery, stored), slots.sharesOf(channel)
+  local room = obstacle.room(channel, rank, shares, input.limits)
+  if room <= 0 or (not delivery.isOrdered and line.countIncidents(channel.id) >= room) then
     moves.joinLine(delivery, rank)
     return wait(delivery, stored)
   end
-  return go(delivery, stored, channel)
+  return go(delivery, stored, channel, shares)
 end
 
 local results = batch.each(input.calls, enter)
-waking.wakeNoted(input.channelConcurrency)
+waking.wakeNoted(input.limits)
 return cjson.encode(results)

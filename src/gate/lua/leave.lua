@@ -1,24 +1,35 @@
 -- Records how attempts ended, and wakes whoever is next.
--- Input:  channelConcurrency, probeGap: { baseMs, maxMs }, and calls: a list of
+-- Input:  limits, probeGap: { baseMs, maxMs }, and calls: a list of
 --         { the delivery as in gate/moves }
---         with the pass's { stamp, isPooled, revision, paceKey, paceMs }
+--         with the pass's { stamp, revision, paceKey, paceMs }
 --         and the report's { outcome, reason?, attempt?, retryInMs?, attemptsSpent?, pauseMs?, pausesProvider?,
---         isAboutDestination? }
+--         isAboutDestination?, isSlow? }
 -- Output: for each call, a value that says whether its next attempt should come early, or a fault
 
 local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
 local health = require('channels/health')
+local hosts = require('gate/hosts')
 local input = require('runtime/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local pace = require('channels/pace')
 local record = require('deliveries/record')
+local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local turns = require('gate/turns')
 local waking = require('gate/waking')
 
 local MOST_ATTEMPTS_KEPT = 100
+
+local function recordSpeed(channel, isSlow)
+  if isSlow or slots.dependsOnHost(channel) then
+    local host = hosts.of(channel)
+    hosts.record(host, isSlow)
+    waking.note(shareLine.next(slots.hostShare(host), input.limits))
+  end
+  health.recordSpeed(channel, isSlow)
+end
 
 local function recordHealth(channel, call)
   if call.outcome == 'delivered' then
@@ -35,12 +46,12 @@ local function recordHealth(channel, call)
 end
 
 local function leave(call)
-  local stored = record.read(call.id, 'pass', 'isHurried')
+  local stored = record.read(call.id, 'pass', 'shares', 'isHurried')
   -- Another worker has taken over.
   if stored.pass ~= call.stamp then
     return false
   end
-  moves.endAttempt(call, call)
+  local shares = moves.endAttempt(call, call, stored.shares)
   if call.attempt and not bullmq.log(bullmq.deliveries, call.id, call.attempt, MOST_ATTEMPTS_KEPT) then
     bullmq.forgetFailure(bullmq.deliveries, call.id)
   end
@@ -58,7 +69,8 @@ local function leave(call)
       pace.pauseProvider(channel.type, call.pauseMs)
     end
   end
-  if isCurrent then
+  if isCurrent and call.outcome ~= 'postponed' then
+    recordSpeed(channel, call.isSlow)
     recordHealth(channel, call)
   end
 
@@ -75,13 +87,13 @@ local function leave(call)
   if call.paceMs > 0 then
     waking.note((turns.next(call.paceKey)))
   end
-  if call.isPooled then
-    waking.note(slots.nextInPool())
+  for _, share in ipairs(shares) do
+    waking.note(shareLine.next(share, input.limits))
   end
   return isEarly
 end
 
 bullmq.expectFetch(bullmq.deliveries)
 local results = batch.each(input.calls, leave)
-waking.wakeNoted(input.channelConcurrency)
+waking.wakeNoted(input.limits)
 return cjson.encode(results)

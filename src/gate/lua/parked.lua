@@ -1,5 +1,5 @@
 -- For deliveries that have just gone to sleep: their turn may have come while they could not yet be woken.
--- Input:  channelConcurrency, calls: a list of channel ids
+-- Input:  limits, calls: a list of channel ids
 -- Output: for each call, an empty result
 
 local batch = require('runtime/batch')
@@ -7,5 +7,5 @@ local input = require('runtime/request').input
 local waking = require('gate/waking')
 
 local results = batch.each(input.calls, waking.note)
-waking.wakeNoted(input.channelConcurrency)
+waking.wakeNoted(input.limits)
 return cjson.encode(results)

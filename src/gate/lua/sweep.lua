@@ -1,6 +1,6 @@
 -- Looks at the lines that have not been swept lately, which mends what a killed worker left: a wake-up that never
 -- came, a lease that ran out.
--- Input:  channelConcurrency
+-- Input:  limits
 -- Output: whether there may be more
 
 local batch = require('runtime/batch')
@@ -9,9 +9,11 @@ local clock = require('runtime/clock')
 local input = require('runtime/request').input
 local line = require('gate/line')
 local record = require('deliveries/record')
+local shareLine = require('gate/share-line')
 local waking = require('gate/waking')
 
 local MOST_CHANNELS = 50
+local MOST_SHARES = 20
 
 local dropsLeft = 200
 
@@ -27,9 +29,27 @@ local function dropDeadFront(channelId)
   end
 end
 
-local due = redis.call('ZRANGEBYSCORE', line.WATCHED, '-inf', clock.now, 'LIMIT', 0, MOST_CHANNELS)
+local function takeDue(watched, most)
+  local due = redis.call('ZRANGEBYSCORE', watched, '-inf', clock.now, 'LIMIT', 0, most)
+  for _, member in ipairs(due) do
+    redis.call('ZADD', watched, 'XX', clock.now + line.SWEEP_AFTER_MS, member)
+  end
+  return due
+end
+
+-- A share's size may have grown too. A worker of the first release may have left a channel in its line.
+local function sweepShare(share)
+  for _, channelId in ipairs(shareLine.admitted(share, input.limits, MOST_CHANNELS)) do
+    shareLine.dropStray(channelId, share)
+    line.watch(channelId)
+    waking.note(channelId)
+  end
+end
+
+local dueShares = takeDue(shareLine.WATCHED, MOST_SHARES)
+batch.each(dueShares, sweepShare)
+local due = takeDue(line.WATCHED, MOST_CHANNELS)
 for _, channelId in ipairs(due) do
-  redis.call('ZADD', line.WATCHED, 'XX', clock.now + line.SWEEP_AFTER_MS, channelId)
   batch.try(dropDeadFront, channelId)
   waking.note(channelId)
 end
@@ -37,5 +57,5 @@ end
 if #due > 0 and bullmq.ready(bullmq.deliveries) > 0 then
   bullmq.nudge(bullmq.deliveries)
 end
-waking.wakeNoted(input.channelConcurrency)
-return cjson.encode(#due == MOST_CHANNELS)
+waking.wakeNoted(input.limits)
+return cjson.encode(#due == MOST_CHANNELS or #dueShares == MOST_SHARES)

@@ -1,6 +1,6 @@
 -- Shows one job's incident.
 -- Input:  job
--- Output: { job, jobName?, failures, startedAt, channels: a list of { channel_id, told } }, or null
+-- Output: { tenant?, job, jobName?, failures, startedAt, channels: a list of { channel_id, told } }, or null
 
 local input = require('runtime/request').input
 local viewOf = require('incidents/view')

@@ -1,25 +1,26 @@
 -- Shows the next stretch of open incidents, newest first.
--- Input:  limit, before?: a position
+-- Input:  limit, tenant?, before?: a position
 -- Output: incidents: as `get` gives them, each with its position; reached?: where to go on, if there may be more
 
 local input = require('runtime/request').input
+local listing = require('runtime/listing')
 local open = require('incidents/open')
 local viewOf = require('incidents/view')
 
 local MOST_INCIDENTS = 100
 local MOST_CHANNELS = 300
 
-local from, count = input.before and '(' .. input.before or '+inf', math.min(input.limit, MOST_INCIDENTS)
-local listed = redis.call('ZREVRANGEBYSCORE', open.LIST, from, '-inf', 'WITHSCORES', 'LIMIT', 0, count)
+local listed, positions, reached =
+  listing.before(open.list(input.tenant), input.before, math.min(input.limit, MOST_INCIDENTS))
 local incidents, channels = {}, 0
-for index = 1, #listed, 2 do
-  local incident, position = viewOf(listed[index]), string.format('%.0f', listed[index + 1])
+for index, jobId in ipairs(listed) do
+  local incident = viewOf(jobId)
   if incident then
-    incident.position, channels = position, channels + #incident.channels
+    incident.position, channels = positions[index], channels + #incident.channels
     table.insert(incidents, incident)
   end
-  if channels >= MOST_CHANNELS or index == 2 * count - 1 then
-    return cjson.encode({ incidents = incidents, reached = position })
+  if channels >= MOST_CHANNELS then
+    return cjson.encode({ incidents = incidents, reached = positions[index] })
   end
 end
-return cjson.encode({ incidents = incidents })
+return cjson.encode({ incidents = incidents, reached = reached })

@@ -5,6 +5,7 @@
 
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local listing = require('runtime/listing')
 local open = require('incidents/open')
 
 local STRETCH = 50
@@ -13,22 +14,13 @@ local KEYS_SCANNED = 300
 local PROGRESS = keys.fleet('incident-tidying')
 local progress = hash.read(PROGRESS, 'checked', 'scanned')
 
-local listed = redis.call(
-  'ZRANGEBYSCORE',
-  open.LIST,
-  '(' .. (progress.checked or 0),
-  '+inf',
-  'WITHSCORES',
-  'LIMIT',
-  0,
-  STRETCH
-)
-for index = 1, #listed, 2 do
-  if redis.call('EXISTS', keys.incident(listed[index])) == 0 then
-    open.close(listed[index])
+local listed, _, reached = listing.after(open.list(), progress.checked, STRETCH)
+for _, jobId in ipairs(listed) do
+  if redis.call('EXISTS', keys.incident(jobId)) == 0 then
+    open.close(jobId)
   end
 end
-redis.call('HSET', PROGRESS, 'checked', listed[2 * STRETCH] or 0)
+redis.call('HSET', PROGRESS, 'checked', reached or 0)
 
 local isAsked, mayScan = pcall(redis.acl_check_cmd, 'SCAN', '0')
 if progress.scanned == 'all' or (isAsked and not mayScan) then

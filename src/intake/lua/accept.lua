@@ -1,10 +1,10 @@
 -- Accepts messages, each in one step: counts its run, drops duplicates, and queues its deliveries.
--- Input:  format, deduplicationMs, overheadBytes, backlog: { mostPerChannel, roomBytes? }, and messages: a list of
---         { job, run?, isTest?, candidates: a list of
+-- Input:  deduplicationMs, overheadBytes, backlog: { mostPerChannel, roomBytes? }, and messages: a list of
+--         { format, tenant?, enqueuedAt?, job, run?, isTest?, candidates: a list of
 --           { event, type, text: the position of the event's JSON, channel, isOrdered, isConditional, refusal? } }
 -- Texts:  the events' JSON
 -- Output: for each message, a fault or a value: for each candidate, { id?, isRepeat?, refusal? }, or null if the
---         rules send nothing
+--         rules send nothing. The value is 'erased' if its tenant is, and nothing is then stored
 
 local alerts = require('incidents/alerts')
 local backlog = require('intake/backlog')
@@ -16,10 +16,12 @@ local history = require('deliveries/history')
 local ids = require('deliveries/ids')
 local keys = require('runtime/keys')
 local moves = require('gate/moves')
+local names = require('runtime/names')
 local record = require('deliveries/record')
 local request = require('runtime/request')
 local runs = require('incidents/runs')
 local seen = require('intake/seen')
+local tenants = require('tenants/tenant')
 
 local input = request.input
 local firstTime = math.max(clock.microseconds, tonumber(redis.call('GET', keys.history('clock'))) or 0)
@@ -53,7 +55,9 @@ local function dataOf(message, candidate, incident, refusal)
       string.format(',"incident":{"failures":%d,"started_at":"%s"}}', incident.failures, incident.startedAt)
     event = string.sub(event, 1, -2) .. field
   end
-  return string.format('{"format":%d,"channel":%s,"event":', input.format, cjson.encode(candidate.channel))
+  local tenant = message.tenant and '"tenant":' .. cjson.encode(message.tenant) .. ',' or ''
+  local channel = cjson.encode(names.idOf(candidate.channel))
+  return string.format('{"format":%d,%s"channel":%s,"event":', message.format, tenant, channel)
     .. event
     .. (refusal and ',"refusal":' .. cjson.encode(refusal) or '')
     .. (message.isTest and ',"isTest":true}' or '}')
@@ -74,12 +78,12 @@ local function queue(id, message, candidate, incident, refusal)
 end
 
 local function acceptCandidate(message, candidate, incident)
-  local entry = seen.entry(candidate.event, candidate.channel)
-  local id = seen.deliveryOf(entry, input.deduplicationMs)
+  local entry, erasedAt = seen.entry(candidate.event, candidate.channel), tenants.erasedAt(message.tenant)
+  local id = seen.deliveryOf(entry, input.deduplicationMs, erasedAt)
   local refusal = not id and not message.isTest and refusalOf(candidate) or nil
   if refusal then
     entry = seen.entry(candidate.event, candidate.channel, refusal)
-    id = seen.deliveryOf(entry, input.deduplicationMs)
+    id = seen.deliveryOf(entry, input.deduplicationMs, erasedAt)
   end
 
   if id then
@@ -126,6 +130,9 @@ end
 
 -- A fault with one channel is raised only after the others have their deliveries.
 local function accept(message)
+  if tenants.isErased(message.tenant, message.enqueuedAt) then
+    return 'erased'
+  end
   local told, results, fault = message.run and decide(message), {}, nil
   for position, candidate in ipairs(message.candidates) do
     local incident = candidate.isConditional and told[candidate.channel]

@@ -1,12 +1,12 @@
 -- Reads notices, oldest first.
--- Input:  limit, after?: the id of the last one that the caller has
+-- Input:  limit, tenant?, after?: the id of the last one that the caller has
 -- Output: notices: a list of JSON texts; isMissing: whether some after that id may have been dropped
 
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
 local notices = require('notices/notices')
 
-local feed, texts = keys.notices(), {}
+local feed, texts = keys.notices(input.tenant), {}
 for index, entry in
   ipairs(redis.call('XRANGE', feed, '(' .. (input.after or '0-0'), '+', 'COUNT', input.limit))
 do

@@ -1,6 +1,6 @@
 -- Writes a stretch of an inbox job's `message.rejected` notices, once however often the job is read.
 -- Input:  id: the job's; round: how often it has been retried; offset: where this stretch starts;
---         notices: a list of { reason: JSON text, channel?, delivery?, job?,
+--         notices: a list of { reason: JSON text, tenant?, channel?, delivery?, job?,
 --         routine?: the reason's code, if it may come with every run }
 -- Output: false if they had been written
 
@@ -14,7 +14,7 @@ local notices = require('notices/notices')
 local QUIET_MS = 60000
 
 local function isFirstInAWhile(notice)
-  local key = keys.channels('announced:' .. notice.routine .. ':' .. (notice.channel or ''))
+  local key = keys.recent(notice.routine, (notice.tenant or '') .. '\n' .. (notice.channel or ''))
   return clock.timeLeft(key) == 0 and redis.call('SET', key, 1, 'PX', clock.lifetime(QUIET_MS))
 end
 
@@ -28,6 +28,7 @@ end
 redis.call('HSET', key, field, input.offset + #input.notices)
 for _, notice in ipairs(input.notices) do
   if not notice.routine or isFirstInAWhile(notice) then
+    notice.enqueuedAt = bullmq.addedAt(bullmq.inbox, input.id)
     notices.write('message.rejected', notice)
   end
 end

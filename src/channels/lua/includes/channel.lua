@@ -3,6 +3,8 @@
 local clock = require('runtime/clock')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
+local tenants = require('tenants/tenant')
 
 local channels = {}
 
@@ -10,22 +12,25 @@ local channels = {}
 function channels.read(id)
   -- stylua: ignore
   local channel = hash.read(keys.channel(id), 'type', 'sealed', 'learned', 'revision', 'paceKey', 'paceMs',
-    'disabled', 'deletedAt', 'failures', 'succeededAt', 'probeAt', 'goneUntil', 'reason')
-  channel.id = id
+    'disabled', 'deletedAt', 'failures', 'succeededAt', 'probeAt', 'goneUntil', 'reason', 'isSlow', 'destination')
+  channel.id, channel.tenant = id, names.tenantOf(id)
   channel.paceMs = tonumber(channel.paceMs) or 0
   channel.failures = tonumber(channel.failures) or 0
   return channel
 end
 
--- Why this channel takes no deliveries, if it does not.
-function channels.closedReason(channel)
-  if not channel.sealed then
+-- Why this channel takes no deliveries, if it does not. A disabled one still takes a test send.
+function channels.closedReason(channel, isTest)
+  local suspension = tenants.closedReason(names.tenantOf(channel.id))
+  if suspension then
+    return suspension
+  elseif not channel.sealed then
     local what = channel.deletedAt and ' was deleted.'
       or ' is not stored. Store it, or send its whole definition.'
-    return { code = 'unknown_channel', message = 'Channel ' .. channel.id .. what }
-  end
-  if channel.disabled then
-    return { code = 'channel_disabled', message = 'Channel ' .. channel.id .. ' was disabled by an operator.' }
+    return { code = 'unknown_channel', message = 'Channel ' .. names.idOf(channel.id) .. what }
+  elseif channel.disabled and not isTest then
+    local message = 'Channel ' .. names.idOf(channel.id) .. ' was disabled by an operator.'
+    return { code = 'channel_disabled', message = message }
   end
 end
 

@@ -4,18 +4,22 @@
 local clock = require('runtime/clock')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local lists = require('channels/lists')
+local names = require('runtime/names')
 local notices = require('notices/notices')
+local tenants = require('tenants/tenant')
 
-local health = { RECENT_SUCCESS_MS = 60000 }
+local health = {}
 
+local RECENT_SUCCESS_MS = 60000
 local FAILING_AFTER = 5
 -- Providers ban senders who keep calling dead webhooks.
 local GONE_MS = 5 * 60000
 
 local hasSucceeded = {}
 
-local function statusOf(channel)
-  if channel.disabled then
+local function statusOf(id, channel)
+  if channel.disabled or tenants.read(names.tenantOf(id)).suspended then
     return 'disabled'
   elseif channel.goneUntil then
     return 'gone'
@@ -45,14 +49,14 @@ function health.updateStatus(id)
   local key = keys.channel(id)
   local channel =
     hash.read(key, 'status', 'disabled', 'goneUntil', 'failures', 'isBroken', 'reason', 'wasInTrouble')
-  local status = statusOf(channel)
+  local status = statusOf(id, channel)
   if status == channel.status then
     return
   end
   if channel.status then
-    redis.call('ZREM', keys.channels(channel.status), id)
+    lists.leave(channel.status, id)
   end
-  redis.call('ZADD', keys.channels(status), redis.call('ZSCORE', keys.channels('all'), id), id)
+  lists.join(status, id)
   redis.call('HSET', key, 'status', status, 'statusSince', clock.now)
   announce(id, channel, status)
 end
@@ -95,10 +99,24 @@ end
 
 -- What the functions below take as `channel`.
 function health.read(id)
-  local channel =
-    hash.read(keys.channel(id), 'revision', 'type', 'paceKey', 'failures', 'goneUntil', 'isBroken')
+  -- stylua: ignore
+  local channel = hash.read(keys.channel(id),
+    'revision', 'type', 'paceKey', 'failures', 'goneUntil', 'isBroken', 'isSlow', 'succeededAt', 'destination')
   channel.id, channel.failures = id, tonumber(channel.failures) or 0
   return channel
+end
+
+function health.isProven(channel)
+  return (tonumber(channel.succeededAt) or 0) > clock.now - RECENT_SUCCESS_MS
+end
+
+-- It counts for slots, and not for the status.
+function health.recordSpeed(channel, isSlow)
+  if isSlow and not channel.isSlow then
+    redis.call('HSET', keys.channel(channel.id), 'isSlow', 1)
+  elseif channel.isSlow and not isSlow then
+    redis.call('HDEL', keys.channel(channel.id), 'isSlow')
+  end
 end
 
 -- Says whether the channel's attempts had been spaced.

@@ -28,6 +28,11 @@ function pace.destinationWait(channel)
   return channel.paceMs > 0 and math.max(wait, clock.timeLeft(keys.gate('busy', channel.paceKey))) or wait
 end
 
+-- The part of its wait that a request in flight cannot cut short.
+function pace.pauseLeft(channel)
+  return math.max(pace.providerWait(channel), clock.timeLeft(keys.gate('pause', channel.paceKey)))
+end
+
 -- A paced destination has one request in flight.
 function pace.occupy(channel, deliveryId, leaseMs)
   if channel.paceMs > 0 then

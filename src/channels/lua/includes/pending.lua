@@ -1,19 +1,27 @@
--- The ids of each channel's unfinished deliveries, kept only to be counted.
+-- The ids of each channel's unfinished deliveries, kept only to be counted: for the channel, and for its tenant.
 
 local keys = require('runtime/keys')
+local names = require('runtime/names')
+local tenantBacklog = require('tenants/backlog')
 
 local pending = {}
 
-function pending.add(channelId, deliveryId)
-  redis.call('SADD', keys.gate('pending', channelId), deliveryId)
+-- Gives the tenant's counts, as `tenantBacklog.change` does.
+function pending.add(channelId, deliveryId, isOrdered)
+  local added = redis.call('SADD', keys.gate('pending', channelId), deliveryId)
+  return tenantBacklog.change(names.tenantOf(channelId), added, isOrdered)
 end
 
-function pending.remove(channelId, deliveryId)
-  redis.call('SREM', keys.gate('pending', channelId), deliveryId)
+function pending.remove(channelId, deliveryId, isOrdered)
+  if redis.call('SREM', keys.gate('pending', channelId), deliveryId) == 1 then
+    tenantBacklog.change(names.tenantOf(channelId), -1, isOrdered)
+  end
 end
 
 function pending.clear(channelId)
-  redis.call('UNLINK', keys.gate('pending', channelId))
+  local key = keys.gate('pending', channelId)
+  tenantBacklog.change(names.tenantOf(channelId), 0 - redis.call('SCARD', key))
+  redis.call('UNLINK', key)
 end
 
 -- What the first release accepted is not in the set, but nearly all that waits is in the line or the backoff.

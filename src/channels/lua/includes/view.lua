@@ -3,6 +3,7 @@
 local channels = require('channels/channel')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
 local pending = require('channels/pending')
 
 -- Gives JSON's null for a channel that is not stored. `reason` is JSON text, and times are in milliseconds.
@@ -11,21 +12,22 @@ return function(id)
   if not channel.sealed then
     return cjson.null
   end
-  local shown = hash.read(keys.channel(id), 'status', 'statusSince', 'lastSuccessAt', 'signed', 'destination')
+  local shown = hash.read(keys.channel(id), 'status', 'statusSince', 'lastSuccessAt', 'signed')
   local lastSuccessAt = shown.lastSuccessAt and math.floor(shown.lastSuccessAt / 1000)
     or tonumber(channel.succeededAt)
-  local reason = channel.disabled and cjson.encode(channels.closedReason(channel))
-    or shown.status ~= 'active' and channel.reason
+  local closedReason = channels.closedReason(channel)
+  local reason = closedReason and cjson.encode(closedReason) or shown.status ~= 'active' and channel.reason
   return {
-    id = id,
+    id = names.idOf(id),
+    tenant = channel.tenant,
     type = channel.type,
-    status = shown.status,
+    status = closedReason and 'disabled' or shown.status,
     -- The first release did not keep it, and the definition's date is the nearest that is known.
     status_since = tonumber(shown.statusSince) or math.floor(tonumber(channel.revision, 16) / 1000),
     reason = reason or cjson.null,
     last_success_at = lastSuccessAt or cjson.null,
     pending = pending.count(id),
     signed = shown.signed == '1',
-    destination = shown.destination,
+    destination = channel.destination,
   }
 end

@@ -1,8 +1,9 @@
 -- The history's index: sorted sets in which every score is 0, so that they sort by delivery id, and so by time.
--- Each state has one. Channels, cron jobs and events share 4,096, in which a digest of the value comes before the
--- id. Redis keeps small sets compactly, so this takes a quarter of the memory of a key for each value.
+-- Each state has one. Tenants, channels, cron jobs and events share 4,096, in which a digest of the value comes before
+-- the id. Redis keeps small sets compactly, so this takes a quarter of the memory of a key for each value.
 
 local keys = require('runtime/keys')
+local names = require('runtime/names')
 
 local history = { STATES = { 'pending', 'delivered', 'failed' }, SHARDS = 4096 }
 
@@ -23,10 +24,12 @@ function history.shardKey(number)
 end
 
 local function termsOf(delivery)
+  local tenant = names.tenantOf(delivery.channel)
   return {
     history.term('channel', delivery.channel),
     history.term('job', delivery.job),
-    history.term('event', delivery.event),
+    history.term('event', names.of(tenant, delivery.event)),
+    tenant and history.term('tenant', tenant),
   }
 end
 
@@ -41,6 +44,23 @@ function history.removeTerms(delivery)
   for _, term in ipairs(termsOf(delivery)) do
     redis.call('ZREM', term.key, term.tag .. delivery.id)
   end
+end
+
+function history.remove(id, term)
+  for _, state in ipairs(history.STATES) do
+    redis.call('ZREM', keys.history(state), id)
+  end
+  redis.call('ZREM', term.key, term.tag .. id)
+end
+
+-- The ids under a term that come after one, oldest first.
+function history.idsAfter(term, id, count)
+  local members =
+    redis.call('ZRANGEBYLEX', term.key, '(' .. term.tag .. id, '(' .. term.tag .. 'e', 'LIMIT', 0, count)
+  for index, member in ipairs(members) do
+    members[index] = string.sub(member, #term.tag + 1)
+  end
+  return members
 end
 
 function history.countSince(term, id)

@@ -3,6 +3,7 @@
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
 local hash = require('runtime/hash')
+local names = require('runtime/names')
 
 local record = {}
 
@@ -12,6 +13,20 @@ end
 
 function record.read(id, ...)
   return hash.read(bullmq.jobKey(bullmq.deliveries, id), ...)
+end
+
+-- The delivery as gate/moves takes it, from its job's data. It fails for data that is damaged.
+function record.parse(id, text)
+  local data = cjson.decode(text)
+  local event = data.event
+  return {
+    id = id,
+    channel = names.of(data.tenant, data.channel),
+    job = names.of(data.tenant, string.format('%.0f', event.job.id)),
+    event = event.id,
+    isOrdered = event.type == 'job.failed' or event.type == 'job.recovered',
+    refusal = data.refusal,
+  }
 end
 
 function record.exists(id)

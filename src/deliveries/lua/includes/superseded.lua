@@ -38,6 +38,12 @@ function superseded.forget(delivery)
   redis.call('ZREM', keys.failedInOrder(delivery.job, delivery.channel), delivery.id)
 end
 
+function superseded.forgetAll(delivery)
+  local key = keys.failedInOrder(delivery.job, delivery.channel)
+  redis.call('UNLINK', key)
+  redis.call('ZREM', OWED, key)
+end
+
 function superseded.noteDelivered(delivery)
   local key, time = keys.failedInOrder(delivery.job, delivery.channel), ids.microsecondsOf(delivery.id)
   if redis.call('EXISTS', key) == 0 then

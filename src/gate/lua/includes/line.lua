@@ -4,7 +4,7 @@ local clock = require('runtime/clock')
 local keys = require('runtime/keys')
 
 -- WATCHED has the channels that have a line, by when the sweep is to look at each.
-local line = { WATCHED = keys.gate('fleet', 'watched'), SWEEP_AFTER_MS = 2000 }
+local line = { WATCHED = keys.gate('fleet', 'watched'), SWEEP_AFTER_MS = 2000, TEST_RANK = 0 }
 
 -- Channels whose backoff is still being emptied, by the time at which it was ended.
 local FLUSHING = keys.gate('fleet', 'flushing')
@@ -17,6 +17,10 @@ local movesLeft = 500
 
 function line.rank(isOrdered, microseconds)
   return isOrdered and microseconds or microseconds + BEHIND_INCIDENTS
+end
+
+function line.isIncident(rank)
+  return rank < BEHIND_INCIDENTS
 end
 
 function line.retryRank(isOrdered, microseconds)
@@ -45,14 +49,14 @@ function line.isBackingOff(channelId, id)
   return redis.call('ZSCORE', keys.gate('backoff', channelId), id) ~= false
 end
 
-local function watch(channelId)
+function line.watch(channelId)
   redis.call('ZADD', line.WATCHED, 'NX', clock.now + line.SWEEP_AFTER_MS, channelId)
 end
 
 function line.join(channelId, id, rank)
   redis.call('ZREM', keys.gate('backoff', channelId), id)
   redis.call('ZADD', keys.gate('line', channelId), 'NX', rank, id)
-  watch(channelId)
+  line.watch(channelId)
 end
 
 function line.backOff(channelId, id, rank)
@@ -77,7 +81,7 @@ local function moveRange(channelId, low, high)
   end
   redis.call('ZADD', keys.gate('line', channelId), 'LT', unpack(ranked))
   redis.call('ZREM', backoff, unpack(moved))
-  watch(channelId)
+  line.watch(channelId)
   movesLeft = math.max(0, movesLeft - #moved)
   return #moved < asked
 end
@@ -96,6 +100,12 @@ end
 -- Ends the backoff of all of a channel's deliveries: of some now, and of the rest in `continueFlush`.
 function line.flush(channelId)
   flushUpTo(channelId, clock.microseconds)
+end
+
+-- Whatever is in them is lost to the gate, so only for a channel that has no deliveries left.
+function line.clear(channelId)
+  redis.call('UNLINK', keys.gate('line', channelId), keys.gate('backoff', channelId))
+  redis.call('ZREM', FLUSHING, channelId)
 end
 
 -- Gives the channel that it worked on, if there was one.

@@ -24,22 +24,41 @@ local function stopWaiting(delivery)
   redis.call('HDEL', record.key(delivery.id), 'heldBy', 'waitsFor')
 end
 
+-- How many of a tenant's pending deliveries share a priority: of its failures and recoveries, and of all.
+local ORDERED_AT_ONE_PRIORITY, ANY_AT_ONE_PRIORITY = 64, 8
+
+-- Counts the delivery as pending, and gives its priority in the queue. That grows with its tenant's backlog, so that
+-- nobody waits behind another's flood.
+local function addPending(delivery)
+  local all, ordered = pending.add(delivery.channel, delivery.id, delivery.isOrdered)
+  local priority = delivery.isOrdered and 2 * math.floor(ordered / ORDERED_AT_ONE_PRIORITY)
+    or 2 * math.floor(all / ANY_AT_ONE_PRIORITY) + 1
+  return math.min(priority, bullmq.LAST_PRIORITY)
+end
+
 -- Here `delivery` also has its event's `event` id and `type`, `isTest` and `isRefused`. `data` is JSON text.
 function moves.accept(delivery, data)
   if delivery.isOrdered then
     order.join(delivery)
   end
   history.add(delivery)
-  if not delivery.isRefused then
-    pending.add(delivery.channel, delivery.id)
-  end
-  local standing = delivery.isTest and 'first' or delivery.isOrdered and 'normal' or 'last'
-  bullmq.add(bullmq.deliveries, delivery.id, delivery.type, data, standing, clock.text(clock.now))
+  local priority = delivery.isRefused and bullmq.LAST_PRIORITY or addPending(delivery)
+  local time = clock.text(clock.now)
+  bullmq.add(
+    bullmq.deliveries,
+    delivery.id,
+    delivery.type,
+    data,
+    delivery.isTest and 'first' or priority,
+    time
+  )
 end
 
+-- It has had its wait in the queue. When it is woken a slot is kept for it, which it must not leave idle.
 function moves.joinLine(delivery, rank)
   line.join(delivery.channel, delivery.id, rank)
   redis.call('HSET', record.key(delivery.id), 'heldBy', 'channel')
+  bullmq.setPriority(bullmq.deliveries, delivery.id, line.isIncident(rank) and '0' or '1')
 end
 
 -- For another delivery of the same order, which goes ahead of every retry.
@@ -53,24 +72,34 @@ function moves.waitForOlder(delivery)
 end
 
 -- Gives the stamp that names this attempt. A test send takes no slot.
-function moves.start(delivery, channel, leaseMs, wasWaiting)
+function moves.start(delivery, channel, shares, leaseMs, wasWaiting)
   local stamp = string.format('%x', clock.microseconds)
-  redis.call('HSET', record.key(delivery.id), 'pass', stamp)
-  if not delivery.isTest then
-    slots.take(channel, delivery.id, leaseMs)
-    pace.occupy(channel, delivery.id, leaseMs)
+  if #shares > 0 then
+    redis.call('HSET', record.key(delivery.id), 'pass', stamp, 'shares', table.concat(shares, '\n'))
+  else
+    redis.call('HSET', record.key(delivery.id), 'pass', stamp)
   end
+  if not delivery.isTest then
+    slots.take(channel.id, shares, delivery.id, leaseMs)
+  end
+  pace.occupy(channel, delivery.id, leaseMs)
   if wasWaiting then
     stopWaiting(delivery)
   end
   return stamp
 end
 
--- Gives back all that an attempt held. `held` is { paceKey, paceMs, isPooled }, as they were at its start.
-function moves.endAttempt(delivery, held)
-  slots.release(delivery.channel, delivery.id, held.isPooled)
+-- Gives back all that an attempt held, and names the shares among that. `held` is { paceKey, paceMs }, as they were
+-- at its start, and `sharesText` the record's field.
+function moves.endAttempt(delivery, held, sharesText)
+  local shares = {}
+  for share in string.gmatch(sharesText or '', '[^\n]+') do
+    table.insert(shares, share)
+  end
+  slots.release(delivery.channel, shares, delivery.id)
   pace.vacate(held, delivery.id)
-  redis.call('HDEL', record.key(delivery.id), 'pass', 'isHurried')
+  redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried')
+  return shares
 end
 
 -- One that is to try again early keeps its due time, but is not held to it.
@@ -103,7 +132,7 @@ end
 local function finish(delivery, state, ...)
   redis.call('HSET', record.key(delivery.id), 'state', state, ...)
   history.finish(delivery.id, state)
-  pending.remove(delivery.channel, delivery.id)
+  pending.remove(delivery.channel, delivery.id, delivery.isOrdered)
   if delivery.isOrdered then
     leaveOrder(delivery, state)
   end
@@ -129,7 +158,7 @@ function moves.replay(delivery, position)
   redis.call('HSET', key, 'replayedAt', clock.microseconds + position, 'readyAt', clock.now)
   redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults')
   history.reopen(delivery.id)
-  pending.add(delivery.channel, delivery.id)
+  bullmq.setPriority(bullmq.deliveries, delivery.id, addPending(delivery))
   if delivery.isOrdered then
     order.join(delivery)
     outcomes.replayed(delivery)

@@ -1,22 +1,27 @@
 -- What stops a channel's delivery of some rank from going now. It changes nothing.
 
 local clock = require('runtime/clock')
+local line = require('gate/line')
 local pace = require('channels/pace')
+local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local turns = require('gate/turns')
 
--- Gives `{ kind, waitMs? }`, with a kind of `slot`, `time`, `turn` or `pool`. Or nothing, and how many may go.
-return function(channel, rank, channelConcurrency)
-  local free = slots.freeInChannel(channel, channelConcurrency)
+local obstacle = {}
+
+-- Gives `{ kind, waitMs? }`, with a kind of `slot`, `time` or `turn`. Or nothing, and how many may go. A test send
+-- waits only for the pace.
+function obstacle.ofChannel(channel, rank, limits)
+  local isTest = rank == line.TEST_RANK
+  local free = isTest and 1 or slots.freeInChannel(channel, limits)
   if free <= 0 then
     return { kind = 'slot' }
   end
-
-  local waitMs = math.max((tonumber(channel.probeAt) or 0) - clock.now, pace.providerWait(channel))
+  local probeAt = not isTest and tonumber(channel.probeAt) or 0
+  local waitMs = math.max(probeAt - clock.now, pace.providerWait(channel))
   if waitMs > 0 then
     return { kind = 'time', waitMs = waitMs }
   end
-
   local isPaced = channel.paceMs > 0
   waitMs = pace.destinationWait(channel)
   if (isPaced or waitMs > 0) and turns.isAnotherFirst(channel, rank) then
@@ -24,9 +29,16 @@ return function(channel, rank, channelConcurrency)
   elseif waitMs > 0 then
     return { kind = 'turn', waitMs = waitMs }
   end
-
-  if slots.needsPool(channel) and not slots.poolAdmits(channel.id) then
-    return { kind = 'pool' }
-  end
   return nil, isPaced and 1 or free
 end
+
+-- How many may go, the channel's shares counted too.
+function obstacle.room(channel, rank, shares, limits)
+  local _, room = obstacle.ofChannel(channel, rank, limits)
+  for _, share in ipairs(room and shares or {}) do
+    room = math.min(room, (shareLine.roomFor(channel.id, share, limits)))
+  end
+  return room or 0
+end
+
+return obstacle

@@ -35,6 +35,10 @@ function order.leave(delivery)
   redis.call('ZREM', keyOf(delivery), delivery.id)
 end
 
+function order.clear(delivery)
+  redis.call('UNLINK', keyOf(delivery))
+end
+
 local function keepsPlace(id)
   local isYoung = ids.microsecondsOf(id) / 1000 > clock.now - MISSING_JOB_MS
   return record.isUnfinished(id) or (isYoung and not record.exists(id))

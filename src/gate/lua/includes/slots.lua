@@ -1,66 +1,94 @@
--- Attempts in flight. Each holds a lease on its channel and, if the channel's last attempt failed, one on the pool
--- that such channels share. Leases run out, so a killed worker keeps none.
+-- Attempts in flight. Each holds a lease on its channel, and one on each share that the channel draws on: its
+-- tenant's slots, its host's, and the pool of slow and failing channels. Leases run out, so a killed worker keeps
+-- none. `limits` is { channel, tenant }: the settings' slots for each.
 
 local clock = require('runtime/clock')
 local health = require('channels/health')
+local hosts = require('gate/hosts')
 local keys = require('runtime/keys')
+local tenants = require('tenants/tenant')
 
-local slots = {}
+local slots = { POOL = 'pool' }
 
-local POOL_LEASES, POOL_LINE = keys.gate('fleet', 'pool-leases'), keys.gate('fleet', 'pool-line')
+local FEW = 8
+
+local fleetSlots
+
+local function partOfFleet(divisor)
+  fleetSlots = fleetSlots or tonumber(redis.call('GET', keys.fleet('slots'))) or 0
+  return math.floor(fleetSlots / divisor)
+end
+
+function slots.tenantShare(tenant)
+  return 'tenant:' .. tenant
+end
+
+function slots.hostShare(host)
+  return 'host:' .. host
+end
+
+local function isUnwell(channel)
+  return channel.failures > 0 or channel.isSlow ~= nil
+end
+
+-- A channel that has just answered quickly is not held to what others meet on its host, and does not speak for them.
+function slots.dependsOnHost(channel)
+  return isUnwell(channel) or not health.isProven(channel)
+end
+
+-- In the order in which they are waited for, so that no two channels wait for each other. Also gives whether the
+-- pool is among them.
+function slots.sharesOf(channel)
+  local shares, isPooled = { channel.tenant and slots.tenantShare(channel.tenant) }, isUnwell(channel)
+  if slots.dependsOnHost(channel) then
+    local host = hosts.of(channel)
+    local speed = hosts.speedOf(host)
+    shares[#shares + 1] = speed ~= 'quick' and slots.hostShare(host) or nil
+    isPooled = isPooled or speed == 'slow'
+  end
+  shares[#shares + 1] = isPooled and slots.POOL or nil
+  return shares, isPooled
+end
+
+local function sizeOf(share, limits)
+  local kind, owner = string.match(share, '^(%a+):?(.*)$')
+  if kind == 'tenant' then
+    return tonumber(tenants.read(owner).concurrency) or limits.tenant
+  elseif kind == 'host' then
+    local speed = hosts.speedOf(owner)
+    return speed == 'quick' and math.huge or math.max(FEW, limits.channel, speed and partOfFleet(4) or 0)
+  end
+  return math.max(1, partOfFleet(2))
+end
+
+local function countLeases(key)
+  return redis.call('ZCOUNT', key, clock.text(clock.now), '+inf')
+end
+
+function slots.freeInChannel(channel, limits)
+  return (health.isProven(channel) and limits.channel or 1) - countLeases(keys.gate('leases', channel.id))
+end
+
+function slots.freeInShare(share, limits)
+  return sizeOf(share, limits) - countLeases(keys.share(share, 'leases'))
+end
 
 local function takeLease(key, id, leaseMs)
   redis.call('ZADD', key, clock.text(clock.now + leaseMs), id)
   redis.call('PEXPIRE', key, clock.lifetime(leaseMs))
 end
 
-local function freeInPool()
-  local fleetSlots = tonumber(redis.call('GET', keys.fleet('slots'))) or 0
-  return math.max(1, math.floor(fleetSlots / 2)) - redis.call('ZCOUNT', POOL_LEASES, clock.now, '+inf')
-end
-
-function slots.needsPool(channel)
-  return channel.failures > 0
-end
-
-function slots.freeInChannel(channel, channelConcurrency)
-  local isProven = (tonumber(channel.succeededAt) or 0) > clock.now - health.RECENT_SUCCESS_MS
-  local taken = redis.call('ZCOUNT', keys.gate('leases', channel.id), clock.text(clock.now), '+inf')
-  return (isProven and channelConcurrency or 1) - taken
-end
-
--- Whether the pool has a slot left once the channels ahead of this one have theirs.
-function slots.poolAdmits(channelId)
-  local ahead = redis.call('ZRANK', POOL_LINE, channelId) or redis.call('ZCARD', POOL_LINE)
-  return ahead < freeInPool()
-end
-
--- The last of the waiting channels for which the pool has a slot.
-function slots.nextInPool()
-  local free = freeInPool()
-  return free > 0 and redis.call('ZRANGE', POOL_LINE, free - 1, free - 1)[1] or nil
-end
-
-function slots.joinPoolLine(channelId)
-  redis.call('ZADD', POOL_LINE, 'NX', clock.microseconds, channelId)
-end
-
--- Says whether the channel was in it.
-function slots.leavePoolLine(channelId)
-  return redis.call('ZREM', POOL_LINE, channelId) == 1
-end
-
-function slots.take(channel, id, leaseMs)
-  takeLease(keys.gate('leases', channel.id), id, leaseMs)
-  if slots.needsPool(channel) then
-    takeLease(POOL_LEASES, id, leaseMs)
+function slots.take(channelId, shares, id, leaseMs)
+  takeLease(keys.gate('leases', channelId), id, leaseMs)
+  for _, share in ipairs(shares) do
+    takeLease(keys.share(share, 'leases'), id, leaseMs)
   end
 end
 
-function slots.release(channelId, id, isPooled)
+function slots.release(channelId, shares, id)
   redis.call('ZREM', keys.gate('leases', channelId), id)
-  if isPooled then
-    redis.call('ZREM', POOL_LEASES, id)
+  for _, share in ipairs(shares) do
+    redis.call('ZREM', keys.share(share, 'leases'), id)
   end
 end
 

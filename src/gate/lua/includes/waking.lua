@@ -4,8 +4,9 @@
 local batch = require('runtime/batch')
 local channels = require('channels/channel')
 local line = require('gate/line')
-local obstacleOf = require('gate/obstacle')
+local obstacle = require('gate/obstacle')
 local record = require('deliveries/record')
+local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local turns = require('gate/turns')
 
@@ -27,41 +28,85 @@ function waking.note(channelId)
 end
 
 local function wakeFirst(channelId, count)
-  for _, id in ipairs(line.first(channelId, math.min(count, MOST_WOKEN_IN_A_LINE))) do
+  for _, id in ipairs(count > 0 and line.first(channelId, math.min(count, MOST_WOKEN_IN_A_LINE)) or {}) do
     record.wake(id)
   end
 end
 
--- Gives what the channel is to wait for: a turn at a pace key, and a slot in the pool.
-local function wakeFront(channelId, frontId, rank, channelConcurrency)
+-- Tenants take turns. So do a tenant's alerts and its other events, and its channels by how they last did.
+local function flowOf(channel, rank, isPooled)
+  local standing = isPooled and 'pooled' or channel.succeededAt and 'working' or 'unknown'
+  return (line.isIncident(rank) and 'alert ' or 'run ') .. standing .. ' ' .. (channel.tenant or '')
+end
+
+local function leaveShares(channelId, limits)
+  for _, share in ipairs(shareLine.leaveAll(channelId)) do
+    waking.note(shareLine.next(share, limits))
+  end
+end
+
+-- Lines the channel up for the first of its shares that has no room. It keeps its places for those before that
+-- one, and all of them until it has started. Gives how many slots it may take.
+local function claimShares(channel, rank, limits)
+  local shares, isPooled = slots.sharesOf(channel)
+  local held, places = shareLine.placesOf(channel.id), { flow = flowOf(channel, rank, isPooled), shares = {} }
+  if held.flow and held.flow ~= places.flow then
+    leaveShares(channel.id, limits)
+  end
+  local room, isKept = math.huge, {}
+  for _, share in ipairs(rank ~= line.TEST_RANK and shares or {}) do
+    local free, isInLine = shareLine.roomFor(channel.id, share, limits)
+    if free <= 0 and not isInLine then
+      shareLine.join(channel.id, share, places.flow)
+      free, isInLine = shareLine.roomFor(channel.id, share, limits)
+    end
+    room, isKept[share], places.shares[#places.shares + 1] =
+      math.min(room, free), true, isInLine and share or nil
+    if free <= 0 then
+      break
+    end
+  end
+  for _, share in ipairs(held.shares) do
+    if not isKept[share] and shareLine.leave(channel.id, share, held.flow) then
+      waking.note(shareLine.next(share, limits))
+    end
+  end
+  if held.flow or #places.shares > 0 then
+    shareLine.keepPlaces(channel.id, places)
+  end
+  return room
+end
+
+-- Gives the pace key at which the channel is to wait for a turn, and whether it is lined up for its shares.
+local function wakeFront(channelId, frontId, rank, limits)
   local channel = channels.read(channelId)
-  if channels.closedReason(channel) or channels.isGone(channel) then
+  local isTest = rank == line.TEST_RANK
+  if channels.closedReason(channel, isTest) or (channels.isGone(channel) and not isTest) then
     wakeFirst(channelId, MOST_WOKEN_IN_A_LINE)
     return nil, false
   end
-  local obstacle, free = obstacleOf(channel, rank, channelConcurrency)
-  if not obstacle then
-    wakeFirst(channelId, free)
-  elseif obstacle.waitMs then
-    record.wake(frontId, obstacle.waitMs + MARGIN_MS)
+  local found, free = obstacle.ofChannel(channel, rank, limits)
+  if not found then
+    wakeFirst(channelId, math.min(free, claimShares(channel, rank, limits)))
+    return channel.paceMs > 0 and channel.paceKey or nil, true
+  elseif found.waitMs then
+    record.wake(frontId, found.waitMs + MARGIN_MS)
   end
-  local isNext = not obstacle or obstacle.kind == 'pool'
-  local wantsTurn = isNext and channel.paceMs > 0 or not isNext and obstacle.kind == 'turn'
-  return wantsTurn and channel.paceKey or nil, isNext and slots.needsPool(channel)
+  return found.kind == 'turn' and channel.paceKey or nil, false
 end
 
--- A place that the channel gives up, at a destination or in the pool, goes to the next.
-local function moveLine(channelId, channelConcurrency)
+-- A place that the channel gives up, at a destination or for a share, goes to the next.
+local function moveLine(channelId, limits)
   if not redis.call('ZSCORE', line.WATCHED, channelId) then
     return
   end
   local frontId, rank = line.front(channelId)
-  local place, wantedPlace, wantsPool = turns.placeOf(channelId), nil, false
+  local place, wantedPlace, wantsShares = turns.placeOf(channelId), nil, false
   if frontId then
     if place then
       turns.wait(channelId, place, rank)
     end
-    wantedPlace, wantsPool = wakeFront(channelId, frontId, rank, channelConcurrency)
+    wantedPlace, wantsShares = wakeFront(channelId, frontId, rank, limits)
   else
     redis.call('ZREM', line.WATCHED, channelId)
   end
@@ -76,22 +121,20 @@ local function moveLine(channelId, channelConcurrency)
   if rival ~= channelId then
     waking.note(rival)
   end
-  if wantsPool then
-    slots.joinPoolLine(channelId)
-  elseif slots.leavePoolLine(channelId) then
-    waking.note(slots.nextInPool())
+  if not wantsShares then
+    leaveShares(channelId, limits)
   end
 end
 
 -- A channel whose keys are damaged stops no other. Its front is woken, to meet the same fault and report it.
-function waking.wakeNoted(channelConcurrency)
+function waking.wakeNoted(limits)
   for position = 1, MOST_CHANNELS do
     local channelId = noted[position]
     if not channelId then
       return
     end
     isNoted[channelId] = nil
-    if batch.try(moveLine, channelId, channelConcurrency).fault then
+    if batch.try(moveLine, channelId, limits).fault then
       batch.try(wakeFirst, channelId, 1)
     end
   end

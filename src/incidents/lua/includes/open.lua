@@ -1,16 +1,25 @@
--- The list of open incidents, by when each was first seen.
+-- The lists of open incidents, by when each was first seen: the fleet's, and each tenant's.
 
-local clock = require('runtime/clock')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local listing = require('runtime/listing')
+local names = require('runtime/names')
+local tenants = require('tenants/tenant')
 
-local open = { LIST = keys.incidents('open') }
+local open = {}
+
+function open.list(tenant)
+  return tenant and keys.tenant('incidents', tenant) or keys.incidents('open')
+end
 
 function open.add(jobId)
-  if not redis.call('ZSCORE', open.LIST, jobId) then
-    -- No two have the same score, as it is a page's cursor.
-    local newest = tonumber(redis.call('ZRANGE', open.LIST, -1, -1, 'WITHSCORES')[2]) or 0
-    redis.call('ZADD', open.LIST, math.max(clock.microseconds, newest + 1), jobId)
+  if redis.call('ZSCORE', open.list(), jobId) then
+    return
+  end
+  local position, tenant = listing.append(open.list(), jobId), names.tenantOf(jobId)
+  if tenant then
+    redis.call('ZADD', open.list(tenant), position, jobId)
+    tenants.register(tenant)
   end
 end
 
@@ -22,7 +31,8 @@ end
 
 -- Forgets the incident, and says whether there was one.
 function open.close(jobId)
-  redis.call('ZREM', open.LIST, jobId)
+  redis.call('ZREM', open.list(), jobId)
+  redis.call('ZREM', open.list(names.tenantOf(jobId)), jobId)
   return redis.call('UNLINK', keys.incident(jobId)) == 1
 end
 

@@ -5,7 +5,9 @@ local clock = require('runtime/clock')
 local countFailure = require('incidents/failure')
 local countSuccess = require('incidents/success')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
 local open = require('incidents/open')
+local tenants = require('tenants/tenant')
 
 local runs = {}
 
@@ -48,7 +50,9 @@ function runs.decide(jobId, run, intake)
     return decode(redis.call('LINDEX', key, position + 1))
   end
   local told = (run.isSuccess and countSuccess or countFailure)(jobId, run, intake)
-  redis.call('LPUSH', key, encode(told), name)
+  if redis.call('LPUSH', key, encode(told), name) == 2 then
+    tenants.own(names.tenantOf(jobId), key)
+  end
   redis.call('LTRIM', key, 0, 2 * MOST_REMEMBERED - 1)
   redis.call('PEXPIRE', key, clock.lifetime(KEPT_MS))
   return told

@@ -3,6 +3,7 @@
 local alerts = require('incidents/alerts')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
 
 -- Gives nothing for a job that has none.
 return function(jobId)
@@ -10,11 +11,14 @@ return function(jobId)
   if not incident.failures then
     return nil
   end
-  incident.job, incident.channels = jobId, {}
+  incident.tenant, incident.job, incident.channels = names.tenantOf(jobId), names.idOf(jobId), {}
   for _, field in ipairs(redis.call('HKEYS', keys.incident(jobId))) do
     local channelId = string.match(field, '^channel:(.+)$')
     if channelId then
-      table.insert(incident.channels, { channel_id = channelId, told = alerts.isTold(jobId, channelId) })
+      table.insert(
+        incident.channels,
+        { channel_id = names.idOf(channelId), told = alerts.isTold(jobId, channelId) }
+      )
     end
   end
   return incident

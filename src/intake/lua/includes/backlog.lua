@@ -6,6 +6,7 @@ local health = require('channels/health')
 local history = require('deliveries/history')
 local ids = require('deliveries/ids')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
 local pending = require('channels/pending')
 
 local backlog = {}
@@ -55,7 +56,8 @@ end
 local function refusalOf(channelId, count, isShortOfMemory)
   local cause = isShortOfMemory and 'and Redis is short of memory' or 'which is the limit'
   local advice = 'Its failures and recoveries are still taken. Mend the channel, or send it fewer events.'
-  local message = string.format('Channel %s has %d undelivered, %s. %s', channelId, count, cause, advice)
+  local message =
+    string.format('Channel %s has %d undelivered, %s. %s', names.idOf(channelId), count, cause, advice)
   return { code = 'backlog_full', message = message }
 end
 

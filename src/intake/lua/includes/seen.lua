@@ -13,9 +13,14 @@ function seen.entry(eventId, channelId, refusal)
   return { key = keys.seen(string.sub(digest, 1, 3)), member = string.sub(digest, 4, 22) }
 end
 
-function seen.deliveryOf(entry, keptMs)
+-- What is left from before the erasure of the event's tenant does not count.
+function seen.deliveryOf(entry, keptMs, erasedAt)
   local time = tonumber(redis.call('ZSCORE', entry.key, entry.member))
-  return time and time > clock.microseconds - keptMs * 1000 and ids.at(time) or nil
+  return time and time > math.max(clock.microseconds - keptMs * 1000, erasedAt) and ids.at(time) or nil
+end
+
+function seen.forget(entry)
+  redis.call('ZREM', entry.key, entry.member)
 end
 
 function seen.remember(entry, deliveryId, keptMs)

@@ -1,10 +1,15 @@
--- The feed of what a scheduler should tell its customers: a stream, of which only the latest are kept.
+-- The feed of what a scheduler should tell its customers: a stream, of which only the latest are kept. Each tenant
+-- also has a stream of its own, so that no other's notices push its own out.
 
 local batch = require('runtime/batch')
 local clock = require('runtime/clock')
 local keys = require('runtime/keys')
+local names = require('runtime/names')
+local tenants = require('tenants/tenant')
 
 local notices = { MOST_KEPT = 10000 }
+
+local TENANT_FEED_KEPT_MS = 30 * 24 * 3600000
 
 -- Redis's Lua has no calendar. Years are counted from March here, which puts the leap day last.
 local function timeText(milliseconds)
@@ -28,23 +33,37 @@ local function quoted(text)
   return text and text ~= '' and cjson.encode(text)
 end
 
+-- How a notice's JSON names its tenant. Quotes within any other text are escaped, so nothing else can spell it.
+function notices.markOf(tenant)
+  return field('tenant', quoted(tenant))
+end
+
 local function append(noticeType, about)
+  local tenant = about.tenant or names.tenantOf(about.channel or '')
+  if tenants.isErased(tenant, about.enqueuedAt) then
+    return
+  end
   -- The id is in the JSON too, so Redis cannot choose it.
   local last = tonumber(redis.call('GET', keys.fleet('notice-clock'))) or 0
   local microseconds = math.max(clock.microseconds, last + 1)
   local id = string.format('%.0f-%d', math.floor(microseconds / 1000), microseconds % 1000)
   local data = string.format('{"id":"%s","type":"%s","at":"%s"', id, noticeType, timeText(clock.now))
-    .. field('channel_id', quoted(about.channel))
+    .. notices.markOf(tenant)
+    .. field('channel_id', quoted(names.idOf(about.channel or '')))
     .. field('delivery_id', quoted(about.delivery))
-    .. field('job_id', about.job ~= '' and about.job)
+    .. field('job_id', about.job and about.job ~= '' and names.idOf(about.job))
     .. field('reason', about.reason)
     .. '}'
   redis.call('SET', keys.fleet('notice-clock'), microseconds)
   redis.call('XADD', keys.notices(), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)
+  if tenant then
+    redis.call('XADD', keys.notices(tenant), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)
+    redis.call('PEXPIRE', keys.notices(tenant), clock.lifetime(TENANT_FEED_KEPT_MS))
+  end
 end
 
--- `about` has whichever apply of `channel`, `delivery`, `job` and `reason`, the last as JSON text. A feed whose key
--- is damaged fails its readers, and must not fail deliveries too.
+-- `about` has whichever apply of `tenant`, `channel`, `delivery`, `job`, `reason` as JSON text, and its message's
+-- `enqueuedAt`. A feed whose key is damaged fails its readers, and must not fail deliveries too.
 function notices.write(noticeType, about)
   batch.tryInTurn(append, noticeType, about)
 end

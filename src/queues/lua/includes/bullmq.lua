@@ -3,16 +3,15 @@
 
 local request = require('runtime/request')
 
-local bullmq = { inbox = request.prefix .. 'inbox:', deliveries = request.prefix .. 'deliveries:' }
+local bullmq = {
+  inbox = request.prefix .. 'inbox:',
+  deliveries = request.prefix .. 'deliveries:',
+  LAST_PRIORITY = 2 ^ 21 - 1,
+}
 
 -- A delayed job's score is its time in milliseconds, by the workers' clock, with 12 more bits for order.
 local DELAY_SCALE = 4096
 local PRIORITY_SCALE = 2 ^ 32
-local OPTIONS = {
-  first = '{"attempts":0,"lifo":true}',
-  normal = '{"attempts":0}',
-  last = '{"attempts":0,"priority":1}',
-}
 
 local isNudged, isFetchComing = {}, {}
 
@@ -81,19 +80,31 @@ function bullmq.logLines(queue, id, count)
   return redis.call('LRANGE', queue .. id .. ':logs', count and -count or '0', '-1')
 end
 
--- `standing` is `first` (before all that wait), `normal`, or `last` (only when no normal one waits).
-function bullmq.add(queue, id, name, data, standing, time)
-  local priority = standing == 'last' and '1' or '0'
+-- Jobs are taken by `priority`, from 0 up, and in the order of adding within one. 'first' goes before all that wait.
+function bullmq.add(queue, id, name, data, priority, time)
+  local isFirst = priority == 'first'
+  local number = (isFirst or priority == 0) and '0' or string.format('%d', priority)
+  local option = isFirst and ',"lifo":true' or priority > 0 and ',"priority":' .. number or ''
   -- stylua: ignore
-  redis.call('HSET', queue .. id,
-    'name', name, 'data', data, 'opts', OPTIONS[standing], 'timestamp', time, 'delay', '0', 'priority', priority)
-  if standing == 'last' then
-    local count = redis.call('INCR', queue .. 'pc')
-    redis.call('ZADD', queue .. 'prioritized', PRIORITY_SCALE + count % PRIORITY_SCALE, id)
+  redis.call('HSET', queue .. id, 'name', name, 'data', data, 'opts', '{"attempts":0' .. option .. '}',
+    'timestamp', time, 'delay', '0', 'priority', number)
+  if number == '0' then
+    redis.call(isFirst and 'RPUSH' or 'LPUSH', queue .. 'wait', id)
   else
-    redis.call(standing == 'first' and 'RPUSH' or 'LPUSH', queue .. 'wait', id)
+    local count = redis.call('INCR', queue .. 'pc')
+    redis.call('ZADD', queue .. 'prioritized', priority * PRIORITY_SCALE + count % PRIORITY_SCALE, id)
   end
   bullmq.nudge(queue)
+end
+
+-- It counts from the next time that the job comes out of a delay.
+function bullmq.setPriority(queue, id, priority)
+  redis.call('HSET', queue .. id, 'priority', priority)
+end
+
+-- Puts a job that waits with a priority before all others that have one.
+function bullmq.bringForward(queue, id)
+  redis.call('ZADD', queue .. 'prioritized', 'XX', PRIORITY_SCALE, id)
 end
 
 -- Brings a delayed job forward: to now, or to the end of a wait. Says whether that changed anything.
@@ -157,6 +168,41 @@ function bullmq.removeFinished(queue, ending, id)
   -- stylua: ignore
   redis.call('UNLINK', key, key .. ':logs',
     key .. ':dependencies', key .. ':processed', key .. ':failed', key .. ':unsuccessful')
+end
+
+-- Removes a job in any state, unless a worker holds it. Says whether it is gone.
+function bullmq.remove(queue, id)
+  if redis.call('EXISTS', queue .. id .. ':lock') == 1 then
+    return false
+  end
+  local removed = 0
+  for _, state in ipairs({ 'completed', 'failed', 'delayed', 'prioritized' }) do
+    removed = removed + redis.call('ZREM', queue .. state, id)
+  end
+  if removed == 0 and redis.call('LREM', queue .. 'active', 1, id) == 0 then
+    redis.call('LREM', queue .. 'wait', -1, id)
+  end
+  bullmq.removeFinished(queue, 'failed', id)
+  return true
+end
+
+-- A job only ever moves to a later one of these, or from `active` back to `wait`.
+bullmq.STATES = { 'delayed', 'prioritized', 'wait', 'active', 'completed', 'failed' }
+
+-- Ids from the end at which jobs join a state, so that a walk misses none for those that leave.
+function bullmq.newest(queue, state, offset, count)
+  local isList = state == 'wait' or state == 'active'
+  return redis.call(isList and 'LRANGE' or 'ZREVRANGE', queue .. state, offset, offset + count - 1)
+end
+
+-- The job's name is its producer's text too.
+function bullmq.replaceData(queue, id, data)
+  redis.call('HSET', queue .. id, 'name', 'message', 'data', data)
+end
+
+-- They hold the reasons for which jobs have lately failed.
+function bullmq.forgetEvents(queue)
+  redis.call('XTRIM', queue .. 'events', 'MAXLEN', 0)
 end
 
 function bullmq.latestFailed(queue)

@@ -1,6 +1,7 @@
 -- The name of every key of ours; docs/architecture.md says what each holds. BullMQ's are in queues/bullmq.
--- A channel id is free text, so it always comes last and cannot spell another key.
+-- A tenant or a channel's name is free text, so it stands where it cannot spell another key.
 
+local names = require('runtime/names')
 local prefix = require('runtime/request').prefix
 
 local keys = {}
@@ -37,8 +38,8 @@ function keys.incidents(name)
   return prefix .. 'incidents:' .. name
 end
 
-function keys.notices()
-  return prefix .. 'notices'
+function keys.notices(tenant)
+  return tenant and keys.tenant('notices', tenant) or prefix .. 'notices'
 end
 
 function keys.runs(jobId)
@@ -55,6 +56,32 @@ end
 
 function keys.gate(kind, owner)
   return prefix .. 'gate:' .. kind .. ':' .. owner
+end
+
+-- The first release has the same keys for the pool.
+function keys.share(share, part)
+  return keys.gate('fleet', share .. '-' .. part)
+end
+
+function keys.host(digest)
+  return prefix .. 'host:' .. digest
+end
+
+function keys.tenant(kind, tenant)
+  return prefix .. 'tenant:' .. kind .. ':' .. tenant
+end
+
+function keys.tenants(name)
+  return prefix .. 'tenants:' .. name
+end
+
+function keys.erased(tenant)
+  return keys.tenants('erased:' .. names.digest(tenant))
+end
+
+-- For a count or a mark that runs out within minutes.
+function keys.recent(kind, name)
+  return prefix .. 'recent:' .. kind .. ':' .. names.digest(name)
 end
 
 return keys

@@ -1,0 +1,169 @@
+import { z } from 'zod';
+import { channelIdSchema } from '../contract/ids.js';
+import type { ScopedNotifier } from '../notifier/notifier.js';
+import {
+  channelQuerySchema,
+  deliveryQuerySchema,
+  incidentQuerySchema,
+  noticeQuerySchema,
+  parseRequest,
+} from '../notifier/requests.js';
+import { NotifyError } from '../runtime/errors.js';
+import type { Route } from './route.js';
+
+const fieldsSchema = z.looseObject({});
+
+function withId(id: string, body: unknown): unknown {
+  const fields = fieldsSchema.safeParse(body).data;
+  if (fields === undefined) return body;
+  const wanted = parseRequest(channelIdSchema, id, 'id');
+  if (channelIdSchema.safeParse(fields.id ?? wanted).data === wanted) return { ...fields, id };
+  throw new NotifyError(
+    'invalid_channel',
+    'id: is not the id in the path; make them the same, or leave it out.',
+  );
+}
+
+/** By operation id. Each is served for the whole fleet, and for one tenant. */
+export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
+  enqueue: {
+    method: 'POST',
+    path: '/messages',
+    summary: 'Send an event, a run report, or an array of them',
+    body: { schema: 'Messages', invalid: 'invalid_message', advice: 'Send a message or an array of them.' },
+    answer: 'Receipts',
+    status: 202,
+    async handle({ notifier, countRefusal, body }) {
+      const receipts = await notifier.enqueue(body);
+      for (const { reason } of receipts) if (reason) countRefusal(reason.code);
+      return { receipts };
+    },
+  },
+  listChannels: {
+    method: 'GET',
+    path: '/channels',
+    summary: 'List channels, newest first',
+    query: channelQuerySchema,
+    answer: 'ChannelPage',
+    handle: ({ notifier, query }) => notifier.channels.list(query),
+  },
+  getChannel: {
+    method: 'GET',
+    path: '/channels/:id',
+    summary: 'Show a channel, without its credentials',
+    answer: 'Channel',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.channels.get(id),
+  },
+  putChannel: {
+    method: 'PUT',
+    path: '/channels/:id',
+    summary: 'Store a whole definition, if its destination is allowed',
+    body: {
+      schema: 'ChannelFields',
+      invalid: 'invalid_channel',
+      advice: "Send the channel's type and fields.",
+    },
+    answer: 'StoredChannel',
+    problems: [422],
+    handle: ({ notifier, id, body }) => notifier.channels.put(withId(id, body)),
+  },
+  deleteChannel: {
+    method: 'DELETE',
+    path: '/channels/:id',
+    summary: "Remove a channel's credentials and end its pending deliveries",
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.channels.delete(id),
+  },
+  testChannel: {
+    method: 'POST',
+    path: '/channels/:id/test',
+    summary: 'Send a sample event through a worker, once, and give the finished delivery',
+    answer: 'Delivery',
+    problems: [404, 429],
+    handle: ({ notifier, id }) => notifier.channels.test(id),
+  },
+  enableChannel: {
+    method: 'POST',
+    path: '/channels/:id/enable',
+    summary: 'Let a disabled channel receive again',
+    answer: 'Channel',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.channels.enable(id),
+  },
+  disableChannel: {
+    method: 'POST',
+    path: '/channels/:id/disable',
+    summary: "Make a channel's deliveries fail without a request",
+    answer: 'Channel',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.channels.disable(id),
+  },
+  listDeliveries: {
+    method: 'GET',
+    path: '/deliveries',
+    summary: 'List deliveries, newest first',
+    query: deliveryQuerySchema,
+    answer: 'DeliveryPage',
+    handle: ({ notifier, query }) => notifier.deliveries.list(query),
+  },
+  getDelivery: {
+    method: 'GET',
+    path: '/deliveries/:id',
+    summary: 'Show a delivery and its attempts',
+    answer: 'Delivery',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.deliveries.get(id),
+  },
+  replayDelivery: {
+    method: 'POST',
+    path: '/deliveries/:id/replay',
+    summary: 'Send a finished delivery again, with the same event id and fresh attempts',
+    answer: 'ReplayedDelivery',
+    problems: [404, 409, 429],
+    handle: ({ notifier, id }) => notifier.deliveries.replay(id),
+  },
+  replayDeliveries: {
+    method: 'POST',
+    path: '/deliveries/replay',
+    summary: 'Replay the failed deliveries that match, oldest first',
+    body: {
+      schema: 'ReplayFilter',
+      invalid: 'invalid_request',
+      advice: 'Send a filter such as {"channel": 11}, or {} to replay every failed delivery.',
+    },
+    answer: 'ReplaySummary',
+    handle: ({ notifier, body }) => notifier.deliveries.replayMany(parseRequest(fieldsSchema, body, 'body')),
+  },
+  listIncidents: {
+    method: 'GET',
+    path: '/incidents',
+    summary: 'List the cron jobs that are down, newest first',
+    query: incidentQuerySchema,
+    answer: 'IncidentPage',
+    handle: ({ notifier, query }) => notifier.incidents.list(query),
+  },
+  getIncident: {
+    method: 'GET',
+    path: '/incidents/:job',
+    summary: "Show a cron job's open incident, and who was told",
+    answer: 'Incident',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.incidents.get(id),
+  },
+  closeIncident: {
+    method: 'DELETE',
+    path: '/incidents/:job',
+    summary: "Forget a cron job's incident, and send nothing",
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.incidents.close(id),
+  },
+  listNotices: {
+    method: 'GET',
+    path: '/notices',
+    summary: 'Read what a scheduler should tell its customers, oldest first',
+    query: noticeQuerySchema,
+    answer: 'NoticePage',
+    handle: ({ notifier, query }) => notifier.notices.list(query),
+  },
+};

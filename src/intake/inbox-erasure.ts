@@ -1,0 +1,38 @@
+import type { Keyring } from '../channels/keyring.js';
+import { asInboxRecord, toRetryableRecord, unsealMessages } from './inbox-record.js';
+import { tenantIn } from './schemas.js';
+
+/** What is left of an inbox job's data. */
+interface Remainder {
+  data: unknown;
+  isEmpty: boolean;
+}
+
+const listOf = (data: unknown): unknown[] => (Array.isArray(data) ? data : [data]);
+
+function unsealedOrNothing(sealed: string | undefined, keyring: Keyring): unknown {
+  try {
+    return sealed === undefined ? undefined : unsealMessages(sealed, keyring);
+  } catch {
+    // Whoever brings its key and retries it will find the tenant's messages refused.
+    return undefined;
+  }
+}
+
+function eraseFromMessages(data: unknown, tenant: string): Remainder | undefined {
+  const others = listOf(data).filter((message) => tenantIn(message) !== tenant);
+  return others.length < listOf(data).length ? { data: others, isEmpty: others.length === 0 } : undefined;
+}
+
+/** Takes a tenant's messages out of an inbox job's data, read or not. Gives nothing if there are none. */
+export function eraseFromInboxData(data: unknown, tenant: string, keyring: Keyring): Remainder | undefined {
+  const record = asInboxRecord(data);
+  if (record === undefined) return eraseFromMessages(data, tenant);
+  const retryable = eraseFromMessages(unsealedOrNothing(record.sealed, keyring), tenant);
+  if (retryable) return { ...retryable, data: toRetryableRecord(retryable.data, keyring) };
+  if (!eraseFromMessages(record.redacted, tenant)) return undefined;
+  // The reason for a refusal names messages by their positions.
+  const redacted = listOf(record.redacted).map((message) => (tenantIn(message) === tenant ? null : message));
+  const isEmpty = record.sealed === undefined && redacted.every((message) => message === null);
+  return { data: { ...record, redacted }, isEmpty };
+}
