@@ -12,6 +12,7 @@ import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
+import { busyTenant, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
 import { alertmanager, backlog, core, hosts } from './scenarios/throughput.js';
 
 const scenarios: Record<string, Scenario> = {
@@ -27,6 +28,11 @@ const scenarios: Record<string, Scenario> = {
   'hung-100': hundredHung,
   'hung-1000': thousandHung,
   'one-channel': oneChannel,
+  'slow-host': slowHost,
+  'slow-tenant': slowTenant,
+  'busy-tenant': busyTenant,
+  'one-host': oneHost,
+  tenants: manyTenants,
   listing,
   'slow-log': slowCommands,
 };

@@ -22,7 +22,11 @@ export interface Service extends Contender {
   startWorker(changes?: Environment): Promise<ChildProcess>;
 }
 
-const messageOf = ({ event, channel }: Notification): object => ({ event, channels: [channel.id] });
+const messageOf = ({ event, channel }: Notification): object => ({
+  tenant: channel.tenant,
+  event,
+  channels: [channel.id],
+});
 
 /** It has these channels stored, and no worker yet. */
 export async function openService(
@@ -79,7 +83,11 @@ export async function openService(
 
     async store(more) {
       for (const part of partsOf(more, PUTS_AT_ONCE)) {
-        await Promise.all(part.map((channel) => notifier.channels.put(channel)));
+        await Promise.all(
+          part.map(({ tenant, ...channel }) =>
+            (tenant === undefined ? notifier : notifier.tenant(tenant)).channels.put(channel),
+          ),
+        );
       }
     },
 

@@ -9,6 +9,8 @@ import type { Processes } from './processes.js';
 export const HUNG_PATH = '/hung/';
 /** A request under this path is answered with 503 while the receiver is set to be down. */
 export const FICKLE_PATH = '/fickle/';
+/** A request under this path is answered with 200 after eight seconds. */
+export const SLOW_PATH = '/slow/';
 // Longer than a timeout and the retry after it.
 const LONGEST_SILENCE_MS = 45_000;
 

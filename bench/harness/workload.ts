@@ -16,6 +16,7 @@ const USUAL_TYPES: readonly EventType[] = [
 
 export interface Webhook {
   id: number;
+  tenant?: string | undefined;
   type: 'webhook';
   url: string;
   secret: string;

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer, type TLSSocket } from 'node:tls';
 import { listen } from '../../test/support/ports.js';
-import { FICKLE_PATH, HUNG_PATH, questionSchema, type Tally } from '../harness/receiver.js';
+import { FICKLE_PATH, HUNG_PATH, questionSchema, SLOW_PATH, type Tally } from '../harness/receiver.js';
 import { clock } from '../harness/statistics.js';
 
 const ANSWER = Buffer.from('HTTP/1.1 200 OK\r\nContent-Length: 0\r\nKeep-Alive: timeout=120\r\n\r\n');
@@ -19,6 +19,10 @@ let isFickleDown = false;
 function take(request: string, socket: TLSSocket): void {
   if (request.startsWith(HUNG_REQUEST)) {
     socket.once('close', () => abandonedPaths.add(request.split(' ', 2)[1] ?? ''));
+    return;
+  }
+  if (request.startsWith(`POST ${SLOW_PATH}`)) {
+    setTimeout(() => socket.write(ANSWER), 8000);
     return;
   }
   if (isFickleDown && request.startsWith(`POST ${FICKLE_PATH}`)) {

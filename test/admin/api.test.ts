@@ -6,96 +6,111 @@ import { deliver, openAdmin } from './admin.js';
 
 const createWorld = useWorld();
 
-test('every operation answers as the OpenAPI document says', async () => {
-  const world = await createWorld();
-  await world.startWorker();
-  const { call } = await openAdmin(world);
-  const document = (await call('GET /v1/openapi.json')).body;
-  const ajv = new Ajv2020({ allowUnionTypes: true, validateFormats: false, keywords: ['components'] });
-  const untried = new Set(
-    Object.entries(document.paths).flatMap(([path, methods]) =>
-      Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
-    ),
-  );
+test.each([undefined, 'a/b'])(
+  'every operation answers as the OpenAPI document says, for the tenant %s',
+  async (tenant) => {
+    const world = await createWorld();
+    await world.startWorker();
+    const { call } = await openAdmin(world);
+    const document = (await call('GET /v1/openapi.json')).body;
+    const ajv = new Ajv2020({ allowUnionTypes: true, validateFormats: false, keywords: ['components'] });
+    const untried = new Set(
+      Object.entries(document.paths)
+        .flatMap(([path, methods]) => Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`))
+        .filter((route) => route.includes('/v1/tenants') === (tenant !== undefined)),
+    );
 
-  function check(content, type: string, value: unknown) {
-    ajv.validate({ ...content[type].schema, components: document.components }, value);
-    expect(ajv.errors).toBeNull();
-  }
+    function check(content, type: string, value: unknown) {
+      ajv.validate({ ...content[type].schema, components: document.components }, value);
+      expect(ajv.errors).toBeNull();
+    }
 
-  async function use(route: string, status: number, { id = '', body = undefined } = {}) {
-    const [method, path] = route.split(' ');
-    const { requestBody, responses } = document.paths[path][method.toLowerCase()];
-    const answer = await call(route.replace(/{\w+}/, id), body);
-    expect([route, answer.status]).toEqual([route, status]);
-    if (body) check(requestBody.content, 'application/json', body);
-    if (status === 204) expect([answer.text, responses[204].content]).toEqual(['', undefined]);
-    else check(responses[status].content, answer.headers.get('content-type').split(';')[0], answer.body);
-    untried.delete(route);
-    return answer.body;
-  }
+    async function use(given: string, status: number, { id = '', body = undefined } = {}) {
+      const route = tenant ? given.replace(/\/v1\/(?!tenants|openapi)/, '/v1/tenants/{tenant}/') : given;
+      const [method, path] = route.split(' ');
+      const { requestBody, responses } = document.paths[path][method.toLowerCase()];
+      const answer = await call(route.replace('{tenant}', 'a%2Fb').replace(/{\w+}/, id), body);
+      expect([route, answer.status]).toEqual([route, status]);
+      if (body) check(requestBody.content, 'application/json', body);
+      if (status === 204) expect([answer.text, responses[204].content]).toEqual(['', undefined]);
+      else check(responses[status].content, answer.headers.get('content-type').split(';')[0], answer.body);
+      untried.delete(route);
+      return answer.body;
+    }
 
-  const channel = { id: '11' };
-  const definition = { type: 'webhook', url: world.receiver.url('/private-path'), secret: 's3cret' };
-  world.receiver.on('/private-path', () => 404);
-  const shown = {
-    id: '11',
-    type: 'webhook',
-    status: 'active',
-    status_since: expect.any(String),
-    reason: null,
-    last_success_at: null,
-    pending: 0,
-    signed: true,
-    destination: `hooks.receiver.test:${world.receiver.port}/…`,
-  };
-  expect(await use('PUT /v1/channels/{id}', 200, { ...channel, body: definition })).toEqual({
-    ...shown,
-    warning: null,
-  });
-  expect(await use('GET /v1/channels/{id}', 200, channel)).toEqual(shown);
-  expect(await use('GET /v1/channels', 200)).toEqual({ items: [shown], next_cursor: null });
-  expect(await use('POST /v1/channels/{id}/test', 200, channel)).toMatchObject({
-    state: 'failed',
-    test: true,
-    attempts: [{ status: 404 }],
-  });
-  expect((await use('POST /v1/channels/{id}/disable', 200, channel)).status).toBe('disabled');
-  expect((await use('POST /v1/channels/{id}/enable', 200, channel)).status).toBe('active');
+    const channel = { id: '11' };
+    const definition = { type: 'webhook', url: world.receiver.url('/private-path'), secret: 's3cret' };
+    world.receiver.on('/private-path', () => 404);
+    const shown = {
+      id: '11',
+      tenant,
+      type: 'webhook',
+      status: 'active',
+      status_since: expect.any(String),
+      reason: null,
+      last_success_at: null,
+      pending: 0,
+      signed: true,
+      destination: `hooks.receiver.test:${world.receiver.port}/…`,
+    };
+    expect(await use('PUT /v1/channels/{id}', 200, { ...channel, body: definition })).toEqual({
+      ...shown,
+      warning: null,
+    });
+    expect(await use('GET /v1/channels/{id}', 200, channel)).toEqual(shown);
+    expect(await use('GET /v1/channels', 200)).toEqual({ items: [shown], next_cursor: null });
+    expect(await use('POST /v1/channels/{id}/test', 200, channel)).toMatchObject({
+      state: 'failed',
+      test: true,
+      attempts: [{ status: 404 }],
+    });
+    expect((await use('POST /v1/channels/{id}/disable', 200, channel)).status).toBe('disabled');
+    expect((await use('POST /v1/channels/{id}/enable', 200, channel)).status).toBe('active');
 
-  const { receipts } = await use('POST /v1/messages', 202, {
-    body: { event: sampleEvent(), channels: [11] },
-  });
-  const delivery = { id: (await world.finished(receipts[0])).id };
-  expect((await use('GET /v1/deliveries/{id}', 200, delivery)).reason.code).toBe('http_status');
-  expect((await use('GET /v1/deliveries', 200)).items).toHaveLength(2);
-  expect(await use('POST /v1/deliveries/replay', 200, { body: { channel: 11, dry_run: true } })).toEqual({
-    replayed: 1,
-    superseded: 0,
-    dry_run: true,
-  });
-  const { job, run } = sampleEvent();
-  await use('POST /v1/messages', 202, {
-    body: { job, run, notify: [{ channel: 11, threshold: 2, recover_after: 2 }] },
-  });
-  const incident = await use('GET /v1/incidents/{job}', 200, { id: '7' });
-  expect(await use('GET /v1/incidents', 200)).toEqual({ items: [incident], next_cursor: null });
-  for (const status of [204, 404]) await use('DELETE /v1/incidents/{job}', status, { id: '7' });
-  const notices = await use('GET /v1/notices', 200);
-  expect(notices.items.at(-1)).toMatchObject({ type: 'delivery.failed', delivery_id: delivery.id });
-  expect((await call(`GET /v1/notices?after=${notices.items.at(-2).id}&limit=1`)).body.items).toEqual(
-    notices.items.slice(-1),
-  );
+    const { receipts } = await use('POST /v1/messages', 202, {
+      body: { event: sampleEvent(), channels: [11] },
+    });
+    const delivery = { id: (await world.finished(receipts[0])).id };
+    expect((await use('GET /v1/deliveries/{id}', 200, delivery)).reason.code).toBe('http_status');
+    expect((await use('GET /v1/deliveries', 200)).items).toHaveLength(2);
+    expect(await use('POST /v1/deliveries/replay', 200, { body: { channel: 11, dry_run: true } })).toEqual({
+      replayed: 1,
+      superseded: 0,
+      dry_run: true,
+    });
+    const { job, run } = sampleEvent();
+    await use('POST /v1/messages', 202, {
+      body: { job, run, notify: [{ channel: 11, threshold: 2, recover_after: 2 }] },
+    });
+    const incident = await use('GET /v1/incidents/{job}', 200, { id: '7' });
+    expect(await use('GET /v1/incidents', 200)).toEqual({ items: [incident], next_cursor: null });
+    for (const status of [204, 404]) await use('DELETE /v1/incidents/{job}', status, { id: '7' });
+    const notices = await use('GET /v1/notices', 200);
+    expect(notices.items.at(-1)).toMatchObject({ type: 'delivery.failed', delivery_id: delivery.id });
+    expect((await call(`GET /v1/notices?after=${notices.items.at(-2).id}&limit=1`)).body.items).toEqual(
+      notices.items.slice(-1),
+    );
 
-  world.receiver.on('/private-path', () => 200);
-  await use('POST /v1/deliveries/{id}/replay', 200, delivery);
-  expect((await world.finished(receipts[0])).state).toBe('delivered');
+    world.receiver.on('/private-path', () => 200);
+    await use('POST /v1/deliveries/{id}/replay', 200, delivery);
+    expect((await world.finished(receipts[0])).state).toBe('delivered');
 
-  await use('DELETE /v1/channels/{id}', 204, channel);
-  await use('GET /v1/channels/{id}', 404, channel);
-  await use('GET /v1/openapi.json', 200);
-  expect([...untried]).toEqual([]);
-});
+    await use('DELETE /v1/channels/{id}', 204, channel);
+    await use('GET /v1/channels/{id}', 404, channel);
+    await use('GET /v1/openapi.json', 200);
+    if (tenant) {
+      const changed = await use('PATCH /v1/tenants/{tenant}', 200, { body: { concurrency: '4' } });
+      expect(changed).toEqual({ id: tenant, status: 'active', channels: 0, pending: 0, concurrency: 4 });
+      expect((await use('POST /v1/tenants/{tenant}/suspend', 200)).status).toBe('suspended');
+      expect(await use('POST /v1/tenants/{tenant}/resume', 200)).toEqual(changed);
+      expect(await use('GET /v1/tenants/{tenant}', 200)).toEqual(changed);
+      expect(await use('GET /v1/tenants', 200)).toEqual({ items: [changed], next_cursor: null });
+      await use('DELETE /v1/tenants/{tenant}', 204);
+      await use('GET /v1/tenants/{tenant}', 404);
+    }
+    expect([...untried]).toEqual([]);
+  },
+);
 
 test('takes a body however it is saved and labelled', async () => {
   const world = await createWorld();

@@ -103,6 +103,7 @@ test('counts what it refuses in messages, and not in the settings of a channel',
   expect(Object.fromEntries(counts.map(([, reason, count]) => [reason, Number(count)]))).toEqual({
     invalid_message: 2,
     invalid_channel: 0,
+    tenant_suspended: 0,
     unknown_channel: 1,
     backlog_full: 0,
     internal_error: 0,

@@ -74,15 +74,18 @@ test.concurrent("the documented ACL user may run every command of our scripts an
       .filter(({ name }) => /\.(js|lua)$/.test(name))
       .map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8'));
     const commands = new Set(
-      [...source.join().matchAll(/\b(?:rcall|redis\.p?call)\(\s*["'](\w+)/g)].map(([, name]) => name),
+      [...source.join().matchAll(/\b(?:rcall|redis\.p?call)\(\s*["'](XINFO', '\w+|\w+)/g)].map(([, name]) =>
+        name.replace("', '", '|'),
+      ),
     );
     // Used only by a user who may: it would show the names of keys that are not ours.
     commands.delete('SCAN');
     expect(commands.size).toBeGreaterThan(50);
     for (const command of commands) {
       const [[, arity]] = (await redis.client.call('COMMAND', 'INFO', command)) as [[string, number]];
-      const words = Array(Math.abs(arity) - 1).fill('{cronengine}:key');
-      expect(await redis.client.call('ACL', 'DRYRUN', 'notify', command, ...words)).toBe('OK');
+      const name = command.split('|');
+      const words = Array(Math.abs(arity) - name.length).fill('{cronengine}:key');
+      expect(await redis.client.call('ACL', 'DRYRUN', 'notify', ...name, ...words)).toBe('OK');
     }
   }),
 );

@@ -105,6 +105,7 @@ test('an idle, healthy channel leaves no keys in the gate', async () => {
     'deliveries',
     'fleet',
     'history',
+    'host',
     'inbox',
     'notices',
     'seen',

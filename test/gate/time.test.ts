@@ -155,7 +155,7 @@ test("an error in one call of a batch is that call's alone, and trouble with Red
   const direct = await openGate();
   const [broken, well] = [await direct.accept(slack('broken')), await direct.accept(webhook('well'))];
   await direct.run();
-  await direct.client.zrem('{cronengine}:channels:all', 'broken');
+  await direct.client.set('{cronengine}:channels:gone', 'damaged');
   expect(
     await Promise.allSettled([direct.answer(broken, GONE), direct.answer(well, DELIVERED)]),
   ).toMatchObject([{ reason: { name: 'RecurringError' } }, { value: true }]);

@@ -13,7 +13,7 @@ import {
 } from '../../src/queues/internals.js';
 import { link } from '../../src/runtime/lua-source.js';
 import { projectRoot } from '../support/processes.js';
-import { startRedis, type TestRedis } from '../support/redis.js';
+import { dumpRedis, startRedis, type TestRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 
 const [PREFIX, TOKEN] = ['{test}', 'token'];
@@ -269,6 +269,39 @@ test('a worker that has not asked for the version still blocks for fractions of 
   await worker.getBackend().waitForJob(0.05);
   await worker.close();
   expect(JSON.stringify(await redis.client.slowlog('GET', 100))).toContain('fractions:marker","0.05"');
+});
+
+test('a priority that we set counts after a delay, and a job that we bring forward goes first', async () => {
+  const { queue, take, lua } = open();
+  await queue.add('name', {}, { jobId: 'woken', priority: 9, delay: 3_600_000 });
+  for (const jobId of ['a', 'b']) await queue.add('name', {}, { jobId, priority: jobId === 'a' ? 1 : 5 });
+  await lua('setPriority', 'woken', 0);
+  await lua('wake', 'woken');
+  for (const id of ['b', 'missing']) await lua('bringForward', id);
+  for (const id of ['woken', 'b', 'a', undefined]) expect((await take())?.id).toBe(id);
+});
+
+test('we list, rewrite and remove jobs in every state, but not one that a worker holds', async () => {
+  const { queue, take, lua } = open();
+  for (const jobId of ['completed', 'failed', 'active'])
+    await queue.add('name', {}, { jobId: `is ${jobId}` });
+  await (await take()).moveToCompleted(null, TOKEN, false);
+  await (await take()).moveToFailed(new UnrecoverableError('its reason'), TOKEN, false);
+  await take();
+  await queue.add('name', {}, { jobId: 'is delayed', delay: 3_600_000 });
+  await queue.add('name', {}, { jobId: 'is prioritized', priority: 1 });
+  for (const jobId of ['older', 'wait']) await queue.add('name', {}, { jobId: `is ${jobId}` });
+  await lua('replaceData', 'is older', '[1]');
+  expect(await queue.getJob('is older')).toMatchObject({ name: 'message', data: [1] });
+  for (const state of ['delayed', 'prioritized', 'wait', 'active', 'completed', 'failed']) {
+    expect(await lua('newest', state, 0, 1)).toEqual([[`is ${state}`]]);
+    expect(await lua('remove', `is ${state}`)).toEqual([state !== 'active']);
+  }
+  await redis.client.del(`${await lua('jobKey', 'is active')}:lock`);
+  for (const id of ['is active', 'is older']) expect(await lua('remove', id)).toEqual([true]);
+  await lua('forgetEvents');
+  expect(await queue.getJobCountByTypes()).toBe(0);
+  expect(await dumpRedis(redis.client)).not.toMatch(/its reason|older/);
 });
 
 test('few events are kept', async () => {

@@ -196,7 +196,7 @@ local function enter(delivery)
     end
   end
 
-  local rank, shares = rankOf(delivery, stored), slots.sharesOf(channel)
+  local rank, shares = rankOf(delivery, stored), slots.sharesOf(channel, input.limits)
   local room = obstacle.room(channel, rank, shares, input.limits)
   if room <= 0 or (not delivery.isOrdered and line.countIncidents(channel.id) >= room) then
     moves.joinLine(delivery, rank)

@@ -26,7 +26,9 @@ local function recordSpeed(channel, isSlow)
   if isSlow or slots.dependsOnHost(channel) then
     local host = hosts.of(channel)
     hosts.record(host, isSlow)
-    waking.note(shareLine.next(slots.hostShare(host), input.limits))
+    for _, share in ipairs({ slots.hostShares(host) }) do
+      waking.note(shareLine.next(share, input.limits))
+    end
   end
   health.recordSpeed(channel, isSlow)
 end

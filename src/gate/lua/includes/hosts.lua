@@ -1,4 +1,4 @@
--- How each host has lately answered: `quick`, `slow`, `mixed` (slowly once, after quickly), or not at all.
+-- How each host has lately answered: `quick`, `slow`, or not at all.
 
 local clock = require('runtime/clock')
 local keys = require('runtime/keys')
@@ -23,7 +23,7 @@ function hosts.speedOf(host)
 end
 
 function hosts.record(host, isSlow)
-  local speed = isSlow and (hosts.speedOf(host) == 'quick' and 'mixed' or 'slow') or 'quick'
+  local speed = isSlow and 'slow' or 'quick'
   if written[host] ~= speed then
     redis.call('SET', keys.host(host), speed, 'PX', clock.lifetime(REMEMBERED_MS))
     speeds[host], written[host] = speed, speed

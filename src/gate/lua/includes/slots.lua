@@ -8,8 +8,9 @@ local hosts = require('gate/hosts')
 local keys = require('runtime/keys')
 local tenants = require('tenants/tenant')
 
-local slots = { POOL = 'pool' }
+local slots = {}
 
+local POOL = 'pool'
 local FEW = 8
 
 local fleetSlots
@@ -23,42 +24,30 @@ function slots.tenantShare(tenant)
   return 'tenant:' .. tenant
 end
 
-function slots.hostShare(host)
-  return 'host:' .. host
+-- A host's own few slots, and its part of the pool.
+function slots.hostShares(host)
+  return 'host:' .. host, 'pooled-host:' .. host
 end
 
-local function isUnwell(channel)
+function slots.isUnwell(channel)
   return channel.failures > 0 or channel.isSlow ~= nil
 end
 
 -- A channel that has just answered quickly is not held to what others meet on its host, and does not speak for them.
 function slots.dependsOnHost(channel)
-  return isUnwell(channel) or not health.isProven(channel)
-end
-
--- In the order in which they are waited for, so that no two channels wait for each other. Also gives whether the
--- pool is among them.
-function slots.sharesOf(channel)
-  local shares, isPooled = { channel.tenant and slots.tenantShare(channel.tenant) }, isUnwell(channel)
-  if slots.dependsOnHost(channel) then
-    local host = hosts.of(channel)
-    local speed = hosts.speedOf(host)
-    shares[#shares + 1] = speed ~= 'quick' and slots.hostShare(host) or nil
-    isPooled = isPooled or speed == 'slow'
-  end
-  shares[#shares + 1] = isPooled and slots.POOL or nil
-  return shares, isPooled
+  return slots.isUnwell(channel) or not health.isProven(channel)
 end
 
 local function sizeOf(share, limits)
-  local kind, owner = string.match(share, '^(%a+):?(.*)$')
+  local kind, owner = string.match(share, '^([%a-]+):?(.*)$')
   if kind == 'tenant' then
     return tonumber(tenants.read(owner).concurrency) or limits.tenant
-  elseif kind == 'host' then
-    local speed = hosts.speedOf(owner)
-    return speed == 'quick' and math.huge or math.max(FEW, limits.channel, speed and partOfFleet(4) or 0)
+  elseif share == POOL then
+    return math.max(1, partOfFleet(2))
+  elseif hosts.speedOf(owner) == 'quick' then
+    return math.huge
   end
-  return math.max(1, partOfFleet(2))
+  return kind == 'host' and FEW or math.max(FEW, limits.channel, partOfFleet(4))
 end
 
 local function countLeases(key)
@@ -71,6 +60,20 @@ end
 
 function slots.freeInShare(share, limits)
   return sizeOf(share, limits) - countLeases(keys.share(share, 'leases'))
+end
+
+-- In the order in which they are waited for, so that no two channels wait for each other.
+function slots.sharesOf(channel, limits)
+  local shares = { channel.tenant and slots.tenantShare(channel.tenant) }
+  if not slots.dependsOnHost(channel) then
+    return shares
+  end
+  local host = hosts.of(channel)
+  local speed, own, pooled = hosts.speedOf(host), slots.hostShares(host)
+  local isPooled = slots.isUnwell(channel) or speed == 'slow' and slots.freeInShare(own, limits) <= 0
+  shares[#shares + 1] = speed ~= 'quick' and (isPooled and pooled or own) or nil
+  shares[#shares + 1] = isPooled and POOL or nil
+  return shares
 end
 
 local function takeLease(key, id, leaseMs)

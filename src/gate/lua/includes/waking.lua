@@ -34,8 +34,8 @@ local function wakeFirst(channelId, count)
 end
 
 -- Tenants take turns. So do a tenant's alerts and its other events, and its channels by how they last did.
-local function flowOf(channel, rank, isPooled)
-  local standing = isPooled and 'pooled' or channel.succeededAt and 'working' or 'unknown'
+local function flowOf(channel, rank)
+  local standing = slots.isUnwell(channel) and 'unwell' or channel.succeededAt and 'working' or 'unknown'
   return (line.isIncident(rank) and 'alert ' or 'run ') .. standing .. ' ' .. (channel.tenant or '')
 end
 
@@ -48,8 +48,8 @@ end
 -- Lines the channel up for the first of its shares that has no room. It keeps its places for those before that
 -- one, and all of them until it has started. Gives how many slots it may take.
 local function claimShares(channel, rank, limits)
-  local shares, isPooled = slots.sharesOf(channel)
-  local held, places = shareLine.placesOf(channel.id), { flow = flowOf(channel, rank, isPooled), shares = {} }
+  local shares = slots.sharesOf(channel, limits)
+  local held, places = shareLine.placesOf(channel.id), { flow = flowOf(channel, rank), shares = {} }
   if held.flow and held.flow ~= places.flow then
     leaveShares(channel.id, limits)
   end

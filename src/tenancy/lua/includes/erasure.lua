@@ -25,8 +25,6 @@ local MOST_BYTES = 256 * 1024
 -- Longer than any message can wait in the inbox to be retried, on default settings.
 local REMEMBERED_MS = 400 * 24 * 3600000
 
-local parts = {}
-
 -- Waking a channel with no line takes it out of wherever it waited.
 local function clearGate(channelId)
   line.clear(channelId)
@@ -50,7 +48,7 @@ local function unindex(id, text)
 end
 
 -- One that a worker holds is waited for, so that no request is made once the erasure is over.
-function parts.deliveries(tenant, reached)
+local function eraseDeliveries(tenant, reached)
   local term, bytes = history.term('tenant', tenant), 0
   local found = history.idsAfter(term, reached or '', MOST_DELIVERIES)
   for index, id in ipairs(found) do
@@ -69,7 +67,7 @@ function parts.deliveries(tenant, reached)
   end
 end
 
-function parts.channels(tenant)
+local function eraseChannels(tenant)
   local found = redis.call('ZRANGE', lists.key('all', tenant), 0, MOST_CHANNELS - 1)
   for _, id in ipairs(found) do
     -- A damaged record must not keep the rest from being erased.
@@ -81,7 +79,7 @@ function parts.channels(tenant)
   return found[1] and ''
 end
 
-function parts.incidents(tenant)
+local function eraseIncidents(tenant)
   local found = redis.call('ZRANGE', open.list(tenant), 0, MOST_KEYS - 1)
   for _, jobId in ipairs(found) do
     open.close(jobId)
@@ -89,24 +87,20 @@ function parts.incidents(tenant)
   return found[1] and ''
 end
 
-function parts.keys(tenant)
+local function eraseKeys(tenant)
   local found = redis.call('SPOP', keys.tenant('keys', tenant), MOST_KEYS)
   return found[1] and redis.call('UNLINK', unpack(found)) and ''
 end
 
-function parts.notices(tenant, reached)
-  return noticeErasure.delete(tenant, reached)
-end
-
-function parts.feed()
+local function compactFeed()
   return noticeErasure.compact() and '' or nil
 end
 
-function parts.inbox(_, reached)
+local function eraseInbox(_, reached)
   return inboxErasure.read(reached)
 end
 
-function parts.record(tenant)
+local function eraseRecord(tenant)
   bullmq.forgetEvents(bullmq.deliveries)
   bullmq.forgetEvents(bullmq.inbox)
   tenantBacklog.forget(tenant)
@@ -118,18 +112,19 @@ function parts.record(tenant)
   redis.call('PEXPIRE', keys.erased(tenant), clock.lifetime(REMEMBERED_MS))
 end
 
-local AFTER = {
-  deliveries = 'channels',
-  channels = 'incidents',
-  incidents = 'keys',
-  keys = 'notices',
-  notices = 'feed',
-  feed = 'inbox',
-  inbox = 'record',
+local PARTS = {
+  deliveries = { step = eraseDeliveries, next = 'channels' },
+  channels = { step = eraseChannels, next = 'incidents' },
+  incidents = { step = eraseIncidents, next = 'keys' },
+  keys = { step = eraseKeys, next = 'notices' },
+  notices = { step = noticeErasure.delete, next = 'feed' },
+  feed = { step = compactFeed, next = 'inbox' },
+  inbox = { step = eraseInbox, next = 'record' },
+  record = { step = eraseRecord },
 }
 
--- Gives the part to go on with, if there is one, and then what that part gives.
+-- Gives the part to go on with, if there is one, and then what that part's step gave.
 return function(tenant, part, reached)
-  local further, news = parts[part](tenant, reached)
-  return further and part or AFTER[part], further, news
+  local further, news = PARTS[part].step(tenant, reached)
+  return further and part or PARTS[part].next, further, news
 end

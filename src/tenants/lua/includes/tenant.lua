@@ -1,6 +1,5 @@
 -- A tenant's record. Each function also takes nil, for what has no tenant.
 
-local clock = require('runtime/clock')
 local hash = require('runtime/hash')
 local keys = require('runtime/keys')
 local listing = require('runtime/listing')
