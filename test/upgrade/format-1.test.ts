@@ -147,6 +147,19 @@ test('incidents that format 1 stored are listed and carry on, with a second aler
   );
 });
 
+test("an old worker does not send a tenant's delivery to the channel of that id with no tenant", async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook('alerts'));
+  const own = { ...world.webhook('own'), id: 'alerts' };
+  const [receipt] = await world.notifier.tenant('acme').enqueue(report(1, 1, false, own));
+  const worker = await old.spawnWorker(world);
+  await waitFor('it to be put off', () => world.redis.client.hget(jobKey(receipt), 'failedReason'));
+  await worker.stop();
+  await world.startWorker();
+  expect((await world.finished(receipt)).state).toBe('delivered');
+  expect(world.receiver.requests.map(({ path }) => path)).toEqual(['/own']);
+});
+
 test('an old and a new worker deliver side by side what old and new producers send, once and in order', async () => {
   const world = await createWorld({
     NOTIFY_CONCURRENCY: '4',
