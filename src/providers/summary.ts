@@ -35,16 +35,26 @@ const HEADINGS: Readonly<Record<EventType, Heading>> = {
 const TEST_HEADING: Heading = { tone: 'test', icon: '🧪', outcome: 'Test message' };
 const TEST_NOTE = 'This is only a test of the channel. The run below is a sample, and needs no action.';
 
-function describeIncident({ type, run, incident }: WebhookEvent): string | null {
+/** From an incident's start to the event's run. */
+export function downtimeMs({ run }: WebhookEvent, incident: { started_at: string }): number {
+  return Date.parse(run.fired_at) - Date.parse(incident.started_at);
+}
+
+function describeIncident(event: WebhookEvent): string | null {
+  const { type, incident } = event;
   const { data } = incidentSchema.safeParse(incident);
   if (data === undefined) return null;
   const failures = count(data.failures, 'failure') + (data.failures > 1 ? ' in a row' : '');
   if (!isSuccessType(type)) return `${failures} so far.`;
-  const downMs = Date.parse(run.fired_at) - Date.parse(data.started_at);
+  const downMs = downtimeMs(event, data);
   return downMs > 0 ? `Was down for ${formatDuration(downMs)}, with ${failures}.` : `Back after ${failures}.`;
 }
 
-function describeStatus(status: number | null): string {
+export function describeTime(time: string): string {
+  return time.replace('T', ' ').replace('Z', ' UTC');
+}
+
+export function describeStatus(status: number | null): string {
   return status === null ? 'no response' : `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 }
 
@@ -60,7 +70,7 @@ export function summarise(event: WebhookEvent): Summary {
     facts: [
       { label: 'HTTP status', value: describeStatus(run.http_status) },
       { label: 'Duration', value: run.duration_ms === null ? 'unknown' : formatDuration(run.duration_ms) },
-      { label: 'Ran at', value: run.fired_at.replace('T', ' ').replace('Z', ' UTC') },
+      { label: 'Ran at', value: describeTime(run.fired_at) },
     ],
     link: toLink(job.history_url),
     eventId: event.id,

@@ -1,0 +1,29 @@
+import type { KnownBlock, PlainTextElement } from '@slack/types';
+import { escapeEntities, fit } from '../chat/text.js';
+
+const LONGEST_HEADER = 150;
+export const LONGEST_TEXT = 3000;
+
+/** Slack's markup has no escape for `*` or `_`, so users' text never goes there. */
+export function plain(text: string, limit = LONGEST_TEXT): PlainTextElement {
+  return { type: 'plain_text', text: fit(text, limit, escapeEntities), emoji: false };
+}
+
+export function header(text: string): KnownBlock {
+  return { type: 'header', text: plain(text, LONGEST_HEADER) };
+}
+
+export function context(text: string): KnownBlock {
+  return { type: 'context', elements: [plain(text)] };
+}
+
+export function slackBody(preview: string, blocks: KnownBlock[]): string {
+  return JSON.stringify({
+    text: escapeEntities(preview),
+    blocks,
+    mrkdwn: false,
+    parse: 'none',
+    unfurl_links: false,
+    unfurl_media: false,
+  });
+}
