@@ -17,6 +17,8 @@ describe('the checks', () => {
   const block = (type: string, text: string, kind = 'plain_text') =>
     slack({ blocks: [{ type, text: { type: kind, text } }] });
   const embed = (fields: object) => discord({ embeds: [fields] });
+  const rich = (...elements: object[]) =>
+    slack({ blocks: [{ type: 'rich_text', elements: [{ type: 'rich_text_section', elements }] }] });
   const x = (length: number) => 'x'.repeat(length);
 
   test.each<[string, number, (text: string) => standIns.Verdict]>([
@@ -51,6 +53,15 @@ describe('the checks', () => {
     ['crossed tags', telegram('<b><i>a</b></i>'), /Unmatched/],
     ['an unknown tag', telegram('<p>a</p>'), /Unsupported/],
     ['too many bytes', telegram(`<a href="https://a.example/${x(32_768)}">a</a>`), /text is too long/],
+    [
+      'links of too many bytes',
+      telegram(`<a href="https://a.example/${x(500)}">a</a>`.repeat(20)),
+      /ENTITIES_TOO_LONG/,
+    ],
+    ['empty Slack rich text', rich({ type: 'text', text: '' }), /text/],
+    ['a Slack link to nowhere', rich({ type: 'link', url: 'https://', text: 'a' }), /URL/],
+    ['too much in Slack blocks', rich({ type: 'text', text: x(13_000) }), /msg_blocks_too_long/],
+    ['too many bytes in Discord embeds', embed({ description: 'あ'.repeat(4096) }), /bytes/],
     ['topic 1', telegram('a', { message_thread_id: 1 }), /thread not found/],
   ])('refuse %s', (_name, verdict, problem) => {
     expect(verdict).toHaveProperty('problem', expect.stringMatching(problem));
@@ -59,6 +70,8 @@ describe('the checks', () => {
   test.each([
     [slack({ text: '<!channel> @here' }), ['!channel']],
     [block('section', '@here <@U1>', 'mrkdwn'), ['@here', '@U1']],
+    [rich({ type: 'text', text: '<!channel>' }, { type: 'broadcast', range: 'here' }), ['!here']],
+    [telegram(`${'<b>a</b>'.repeat(99)}<code>@kept</code> <code>@dropped</code>`), ['@dropped']],
     [discord({ content: '<@1>' }), ['<@1>']],
     [discord({ content: '\\@everyone', allowed_mentions: { parse: ['everyone'] } }), ['@everyone']],
     [telegram('<b>@someone</b> /start <code>@another</code>'), ['@someone', '/start']],

@@ -1,6 +1,7 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { z } from 'zod';
 import type { Certificate } from '../certificates.js';
+import { createBan } from './ban.js';
 import { jsonOf, startStandIn, type Answer, type Request, type Verdict } from './stand-in.js';
 
 // Discord trims text before it measures it.
@@ -44,7 +45,8 @@ const MARKDOWN =
 function readMarkdown(source: string, links: string[]): string {
   return source.replace(MARKDOWN, (_whole, escaped, block, code, label, href, _mark, inner) => {
     if (href) links.push(href);
-    return escaped ?? block ?? code ?? readMarkdown(label ?? inner, links);
+    // A link's label shows its backslashes.
+    return escaped ?? block ?? code ?? label ?? readMarkdown(inner, links);
   });
 }
 
@@ -56,7 +58,11 @@ const failure = (status: number, code: number, message: string): Answer => ({
 const answers = {
   retry: (seconds: number, { global = false } = {}): Answer => ({
     status: 429,
-    headers: { 'retry-after': String(Math.ceil(seconds)), 'x-ratelimit-scope': global ? 'global' : 'user' },
+    headers: {
+      'retry-after': String(Math.ceil(seconds)),
+      'x-ratelimit-scope': global ? 'global' : 'user',
+      ...(global && { 'x-ratelimit-global': 'true' }),
+    },
     body: { message: 'You are being rate limited.', retry_after: seconds, global },
   }),
   /** Takes the message, as the last of its bucket. */
@@ -99,6 +105,10 @@ export function checkDiscord(request: Request): Verdict {
   ]);
   const size = parts.reduce((sum, { source }) => sum + source.length, 0);
   if (size > 6000) return { problem: `embeds of ${size}, over 6000`, answer: answers.badMessage };
+  // Undocumented: 4,096 characters of three bytes each are reported to bring this.
+  if (Buffer.byteLength(parts.map(({ source }) => source).join('')) > 12_000) {
+    return { problem: 'embeds of too many bytes', answer: failure(500, 0, '500: Internal Server Error') };
+  }
   if (size === 0 && data.content.trim() === '') {
     return { problem: 'empty', answer: failure(400, 50006, 'Cannot send an empty message') };
   }
@@ -112,9 +122,10 @@ export function checkDiscord(request: Request): Verdict {
   return { preview: lines[0] ?? '', text: lines.join('\n'), links, pings };
 }
 
-/** A target is a webhook's path, without the query. */
-export function startDiscord(certificate: Certificate) {
-  return startStandIn(certificate, {
+/** A target is a webhook's path, without the query. `banAt` lets a test reach the ban sooner. */
+export async function startDiscord(certificate: Certificate, { banAt }: { banAt?: number } = {}) {
+  const ban = createBan(answers.cloudflare(3600), banAt);
+  const standIn = await startStandIn(certificate, {
     host: 'discord.com',
     answers,
     createChannel() {
@@ -125,6 +136,8 @@ export function startDiscord(certificate: Certificate) {
     },
     targetOf: ({ path }) => path.replace(/\?.*/, ''),
     check: checkDiscord,
+    overall: { perSecond: 50, answer: (seconds) => answers.retry(seconds, { global: true }) },
+    guard: ban,
     accept({ path }) {
       const headers = {
         'x-ratelimit-limit': '5',
@@ -136,4 +149,5 @@ export function startDiscord(certificate: Certificate) {
         : { status: 204, headers };
     },
   });
+  return { ...standIn, invalidRequests: ban.invalidRequests, hasBanned: ban.hasBanned };
 }

@@ -23,6 +23,36 @@ const button = z.strictObject({
   text: plainText(75),
   url: z.url({ protocol: /^https?$/ }).max(3000),
 });
+const literal = z.strictObject({
+  type: z.literal('text'),
+  text: z.string().min(1),
+  style: z.partialRecord(z.enum(['bold', 'italic', 'strike', 'code']), z.boolean()).optional(),
+});
+const link = z.strictObject({
+  type: z.literal('link'),
+  url: button.shape.url,
+  text: z.string().min(1).optional(),
+});
+const broadcast = z.strictObject({
+  type: z.literal('broadcast'),
+  range: z.enum(['here', 'channel', 'everyone']),
+});
+const paragraph = z.strictObject({
+  type: z.literal('rich_text_section'),
+  elements: z.array(z.discriminatedUnion('type', [literal, link, broadcast])).min(1),
+});
+const richPart = z.discriminatedUnion('type', [
+  paragraph,
+  z.strictObject({
+    type: z.literal('rich_text_list'),
+    style: z.enum(['bullet', 'ordered']),
+    elements: z.array(paragraph).min(1),
+  }),
+  z.strictObject({
+    type: z.literal('rich_text_preformatted'),
+    elements: z.array(z.discriminatedUnion('type', [literal, link])).min(1),
+  }),
+]);
 const block = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('header'), text: plainText(150) }),
   z
@@ -34,6 +64,7 @@ const block = z.discriminatedUnion('type', [
     .refine(({ text, fields }) => text ?? fields, 'needs text or fields'),
   z.strictObject({ type: z.literal('context'), elements: z.array(anyText(3000)).min(1).max(10) }),
   z.strictObject({ type: z.literal('actions'), elements: z.array(button).min(1).max(25) }),
+  z.strictObject({ type: z.literal('rich_text'), elements: z.array(richPart).min(1) }),
 ]);
 const message = z.object({
   text: z.string().max(40_000).default(''),
@@ -41,6 +72,8 @@ const message = z.object({
   link_names: z.coerce.boolean().default(false),
 });
 
+// Undocumented, and reported at about 13,200 characters. Bytes of JSON are a strict reading of that.
+const MOST_BLOCK_BYTES = 13_000;
 const BARE_MENTION = /(?<![\w<])@[\w.-]+/g;
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>' };
 
@@ -58,6 +91,34 @@ function readMarkup(text: string, findsBareMentions: boolean, { links, pings }: 
   return decode(shown);
 }
 
+/** Rich text has no markup: only its own elements link or ping. */
+function readRichText(part: z.infer<typeof richPart>, shown: Shown): string {
+  if (part.type === 'rich_text_list')
+    return part.elements.map((item) => `• ${readRichText(item, shown)}`).join('\n');
+  const pieces = part.elements.map((element) => {
+    if (element.type === 'text') return element.text;
+    if (element.type === 'link') {
+      shown.links.push(element.url);
+      return element.text ?? element.url;
+    }
+    shown.pings.push(`!${element.range}`);
+    return `@${element.range}`;
+  });
+  return pieces.join('');
+}
+
+function readBlock(given: z.infer<typeof block>, shown: Shown): string[] {
+  const read = (object: z.infer<ReturnType<typeof anyText>>) =>
+    object.type === 'mrkdwn' ? readMarkup(object.text, !object.verbatim, shown) : decode(object.text);
+  if (given.type === 'header') return [read(given.text)];
+  if (given.type === 'section')
+    return [...(given.text ? [given.text] : []), ...(given.fields ?? [])].map(read);
+  if (given.type === 'context') return given.elements.map(read);
+  if (given.type === 'rich_text') return given.elements.map((part) => readRichText(part, shown));
+  shown.links.push(...given.elements.map(({ url }) => url));
+  return given.elements.map(({ text }) => read(text));
+}
+
 export function checkSlack(request: Request): Verdict {
   if (!/^\/services\/\w+\/\w+\/\w+$/.test(request.path)) {
     return {
@@ -70,19 +131,12 @@ export function checkSlack(request: Request): Verdict {
   const { data, error } = message.safeParse(json);
   if (!data) return refuse(400, 'invalid_blocks', z.prettifyError(error));
   if (data.text === '' && data.blocks.length === 0) return refuse(400, 'no_text');
+  if (Buffer.byteLength(JSON.stringify(data.blocks)) > MOST_BLOCK_BYTES)
+    return refuse(400, 'msg_blocks_too_long');
 
   const shown: Shown = { preview: '', text: '', links: [], pings: [] };
   shown.preview = readMarkup(data.text, data.link_names, shown);
-  const objects = data.blocks.flatMap((block) => {
-    if (block.type === 'header') return [block.text];
-    if (block.type === 'section') return [...(block.text ? [block.text] : []), ...(block.fields ?? [])];
-    if (block.type === 'context') return block.elements;
-    shown.links.push(...block.elements.map(({ url }) => url));
-    return block.elements.map(({ text }) => text);
-  });
-  const lines = objects.map((object) =>
-    object.type === 'mrkdwn' ? readMarkup(object.text, !object.verbatim, shown) : decode(object.text),
-  );
+  const lines = data.blocks.flatMap((given) => readBlock(given, shown));
   return { ...shown, text: lines.join('\n') || shown.preview };
 }
 

@@ -1,5 +1,6 @@
 import type { Certificate } from '../certificates.js';
 import { startReceiver, type Received } from '../receiver.js';
+import { createWindow } from './window.js';
 
 // Nothing in this folder imports from src/: the rules come from the providers' documentation.
 
@@ -49,6 +50,10 @@ interface Rules<Scripted extends Answers> {
   accept(request: Request): Answer;
   /** Given how long ago the target's last message was accepted. */
   limit?(elapsedMs: number): Refusal | undefined;
+  /** The rate over all targets. Requests with the same `senderOf` share it, or else all do. */
+  overall?: { perSecond: number; answer(waitSeconds: number): Answer; senderOf?(request: Request): string };
+  /** Stands in front of everything else, and sees every answer. */
+  guard?: { refusal(): Refusal | undefined; observe(answer: Answer, at: number): void };
 }
 
 /** Parses a request's JSON, or gives undefined if it is not sent as JSON or has no UTF-8 form. */
@@ -72,6 +77,19 @@ export async function startStandIn<Scripted extends Answers>(
   const refusals: { target: string; status: number; problem: string }[] = [];
   const pings: string[] = [];
   const scripts = new Map<string, { answer: Answer; times: number }[]>();
+  const seconds = new Map<string, ReturnType<typeof createWindow>>();
+
+  /** Every arrival counts, even one that is then refused. */
+  function countArrival(request: Received): Refusal | undefined {
+    const { overall } = rules;
+    const sender = overall?.senderOf?.(request) ?? '';
+    const second = seconds.get(sender) ?? createWindow(1000);
+    seconds.set(sender, second);
+    const arrivals = second.add(request.at);
+    if (overall === undefined || arrivals <= overall.perSecond) return undefined;
+    const waitMs = second.untilBelow(overall.perSecond, request.at);
+    return { problem: `${arrivals} requests in a second`, answer: overall.answer(waitMs / 1000) };
+  }
 
   function scripted(target: string): Answer | undefined {
     const step = scripts.get(target)?.find(({ times }) => times > 0);
@@ -85,7 +103,10 @@ export async function startStandIn<Scripted extends Answers>(
       refusals.push({ target, status: answer.status, problem });
       return answer;
     };
-    // Checked first, so that a script never hides a bad request.
+    const tooMany = countArrival(request);
+    const turnedAway = rules.guard?.refusal() ?? tooMany;
+    if (turnedAway) return refuse(turnedAway);
+    // Checked before the script, so that it never hides a bad request.
     const verdict = rules.check(request);
     if ('problem' in verdict) return refuse(verdict);
     const script = scripted(target);
@@ -99,7 +120,9 @@ export async function startStandIn<Scripted extends Answers>(
   }
 
   const receiver = await startReceiver(certificate, (request, response) => {
-    const { status, headers, body = '' } = answer(request);
+    const given = answer(request);
+    rules.guard?.observe(given, request.at);
+    const { status, headers, body = '' } = given;
     const isText = typeof body === 'string';
     response
       .writeHead(status, { 'content-type': isText ? 'text/html' : 'application/json', ...headers })
@@ -116,6 +139,8 @@ export async function startStandIn<Scripted extends Answers>(
     refusals,
     pings,
     requests: receiver.requests,
+    /** The most requests that arrived in any one second. On Telegram, from any one bot. */
+    mostInOneSecond: () => Math.max(0, ...[...seconds.values()].map((second) => second.most())),
     requestsTo: (target: string) => receiver.requests.filter((request) => rules.targetOf(request) === target),
     acceptedBy: (target: string) => accepted.filter((message) => message.target === target),
     /** Answers the target's next requests this way, after any scripted before. `times` may be Infinity. */

@@ -12,6 +12,10 @@ const message = z.object({
 
 const TAGS = 'a b blockquote code del em i ins pre s span strike strong tg-emoji tg-spoiler u'.split(' ');
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"' };
+// Both are undocumented. Further entities are dropped without a word, and too large a total is refused.
+const MOST_ENTITIES = 100;
+const MOST_ENTITY_BYTES = 9500;
+const BYTES_PER_ENTITY = 16;
 const MENTION = /(?<![\p{L}\p{N}_])@\w{3,32}|(?<![\p{L}\p{N}_/<>])\/\w{1,64}(?![\w/])/gu;
 
 function failure(status: number, description: string, parameters?: object): Answer {
@@ -27,9 +31,10 @@ function decode(text: string): string {
   );
 }
 
-function readHtml(html: string): Omit<Shown, 'preview'> | string {
+function readHtml(html: string): { shown: Omit<Shown, 'preview'>; entityBytes: number } | string {
   const shown: Omit<Shown, 'preview'> = { text: '', links: [], pings: [] };
-  const open: string[] = [];
+  const open: { name: string; isKept: boolean }[] = [];
+  let [entities, entityBytes] = [0, 0];
   for (const [token, slash, name, attributes] of html.matchAll(
     /<(\/?)([\w-]+)((?: [\w-]+="[^"]*")*)>|<|[^<]+/g,
   )) {
@@ -37,20 +42,25 @@ function readHtml(html: string): Omit<Shown, 'preview'> | string {
     if (name === undefined) {
       const text = decode(token);
       shown.text += text;
-      if (!open.includes('code') && !open.includes('pre')) shown.pings.push(...(text.match(MENTION) ?? []));
+      const isCode = open.some((tag) => tag.isKept && ['code', 'pre'].includes(tag.name));
+      if (!isCode) shown.pings.push(...(text.match(MENTION) ?? []));
     } else if (!TAGS.includes(name)) {
       return `Unsupported tag "${name}"`;
     } else if (slash) {
-      if (open.pop() !== name) return `Unmatched end tag "${name}"`;
+      if (open.pop()?.name !== name) return `Unmatched end tag "${name}"`;
     } else {
-      open.push(name);
+      const isKept = ++entities <= MOST_ENTITIES;
+      open.push({ name, isKept });
+      if (!isKept) continue;
       const href = decode(/ href="([^"]*)"/.exec(attributes ?? '')?.[1] ?? '');
+      entityBytes += BYTES_PER_ENTITY + Buffer.byteLength(href);
       if (href.startsWith('tg://user')) shown.pings.push(href);
       // Any other link is dropped without a word.
       else if (URL.parse(href)?.hostname.includes('.')) shown.links.push(href);
     }
   }
-  return open.length > 0 ? `Can't find end tag corresponding to start tag "${open.pop()}"` : shown;
+  if (open.length > 0) return `Can't find end tag corresponding to start tag "${open.pop()?.name}"`;
+  return { shown, entityBytes };
 }
 
 export function checkTelegram(request: Request): Verdict {
@@ -66,10 +76,12 @@ export function checkTelegram(request: Request): Verdict {
   if (data.message_thread_id === 1) return refuse('message thread not found');
   if (Buffer.byteLength(data.text) > 32_768) return refuse('text is too long');
 
-  const shown = readHtml(
+  const parsed = readHtml(
     data.parse_mode ? data.text : data.text.replace(/[&<]/g, (mark) => `&#${mark.charCodeAt(0)};`),
   );
-  if (typeof shown === 'string') return refuse(`can't parse entities: ${shown}`);
+  if (typeof parsed === 'string') return refuse(`can't parse entities: ${parsed}`);
+  const { shown, entityBytes } = parsed;
+  if (entityBytes > MOST_ENTITY_BYTES) return refuse('ENTITIES_TOO_LONG');
   if (shown.text.trim() === '') return refuse('message text is empty');
   if (shown.text.length > 4096) return refuse('message is too long');
   return { ...shown, preview: shown.text.split('\n')[0] ?? '' };
@@ -90,7 +102,7 @@ const answers = {
   gone: failure(403, 'Forbidden: bot was blocked by the user'),
 };
 
-/** A target is a chat's id. New channels are private chats, which have the quickest pace. */
+/** A target is a chat's id. New channels are private chats, which have the quickest pace, each with its own bot. */
 export function startTelegram(certificate: Certificate) {
   return startStandIn(certificate, {
     host: 'api.telegram.org',
@@ -103,6 +115,7 @@ export function startTelegram(certificate: Certificate) {
     },
     targetOf: (request) => message.pick({ chat_id: true }).safeParse(jsonOf(request)).data?.chat_id ?? '',
     check: checkTelegram,
+    overall: { perSecond: 30, answer: answers.retry, senderOf: ({ path }) => path.split('/')[1] ?? '' },
     accept: () => ({ status: 200, body: { ok: true, result: { message_id: 1 } } }),
   });
 }
