@@ -1,5 +1,8 @@
 import { z } from 'zod';
+import type { OutboundRequest } from '../egress/exchange.js';
 import { pastedUrl, type Normalised } from './chat/pasted-url.js';
+import { digestField } from './digest/setting.js';
+import { discordDigest, fitsDiscord } from './discord/digest.js';
 import { discordMessage } from './discord/message.js';
 import { interpretDiscord } from './discord/response.js';
 import type { Provider } from './provider.js';
@@ -28,7 +31,15 @@ const schema = z.strictObject({
     'what "Copy Webhook URL" gives under Edit Channel > Integrations, such as https://discord.com/api/webhooks/…/…',
     normalise,
   ),
+  digest: digestField,
 });
+
+function requestTo(webhook: string, body: string): OutboundRequest {
+  const url = new URL(webhook);
+  // Otherwise Discord answers 204 even for a message that it does not save.
+  url.searchParams.set('wait', 'true');
+  return { url, headers: { 'User-Agent': 'DiscordBot (https://cronengine.com, 1)' }, body };
+}
 
 export const discord: Provider<z.infer<typeof schema>> = {
   schema,
@@ -43,13 +54,9 @@ export const discord: Provider<z.infer<typeof schema>> = {
   // 30 a minute for a Discord channel, its threads included.
   pace: ({ url }) => ({ destination: url.replace(/\?.*/, ''), intervalMs: 2000 }),
 
-  render(settings, event) {
-    const url = new URL(settings.url);
-    // Otherwise Discord answers 204 even for a message that it does not save.
-    url.searchParams.set('wait', 'true');
-    const headers = { 'User-Agent': 'DiscordBot (https://cronengine.com, 1)' };
-    return { url, headers, body: discordMessage(summarise(event)) };
-  },
+  render: ({ url }, event) => requestTo(url, discordMessage(summarise(event))),
+
+  digest: { fits: fitsDiscord, render: ({ url }, summary) => requestTo(url, discordDigest(summary)) },
 
   interpret: interpretDiscord,
 };

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { DigestSummary } from './digest/summary.js';
 
 /** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */
 export type Outcome =
@@ -32,6 +33,13 @@ export interface Description {
   secrets: readonly string[];
 }
 
+/** How a type that people read shows many events in one message. */
+export interface DigestFormat<Settings extends object> {
+  /** Whether the message would be within the provider's limits. That of any one job must be. */
+  fits: (summary: DigestSummary) => boolean;
+  render(settings: Settings, summary: DigestSummary): OutboundRequest;
+}
+
 /** A channel type. Pure: it builds requests and reads responses, and sends nothing. */
 export interface Provider<Settings extends object> {
   /** A definition's fields besides `id` and `type`. Its output is what is stored, so it must accept that too. */
@@ -39,5 +47,7 @@ export interface Provider<Settings extends object> {
   describe(settings: Settings): Description;
   pace(settings: Settings): Pace;
   render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
+  /** A type that has this also puts `digestField` in its schema, as `digest`. */
+  digest?: DigestFormat<Settings>;
   interpret(response: InboundResponse, now: number): Outcome;
 }

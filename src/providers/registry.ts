@@ -1,6 +1,8 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import { chooseDigest } from './digest/choose.js';
+import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
 import type { Description, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
@@ -13,6 +15,13 @@ export interface Sender {
   describe(): Description;
   pace(): Pace;
   render(event: WebhookEvent, now: number): OutboundRequest;
+  /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
+  wantsDigests(byDefault: boolean): boolean;
+  /**
+   * One message for the first event and as many others as fit. `covered` is their indexes, ascending, and has
+   * all of a job's events or none. A job's `job.failed` and `job.recovered` must be in the order accepted.
+   */
+  digest(events: readonly WebhookEvent[]): { request: OutboundRequest; covered: number[] };
   interpret(response: InboundResponse, now: number): Outcome;
 }
 
@@ -22,6 +31,12 @@ function register<Settings extends object>(provider: Provider<Settings>): z.ZodT
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
     render: (event, now) => provider.render(settings, event, now),
+    wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
+    digest(events) {
+      if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
+      const { summary, covered } = chooseDigest(events, provider.digest.fits);
+      return { request: provider.digest.render(settings, summary), covered };
+    },
     interpret: (response, now) => provider.interpret(response, now),
   }));
 }

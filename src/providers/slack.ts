@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import type { OutboundRequest } from '../egress/exchange.js';
 import { pastedUrl, type Normalised } from './chat/pasted-url.js';
+import { digestField } from './digest/setting.js';
 import type { Provider } from './provider.js';
+import { fitsSlack, slackDigest } from './slack/digest.js';
 import { slackMessage } from './slack/message.js';
 import { interpretSlack } from './slack/response.js';
 import { summarise } from './summary.js';
@@ -21,7 +24,12 @@ const schema = z.strictObject({
     "the URL on your Slack app's Incoming Webhooks page, such as https://hooks.slack.com/services/T…/B…/…",
     normalise,
   ),
+  digest: digestField,
 });
+
+function requestTo(url: string, body: string): OutboundRequest {
+  return { url: new URL(url), headers: { 'User-Agent': 'CronEngine-Notify/1' }, body };
+}
 
 export const slack: Provider<z.infer<typeof schema>> = {
   schema,
@@ -35,11 +43,9 @@ export const slack: Provider<z.infer<typeof schema>> = {
 
   pace: ({ url }) => ({ destination: url, intervalMs: 1000 }),
 
-  render: ({ url }, event) => ({
-    url: new URL(url),
-    headers: { 'User-Agent': 'CronEngine-Notify/1' },
-    body: slackMessage(summarise(event)),
-  }),
+  render: ({ url }, event) => requestTo(url, slackMessage(summarise(event))),
+
+  digest: { fits: fitsSlack, render: ({ url }, summary) => requestTo(url, slackDigest(summary)) },
 
   interpret: interpretSlack,
 };

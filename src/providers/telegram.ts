@@ -1,11 +1,17 @@
+import type { OutboundRequest } from '../egress/exchange.js';
 import type { Provider } from './provider.js';
 import { summarise } from './summary.js';
+import { fitsTelegram, telegramDigest } from './telegram/digest.js';
 import { telegramMessage } from './telegram/message.js';
 import { interpretTelegram } from './telegram/response.js';
 import { schema, type TelegramSettings } from './telegram/settings.js';
 
 function urlOf({ bot_token }: TelegramSettings): string {
   return `https://api.telegram.org/bot${bot_token}/sendMessage`;
+}
+
+function requestTo(settings: TelegramSettings, body: string): OutboundRequest {
+  return { url: new URL(urlOf(settings)), headers: { 'User-Agent': 'CronEngine-Notify/1' }, body };
 }
 
 export const telegram: Provider<TelegramSettings> = {
@@ -27,11 +33,12 @@ export const telegram: Provider<TelegramSettings> = {
     intervalMs: /^\d/.test(chat_id) ? 1000 : 3000,
   }),
 
-  render: (settings, event) => ({
-    url: new URL(urlOf(settings)),
-    headers: { 'User-Agent': 'CronEngine-Notify/1' },
-    body: telegramMessage(summarise(event), settings),
-  }),
+  render: (settings, event) => requestTo(settings, telegramMessage(summarise(event), settings)),
+
+  digest: {
+    fits: fitsTelegram,
+    render: (settings, summary) => requestTo(settings, telegramDigest(summary, settings)),
+  },
 
   interpret: interpretTelegram,
 };

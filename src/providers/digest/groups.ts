@@ -1,0 +1,46 @@
+import { shorten } from '../../runtime/text.js';
+import { describeStatus } from '../summary.js';
+import { excerpt } from './excerpt.js';
+import type { WaitingJob } from './jobs.js';
+import { needsAttention, states } from './states.js';
+
+export interface GroupedJob extends WaitingJob {
+  /** As it is shown, or null for a job that needs no attention. */
+  error: string | null;
+}
+
+// A few errors are shown at length. Many are cut short, so that they leave room for the jobs.
+const ROOM_FOR_ERRORS = 1500;
+const LONGEST_ERROR = 300;
+const SHORTEST_ERROR = 90;
+
+export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+function errorOf({ state, current: { run } }: WaitingJob): string | null {
+  if (!needsAttention(state)) return null;
+  return excerpt(run.error ?? '', LONGEST_ERROR) ?? `HTTP status: ${describeStatus(run.http_status)}`;
+}
+
+export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
+  const read = jobs.map((job) => ({ ...job, error: errorOf(job) }));
+  const different = new Set(read.flatMap(({ error }) => error ?? [])).size;
+  const limit = Math.max(SHORTEST_ERROR, Math.floor(ROOM_FOR_ERRORS / different));
+  return read.map((job) => ({ ...job, error: job.error && shorten(job.error, limit) }));
+}
+
+/** By state, then with each error's jobs together, and otherwise as they were given. */
+export function byPreference(jobs: readonly GroupedJob[]): GroupedJob[] {
+  const byState = groupBy(jobs, ({ state }) => state);
+  return states.flatMap((state) =>
+    [...groupBy(byState.get(state) ?? [], ({ error }) => error).values()].flat(),
+  );
+}

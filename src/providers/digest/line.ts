@@ -1,0 +1,67 @@
+import { incidentSchema } from '../../contract/event.js';
+import { count, formatDuration } from '../chat/duration.js';
+import { toLink, type Link } from '../chat/link.js';
+import { downtimeMs } from '../summary.js';
+import { excerpt } from './excerpt.js';
+import type { WaitingJob } from './jobs.js';
+import { needsAttention } from './states.js';
+
+/** One job in a digest. `name` and `link` are users' text, not yet escaped. */
+export interface Line {
+  name: string;
+  link: Link | null;
+  note: string | null;
+}
+
+const LONGEST_NAME = 100;
+// A cut address leads nowhere, so a longer one is left out rather than take the room of other jobs.
+const LONGEST_LINK = 512;
+const LONGEST_MINOR_LINK = 120;
+
+function incidentNotes({ state, current, counts }: WaitingJob): (string | false)[] {
+  const recoveries = counts['job.recovered'];
+  if (state === 'runFailed') return [recoveries > 0 && 'had recovered'];
+  if (state === 'runSucceeded' || state === 'test') return [];
+  const { data } = incidentSchema.safeParse(current.incident);
+  if (state === 'failing') {
+    return [
+      recoveries > 0 && 'failed again',
+      data !== undefined && data.failures > 1 && `${data.failures} in a row`,
+    ];
+  }
+  if (recoveries > 1) return [`recovered ${recoveries} times`];
+  const downMs = data === undefined ? 0 : downtimeMs(current, data);
+  return [downMs > 0 && `down for ${formatDuration(downMs)}`];
+}
+
+function countNotes({ counts }: WaitingJob): (string | false)[] {
+  const { 'job.run.failed': failed, 'job.run.succeeded': succeeded, test } = counts;
+  return [
+    failed > 0 && `${count(failed, 'run')} failed`,
+    succeeded > 0 && `${count(succeeded, 'run')} succeeded`,
+    test > 0 && count(test, 'test'),
+  ];
+}
+
+function linkOf({ state, current }: WaitingJob): Link | null | 'too long' {
+  const text = current.job.history_url.trim();
+  if (text.length > LONGEST_LINK) return 'too long';
+  const link = toLink(text);
+  const longest = link?.isClickable === true && needsAttention(state) ? LONGEST_LINK : LONGEST_MINOR_LINK;
+  return link !== null && link.address.length > longest ? 'too long' : link;
+}
+
+export function lineOf(job: WaitingJob): Line {
+  const { id, name } = job.current.job;
+  const link = linkOf(job);
+  const notes = [
+    ...incidentNotes(job),
+    ...countNotes(job),
+    link === 'too long' && needsAttention(job.state) && `job ${id}, link too long to show`,
+  ].filter(Boolean);
+  return {
+    name: excerpt(name, LONGEST_NAME) ?? `job ${id}`,
+    link: link === 'too long' ? null : link,
+    note: notes.length > 0 ? notes.join(', ') : null,
+  };
+}

@@ -1,0 +1,43 @@
+import type { Line } from './line.js';
+import type { DigestSummary, Section } from './summary.js';
+
+/** How a format that is text with marks in it writes a digest's parts. */
+export interface Markup {
+  /** Given our own words. */
+  bold(text: string): string;
+  /** Given users' text, within a line. */
+  literal(text: string): string;
+  /** Given users' text, on a line of its own. */
+  block(text: string): string;
+  /** Given a URL of plain ASCII, and our own words. */
+  link(address: string, label: string): string;
+}
+
+export const plainText: Markup = {
+  bold: (text) => text,
+  literal: (text) => text,
+  block: (text) => text,
+  link: (_address, label) => label,
+};
+
+export function writeHeadline({ headline: { lead, name, rest } }: DigestSummary, markup: Markup): string {
+  return `${markup.bold(lead)}${name === null ? '' : ` (${markup.literal(name)})`}${rest}`;
+}
+
+/** The name is not the link's label: Discord reads no escapes in one, and Telegram cannot make one code. */
+function writeLine({ name, link, note }: Line, markup: Markup): string {
+  const address =
+    link && (link.isClickable ? markup.link(link.address, 'history') : markup.literal(link.address));
+  return `• ${markup.literal(name)}${note === null ? '' : ` (${note})`}${address === null ? '' : ` · ${address}`}`;
+}
+
+/** What follows a section's title, in pieces that each start a line. An error stays with its first job. */
+export function writeSection({ groups, unnamed }: Section, markup: Markup): string[] {
+  const pieces = groups.flatMap(({ error, lines }) =>
+    lines.map(
+      (line, index) =>
+        (index === 0 && error !== null ? `${markup.block(error)}\n` : '') + writeLine(line, markup),
+    ),
+  );
+  return unnamed === null ? pieces : [...pieces, unnamed];
+}

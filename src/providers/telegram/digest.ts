@@ -1,0 +1,36 @@
+import { plainText, writeHeadline, writeSection, type Markup } from '../digest/markup.js';
+import type { DigestSummary } from '../digest/summary.js';
+import { anchor, literal, telegramBody } from './markup.js';
+import type { TelegramSettings } from './settings.js';
+
+const LONGEST_TEXT = 4096;
+// Telegram ignores any further tag, which would leave users' text free to ping.
+const MOST_TAGS = 100;
+// Links bring ENTITIES_TOO_LONG at about 9,500. Even at three bytes each, this is also within 32,768 bytes.
+const LONGEST_HTML = 9000;
+
+const html: Markup = {
+  bold: (text) => `<b>${text}</b>`,
+  literal,
+  block: (text) => literal(text, 'pre'),
+  link: anchor,
+};
+
+function write(summary: DigestSummary, markup: Markup): string {
+  const sections = summary.sections.map((section) =>
+    [markup.bold(section.title), ...writeSection(section, markup)].join('\n'),
+  );
+  return [writeHeadline(summary, markup), ...sections, summary.footer].join('\n\n');
+}
+
+export function fitsTelegram(summary: DigestSummary): boolean {
+  const source = write(summary, html);
+  const tags = source.split('</').length - 1;
+  return (
+    tags <= MOST_TAGS && source.length <= LONGEST_HTML && write(summary, plainText).length <= LONGEST_TEXT
+  );
+}
+
+export function telegramDigest(summary: DigestSummary, settings: TelegramSettings): string {
+  return telegramBody(write(summary, html), settings);
+}
