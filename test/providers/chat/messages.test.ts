@@ -2,23 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { eventTypes } from '../../../src/contract/event.js';
 import { sampleEvent } from '../../support/events.js';
-import { checkDiscord, checkSlack, checkTelegram } from '../../support/stand-ins/index.js';
 import { chatTypes, senderOf } from './channels.js';
+import { anyLink, anyText } from './hostile.js';
+import { read } from './reading.js';
 
-const checks = { slack: checkSlack, discord: checkDiscord, telegram: checkTelegram };
 const HISTORY = 'https://cronengine.com/jobs/history?id=7';
 
-const markup = fc.constantFrom(
-  ...'< > & &amp; " \\ ` ``` * _ | [ ]( ) : <!channel> <@1> @everyone /start </code> 🔥'.split(' '),
-  ...['\ud83d', '\udd25', '\0', '\n', '\r', ' ', '\u200b', '\u202e', '\x1b[31m'],
-);
-const piece = fc.string({ unit: fc.oneof(markup, fc.string({ unit: 'binary', maxLength: 2 })) });
-const anyText = fc.oneof(
-  piece,
-  fc.tuple(piece, fc.oneof(piece, markup), fc.nat(3000)).map(([start, part, times]) => {
-    return (start + part.repeat(times)).slice(0, 8192);
-  }),
-);
 const anyEvent = fc.record({
   id: fc.stringMatching(/^[!-~][ -~]{0,198}[!-~]$/, { size: 'max' }),
   type: fc.constantFrom(...eventTypes),
@@ -26,13 +15,7 @@ const anyEvent = fc.record({
   incident: fc.oneof(fc.jsonValue(), fc.constant({ failures: 3, started_at: '1970-01-01T00:00:00Z' })),
   job: fc.record({
     name: anyText,
-    history_url: fc.oneof(
-      anyText,
-      fc.webUrl({ withQueryParameters: true, withFragments: true }),
-      fc
-        .tuple(fc.constantFrom('https://', 'https://a.example/', 'http://a.example?'), anyText)
-        .map((parts) => parts.join('')),
-    ),
+    history_url: anyLink,
   }),
   run: fc.record({
     error: fc.option(anyText),
@@ -47,14 +30,7 @@ describe.each(chatTypes)('%s', (type) => {
   /** What a reader sees. Every message must be accepted, ping nobody and keep its event ID. */
   function show(changes: Parameters<typeof sampleEvent>[0] = {}) {
     const event = sampleEvent(changes);
-    const { url, headers, body } = sender.render(event, 0);
-    const verdict = checks[type]({
-      path: url.pathname + url.search,
-      headers: { 'content-type': 'application/json', 'user-agent': headers['User-Agent'] },
-      body,
-    });
-    if ('problem' in verdict) throw new Error(`Refused: ${verdict.problem}`);
-    expect(verdict.pings).toEqual([]);
+    const verdict = read(type, sender.render(event, 0));
     expect(verdict.text).toContain(`Event ID: ${event.id}`);
     return verdict;
   }
