@@ -73,5 +73,6 @@ test.each(chatTypes)('%s takes any events, each once, with every failing job nam
       }
     }
   });
-  fc.assert(property, { seed: 11, numRuns: 60 });
+  // Shrinking hundreds of events would take many minutes.
+  fc.assert(property, { seed: 11, numRuns: 60, endOnFailure: true });
 });
