@@ -10,13 +10,16 @@ export interface OpenFields {
   maskedDestination: string;
   paceKey: string;
   paceMs: number;
+  /** Channels that have the same one share their provider's rate. */
+  senderKey: string | undefined;
 }
 
 export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
-  const { destination, intervalMs } = sender.pace();
+  const { destination, intervalMs, account } = sender.pace();
   return {
     maskedDestination: sender.describe().masked,
     paceKey: keyring.paceKey(destination),
     paceMs: intervalMs,
+    senderKey: account && keyring.paceKey(account),
   };
 }

@@ -23,7 +23,8 @@ interface Rekeyed {
   id: string;
   revision: string;
   previous: string;
-  paceKey: string | undefined;
+  paceKey?: string;
+  senderKey?: string | undefined;
   resealed?: { sealed: string; digest: string | undefined };
 }
 
@@ -41,9 +42,10 @@ const rekey = defineScript<{ channels: Rekeyed[] }, number>('channels/rekey', z.
 function withNewPaceKey(keyring: Keyring, channel: SealedChannel): Rekeyed {
   const unchanged = { id: channel.id, revision: channel.revision, previous: channel.sealed };
   try {
-    return { ...unchanged, paceKey: openFieldsOf(keyring, openChannel(keyring, channel).sender).paceKey };
+    const { paceKey, senderKey } = openFieldsOf(keyring, openChannel(keyring, channel).sender);
+    return { ...unchanged, paceKey, senderKey };
   } catch {
-    return { ...unchanged, paceKey: undefined };
+    return unchanged;
   }
 }
 

@@ -22,6 +22,7 @@ export const deliverySchema = z.object({
     .boolean()
     .describe('A later failure or recovery of this job is known to have reached this channel.'),
   test: z.boolean().describe("Whether it is an operator's test send."),
+  digest_id: z.string().nullable().describe('The same on all the deliveries that one digest covered.'),
   attempts: z.array(attemptSchema),
   event: eventSchema,
 });
@@ -56,11 +57,12 @@ const storedSchema = z
     reason: jsonText(reasonSchema).optional().catch(undefined),
     finishedAt: z.number().optional(),
     superseded: z.string().optional(),
+    digest: z.string().optional(),
     attempts: luaList(jsonText(attemptSchema).optional().catch(undefined)).transform((attempts) =>
       attempts.filter((attempt) => attempt !== undefined),
     ),
   })
-  .transform(({ id, data, state, reason, finishedAt, superseded, attempts }): Delivery => ({
+  .transform(({ id, data, state, reason, finishedAt, superseded, digest, attempts }): Delivery => ({
     id,
     ...tenantField(data.tenant),
     event_id: data.event.id,
@@ -72,6 +74,7 @@ const storedSchema = z
     finished_at: finishedAt === undefined ? null : new Date(finishedAt).toISOString(),
     superseded: superseded !== undefined,
     test: data.isTest,
+    digest_id: digest ?? null,
     attempts,
     event: data.event,
   }));

@@ -14,6 +14,7 @@ import { createReadableLogger, report, say } from './output.js';
 import { freePort, LOOPBACK, portOf } from './ports.js';
 import { startReceiver } from './receiver.js';
 import { DATA_FOLDER, readState, writeState, type State } from './state.js';
+import { showStorm, withExampleChat } from './storm.js';
 
 type Variables = Record<string, string | undefined>;
 type OnStop = (stop: () => unknown) => void;
@@ -24,6 +25,7 @@ async function completeSettings(given: Environment, state: State): Promise<Varia
   variables.NOTIFY_ENCRYPTION_KEYS ??= state.key;
   variables.NOTIFY_ADMIN_TOKEN ??= state.adminToken;
   variables.NOTIFY_BACKOFF_BASE_MS ??= '1000';
+  variables.NOTIFY_DIGESTS ??= 'true';
   const { host, adminPort, workerPort, allowedNetworks } = loadSettings(variables);
   variables.NOTIFY_ALLOWED_NETWORKS = [...new Set([...allowedNetworks, `${LOOPBACK}/32`])].join(',');
   variables.NOTIFY_ADMIN_PORT ??= String(await freePort(adminPort, host));
@@ -58,7 +60,7 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   // Naming an authority in code replaces those that Node took from this variable.
   const extraFile = process.env.NODE_EXTRA_CA_CERTS;
   const extra = extraFile && existsSync(extraFile) ? readFileSync(extraFile, 'utf8') : '';
-  const egress = createEgress(settings, `${receiver.certificate}\n${extra}`);
+  const egress = withExampleChat(createEgress(settings, `${receiver.certificate}\n${extra}`), receiver);
   const worker = await startWorker(settings, createReadableLogger('worker'), { egress });
   onStop(() => worker.stop());
   const admin = await startAdmin(settings, createReadableLogger('admin'));
@@ -84,6 +86,7 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   // Not awaited, so that Ctrl-C is obeyed while it runs.
   const stopped = new AbortController();
   const shown = showExample(notifier, exampleChannel, stopped.signal)
+    .then(() => showStorm(notifier, stopped.signal))
     .catch((error: unknown) => {
       if (!stopped.signal.aborted) say(`The example did not finish: ${messageOf(error)}`);
     })

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WebhookEvent } from '../contract/event.js';
+import type { Receipt } from '../intake/receipt.js';
 import type { Notifier } from '../notifier/notifier.js';
 import { codeOf } from '../runtime/errors.js';
 import { say } from './output.js';
@@ -51,14 +52,22 @@ export async function storeChannels(
   return id;
 }
 
-/** Sends the contract's example, and returns once it has finished or taken too long. */
-export async function showExample(notifier: Notifier, channel: string, signal: AbortSignal): Promise<void> {
-  say('', "Sending the contract's example:");
-  const [receipt] = await notifier.enqueue({ event: exampleEvent, channels: [channel] });
+/** Returns once the delivery has finished or taken too long. */
+export async function finished(
+  { deliveries }: Notifier,
+  receipt: Receipt,
+  signal: AbortSignal,
+): Promise<void> {
   const deadline = performance.now() + WAIT_MS;
   while (performance.now() < deadline) {
+    if ((await deliveries.get(receipt.delivery_id ?? '')).state !== 'pending') return;
     await sleep(POLL_MS, undefined, { signal });
-    if ((await notifier.deliveries.get(receipt?.delivery_id ?? '')).state !== 'pending') return;
   }
   say('The example is still pending.');
+}
+
+export async function showExample(notifier: Notifier, channel: string, signal: AbortSignal): Promise<void> {
+  say('', "Sending the contract's example:");
+  for (const receipt of await notifier.enqueue({ event: exampleEvent, channels: [channel] }))
+    await finished(notifier, receipt, signal);
 }

@@ -21,12 +21,14 @@ const entrySchema = z.object({
   event_id: z.string().nullish(),
   channel_id: z.string().nullish(),
   attempt: z.number().optional(),
+  covered: z.number().optional(),
   next_attempt_at: z.string().optional(),
 });
 
 function describe(entry: z.infer<typeof entrySchema>): string {
-  const { msg, error, reason, event_id, channel_id, attempt, next_attempt_at } = entry;
-  const subject = event_id && channel_id ? `${event_id} to ${channel_id}, ` : '';
+  const { msg, error, reason, event_id, channel_id, attempt, covered, next_attempt_at } = entry;
+  const what = covered === undefined ? event_id : `a digest of ${covered} events`;
+  const subject = what && channel_id ? `${what} to ${channel_id}, ` : '';
   if (attempt === undefined) return [subject + msg, reason?.message ?? error ?? []].flat().join(': ');
   const start = `${subject}attempt ${attempt}:`;
   if (reason === undefined) return `${start} delivered.`;

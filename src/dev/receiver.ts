@@ -3,18 +3,28 @@ import type { IncomingMessage } from 'node:http';
 import { createServer } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { generate } from 'selfsigned';
+import { z } from 'zod';
 import { verifyWebhook } from '../contract/verify.js';
 import { messageOf } from '../runtime/errors.js';
 import { urlOf } from '../runtime/probes.js';
+import { jsonText } from '../runtime/script.js';
 import { report, say } from './output.js';
 import { LOOPBACK } from './ports.js';
 
-const EXAMPLE_PATH = '/example';
+const [EXAMPLE_PATH, CHAT_PATH] = ['/example', '/chat'];
+
+const chatMessageSchema = jsonText(z.object({ text: z.string() }));
+
+const sayIndented = (lines: readonly string[]): void => {
+  say(...lines.map((line) => ' '.repeat(14) + line));
+};
 
 export interface LocalReceiver {
   url: string;
   /** Its first request is turned away, to show a retry, and the next is printed in full. */
   exampleUrl: string;
+  /** Prints the text of the example chat's message. */
+  chatUrl: string;
   certificate: string;
   stop(): void;
 }
@@ -35,6 +45,11 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
   async function receive(request: IncomingMessage): Promise<number> {
     const { headers, url } = request;
     const body = await buffer(request);
+    if (url === CHAT_PATH) {
+      const { text } = chatMessageSchema.parse(body.toString());
+      sayIndented(text.replace(/<[^>]*>/g, '').split('\n'));
+      return 200;
+    }
     const { id, type, job } = verifyWebhook({ body, headers, secret });
     const arrival = `${id} arrived (${type}, ${job.name}), signature verified.`;
     const turn = url === EXAMPLE_PATH ? ++exampleRequests : 0;
@@ -42,7 +57,7 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
     if (turn === 2) {
       const shown = Object.entries(headers).filter(([name]) => name.startsWith('x-cronengine-'));
       const lines = [...shown.map(([name, value]) => `${name}: ${String(value)}`), body.toString()];
-      say(...lines.map((line) => ' '.repeat(14) + line));
+      sayIndented(lines);
     }
     return turn === 1 ? 503 : 204;
   }
@@ -61,6 +76,7 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
   return {
     url,
     exampleUrl: url + EXAMPLE_PATH,
+    chatUrl: url + CHAT_PATH,
     certificate: cert,
     stop() {
       server.close().closeAllConnections();

@@ -14,6 +14,10 @@ const passSchema = z.object({
   isHanging: z.boolean(),
   /** On a retry, the addresses of its latest attempts, oldest first. */
   triedBefore: luaList(z.string()).optional(),
+  /** How many deliveries its channel has pending, if that is paced. */
+  waiting: z.number().optional(),
+  /** The most jobs that a digest may have, since one was refused. */
+  digestLimit: z.number().optional(),
   channel: sealedChannelSchema.extend({ paceKey: z.string(), paceMs: z.number() }),
 });
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { placementOf, type DeliveryData, type Placement } from '../deliveries/job.js';
 import type { Outcome } from '../providers/provider.js';
+import { providerLimits } from '../providers/registry.js';
 import { batched, batchResultsSchema, type BatchResult } from '../runtime/batch.js';
 import type { Reason } from '../runtime/errors.js';
 import { nameIn } from '../runtime/names.js';
@@ -8,6 +9,7 @@ import type { Store } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
 import type { Settings } from '../runtime/settings.js';
 import { answerSchema, type GateAnswer, type Pass } from './answer.js';
+import type { Waiting } from './gather.js';
 
 export const TEST_WAIT_MS = 15_000;
 export const MOST_FAULTS = 3;
@@ -32,6 +34,12 @@ export interface Report {
   isAboutDestination?: boolean | undefined;
   /** The attempt held its slot for long, whatever came of it. */
   isSlow?: boolean;
+  /** The channel's type, if the answer counts toward its provider's limit on invalid requests. */
+  invalidFor?: string | undefined;
+  /** Set when a digest was delivered. */
+  digest?: { id: string; others: readonly Waiting[] } | undefined;
+  /** The pass's `digestLimit` from now on. False lifts it. */
+  digestLimit?: number | false | undefined;
 }
 
 export interface Gate {
@@ -40,7 +48,9 @@ export interface Gate {
   /** Records the attempt and wakes whoever is next. Answers whether the next attempt should come early. */
   leave(id: string, data: DeliveryData, pass: Pass, report: Report): Promise<boolean>;
   /** To be called once a delivery that was told to wait is among BullMQ's delayed jobs. */
-  parked(data: DeliveryData): Promise<unknown>;
+  parked(id: string, data: DeliveryData): Promise<unknown>;
+  /** Ends some of what a digest has covered: on this delivery's channel, or on any. Says whether there may be more. */
+  cover(data?: DeliveryData): Promise<boolean>;
   /** Counts an error that will recur. Answers whether the delivery has now failed, for this reason. */
   countFault(id: string, data: DeliveryData | undefined, token: string, reason: Reason): Promise<boolean>;
   /** Mends lost wake-ups. Like `catchUp`, it does a bounded part and says whether there may be more. */
@@ -54,13 +64,22 @@ export interface Gate {
 const enterScript = defineScript<object, BatchResult[]>('gate/enter', batchResultsSchema);
 const leaveScript = defineScript<object, BatchResult[]>('gate/leave', batchResultsSchema);
 const parkedScript = defineScript<object, BatchResult[]>('gate/parked', batchResultsSchema);
+const coverScript = defineScript<object, boolean>('gate/cover', z.boolean());
 const countFaultScript = defineScript<object, boolean>('gate/count-fault', z.boolean());
 const sweepScript = defineScript<object, boolean>('gate/sweep', z.boolean());
 const catchUpScript = defineScript<object, boolean>('gate/catch-up', z.boolean());
 const reconcileScript = defineScript<object, boolean>('gate/reconcile', z.boolean());
 
-export function slotLimitsOf(settings: Settings): { channel: number; tenant: number } {
-  return { channel: settings.channelConcurrency, tenant: settings.tenantConcurrency };
+export function slotLimitsOf(settings: Settings): object {
+  return {
+    channel: settings.channelConcurrency,
+    tenant: settings.tenantConcurrency,
+    providers: providerLimits,
+  };
+}
+
+function coveredBy({ id, others }: NonNullable<Report['digest']>): object {
+  return { id, covered: others.map((other) => JSON.stringify({ id: other.id, ...placementOf(other.data) })) };
 }
 
 export function createGate(store: Store, settings: Settings): Gate {
@@ -79,16 +98,26 @@ export function createGate(store: Store, settings: Settings): Gate {
     }),
   );
   const leave = batched(z.boolean(), (calls: object[]) => leaveScript(store, { limits, probeGap, calls }));
-  const parked = batched(z.unknown(), (calls: string[]) => parkedScript(store, { limits, calls }));
+  const parked = batched(z.unknown(), (calls: object[]) => parkedScript(store, { limits, calls }));
 
   return {
     enter: (id, data, token) =>
       enter({ id, token, refusal: data.refusal, isTest: data.isTest, ...placementOf(data) }),
 
     leave: (id, data, { stamp, channel: { revision, paceKey, paceMs } }, report) =>
-      leave({ id, stamp, revision, paceKey, paceMs, ...placementOf(data), ...report }),
+      leave({
+        id,
+        stamp,
+        revision,
+        paceKey,
+        paceMs,
+        ...placementOf(data),
+        ...report,
+        digest: report.digest && coveredBy(report.digest),
+      }),
 
-    parked: ({ tenant, channel }) => parked(nameIn(tenant, channel)),
+    parked: (id, { tenant, channel }) => parked({ id, channel: nameIn(tenant, channel) }),
+    cover: (data) => coverScript(store, { limits, channel: data && nameIn(data.tenant, data.channel) }),
 
     countFault: (id, data, token, reason) =>
       countFaultScript(store, {

@@ -1,6 +1,7 @@
 import type { Queue } from 'bullmq';
 import { z } from 'zod';
 import { channelStatuses } from '../channels/record.js';
+import { providerLimits } from '../providers/registry.js';
 import type { Queues } from '../queues/queues.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
@@ -27,13 +28,14 @@ const statusSchema = z.object({
   pendingDeliveries: z.number(),
   /** Those that have lately had an event refused as `backlog_full`. */
   fullChannels: z.object({ count: z.number(), someIds: luaList(z.string()) }),
+  invalidRequests: z.record(z.string(), z.number()),
   channels: z.record(z.enum(channelStatuses), z.number()),
 });
 
 type Status = z.infer<typeof statusSchema>;
 export type FleetStatus = Omit<Status, keyof Queues> & Record<keyof Queues, QueueStatus>;
 
-const statusScript = defineScript<{ statuses: readonly string[] }, Status>(
+const statusScript = defineScript<{ statuses: readonly string[]; providers: object }, Status>(
   'notifier/fleet-status',
   statusSchema,
 );
@@ -51,7 +53,7 @@ function queueStatus({ due, oldestWaitingMs }: Status['inbox'], counts: Counts):
 /** The state of the whole deployment, the same from any process. */
 export async function readFleetStatus({ store, queues }: Fleet): Promise<FleetStatus> {
   const [status, inbox, deliveries] = await Promise.all([
-    statusScript(store, { statuses: channelStatuses }),
+    statusScript(store, { statuses: channelStatuses, providers: providerLimits }),
     countsOf(queues.inbox),
     countsOf(queues.deliveries),
   ]);

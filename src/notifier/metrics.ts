@@ -53,6 +53,12 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     'Channels whose every-run events were refused in the last five minutes.',
     status.fullChannels.count,
   );
+  gauge(
+    'invalid_requests',
+    'Recent answers that count toward a ban by the provider.',
+    status.invalidRequests,
+    'type',
+  );
   gauge('refused_inbox_messages', 'Refused inbox jobs that are still kept.', inbox.failed);
   if (info.usedBytes !== undefined) gauge('redis_memory_used_bytes', "Redis's used memory.", info.usedBytes);
   if (info.maxBytes !== undefined)

@@ -54,6 +54,13 @@ export const discord: Provider<z.infer<typeof schema>> = {
   // 30 a minute for a Discord channel, its threads included.
   pace: ({ url }) => ({ destination: url.replace(/\?.*/, ''), intervalMs: 2000 }),
 
+  // For each address that sends, which the fleet takes to be one.
+  limits: { perSecond: 50, invalid: { most: 10_000, withinMs: 600_000 } },
+
+  // 404 is not in that count, but Discord also restricts a sender that keeps calling deleted webhooks.
+  isInvalid: ({ status, headers }) =>
+    [401, 403, 404, 429].includes(status) && headers['x-ratelimit-scope'] !== 'shared',
+
   render: ({ url }, event) => requestTo(url, discordMessage(summarise(event))),
 
   digest: { fits: fitsDiscord, render: ({ url }, summary) => requestTo(url, discordDigest(summary)) },

@@ -21,6 +21,15 @@ export interface Pace {
   destination: string;
   /** The least time from the end of one request to the start of the next, or 0 for no limit. */
   intervalMs: number;
+  /** Channels that give the same text share the provider's `limits`; left out, all do. It is stored only as a digest. */
+  account?: string;
+}
+
+/** What a provider allows over all its destinations. */
+export interface Limits {
+  perSecond: number;
+  /** It bans a sender for `most` invalid requests within this time. */
+  invalid?: { most: number; withinMs: number };
 }
 
 export interface Description {
@@ -46,8 +55,12 @@ export interface Provider<Settings extends object> {
   schema: z.ZodType<Settings>;
   describe(settings: Settings): Description;
   pace(settings: Settings): Pace;
+  limits?: Limits;
+  /** Whether a response counts toward `limits.invalid`. */
+  isInvalid?(response: InboundResponse): boolean;
   render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
-  /** A type that has this also puts `digestField` in its schema, as `digest`. */
+  /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a
+   * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings>;
   interpret(response: InboundResponse, now: number): Outcome;
 }

@@ -4,7 +4,7 @@ import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
-import type { Description, Outcome, Pace, Provider } from './provider.js';
+import type { Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
@@ -23,10 +23,16 @@ export interface Sender {
    */
   digest(events: readonly WebhookEvent[]): { request: OutboundRequest; covered: number[] };
   interpret(response: InboundResponse, now: number): Outcome;
+  isInvalid(response: InboundResponse): boolean;
 }
 
-function register<Settings extends object>(provider: Provider<Settings>): z.ZodType<Sender> {
-  return provider.schema.transform((settings): Sender => ({
+interface Registered {
+  schema: z.ZodType<Sender>;
+  limits: Limits | undefined;
+}
+
+function register<Settings extends object>(provider: Provider<Settings>): Registered {
+  const schema = provider.schema.transform((settings): Sender => ({
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
@@ -38,13 +44,23 @@ function register<Settings extends object>(provider: Provider<Settings>): z.ZodT
       return { request: provider.digest.render(settings, summary), covered };
     },
     interpret: (response, now) => provider.interpret(response, now),
+    isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
+  return { schema, limits: provider.limits };
 }
 
+const registered = Object.entries({
+  webhook: register(webhook),
+  slack: register(slack),
+  discord: register(discord),
+  telegram: register(telegram),
+});
+
 /** By channel type: the schema that turns a definition's own fields into a sender. */
-export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map([
-  ['webhook', register(webhook)],
-  ['slack', register(slack)],
-  ['discord', register(discord)],
-  ['telegram', register(telegram)],
-]);
+export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map(
+  registered.map(([type, { schema }]) => [type, schema]),
+);
+
+export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(
+  registered.map(([type, { limits }]) => [type, limits]),
+);

@@ -31,7 +31,10 @@ export const telegram: Provider<TelegramSettings> = {
   pace: ({ bot_token, chat_id }) => ({
     destination: `${bot_token}/${chat_id}`,
     intervalMs: /^\d/.test(chat_id) ? 1000 : 3000,
+    account: bot_token,
   }),
+
+  limits: { perSecond: 30 },
 
   render: (settings, event) => requestTo(settings, telegramMessage(summarise(event), settings)),
 

@@ -37,6 +37,8 @@ function isRedisUrl(text: string): boolean {
 const isHostName = (text: string): boolean => parseHostName(text) !== undefined;
 const isNetwork = (text: string): boolean => parseNetwork(text) !== undefined;
 
+const flag = z.stringbool('must be true or false').default(false);
+
 const settingsSchema = z.object({
   redisUrl: z
     .string()
@@ -46,7 +48,7 @@ const settingsSchema = z.object({
   redisSentinels: list((entry) => parseEndpoint(entry, 26379) !== undefined, 'host:port').default([]),
   redisSentinelName: z.string().optional(),
   redisSentinelPassword: z.string().optional(),
-  redisCluster: z.stringbool('must be true or false').default(false),
+  redisCluster: flag,
   redisReplicas: whole(0, 100, 0),
   prefix: z
     .string()
@@ -80,6 +82,7 @@ const settingsSchema = z.object({
   channelConcurrency: whole(1, 1000, 8),
   tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
   channelBacklog: whole(1, 1_000_000_000, 100_000),
+  digests: flag,
   timeoutMs: whole(1, 600_000, 10_000),
   maxAttempts: whole(1, 1_000_000, 40),
   backoffBaseMs: whole(1, LONGEST_TIMER_MS, 5000),

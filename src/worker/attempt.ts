@@ -1,7 +1,7 @@
 import type { OpenChannel } from '../channels/opener.js';
-import type { WebhookEvent } from '../contract/event.js';
 import type { Attempt } from '../deliveries/job.js';
 import type { Egress } from '../egress/egress.js';
+import type { OutboundRequest } from '../egress/exchange.js';
 import type { Outcome } from '../providers/provider.js';
 import type { Reason } from '../runtime/errors.js';
 import { ShortageError } from './shortage.js';
@@ -10,6 +10,8 @@ const RESPONSE_BYTES_KEPT = 1024;
 
 export interface AttemptResult {
   outcome: Outcome;
+  /** The answer counts toward the provider's limit on invalid requests. */
+  isInvalid?: boolean;
   record: Omit<Attempt, 'next_attempt_at'>;
 }
 
@@ -24,11 +26,11 @@ function firstBytes(text: string): string {
 export async function attempt(
   egress: Egress,
   channel: OpenChannel,
-  event: WebhookEvent,
+  render: (now: number) => OutboundRequest,
   triedBefore?: readonly string[],
 ): Promise<AttemptResult> {
   const [startedAt, started] = [Date.now(), performance.now()];
-  const sent = await egress.send(channel.sender.render(event, startedAt), triedBefore);
+  const sent = await egress.send(render(startedAt), triedBefore);
   const at = new Date(startedAt).toISOString();
   const duration_ms = Math.round(performance.now() - started);
 
@@ -49,5 +51,10 @@ export async function attempt(
     error = { code: outcome.kind === 'gone' ? 'channel_gone' : 'http_status', message };
   }
   const body = firstBytes(channel.mask(response.body, response.isCut));
-  return { outcome, record: { at, address, status: response.status, error, duration_ms, response: body } };
+  const isInvalid = channel.sender.isInvalid(response);
+  return {
+    outcome,
+    isInvalid,
+    record: { at, address, status: response.status, error, duration_ms, response: body },
+  };
 }

@@ -4,14 +4,16 @@ import { createOpener, type OpenChannel } from '../channels/opener.js';
 import { learn } from '../channels/writes.js';
 import { acceptedAt, type Attempt, type DeliveryData } from '../deliveries/job.js';
 import type { Egress } from '../egress/egress.js';
+import type { OutboundRequest } from '../egress/exchange.js';
 import type { Pass } from '../gate/answer.js';
 import type { Gate } from '../gate/gate.js';
 import { isAboutDestination } from '../providers/blame.js';
 import { NotifyError, type Reason } from '../runtime/errors.js';
-import type { Logger } from '../runtime/logger.js';
+import type { Complain, Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
 import { attempt, type AttemptResult } from './attempt.js';
+import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
 import { nextStep } from './retry-policy.js';
@@ -33,6 +35,7 @@ export interface DeliveryParts {
   egress: Egress;
   metrics: DeliveryMetrics;
   logger: Logger;
+  complain: Complain;
 }
 
 /** It was delivered if there is no reason, and has failed if there is no retry. */
@@ -52,12 +55,16 @@ export function logFieldsOf(id: string, data: DeliveryData | undefined): object 
   };
 }
 
+function checkFresh(expectedAt: number): void {
+  if (performance.now() > expectedAt + STALE_PASS_MS)
+    throw new NotifyError('unavailable', 'The worker stood still for too long.');
+}
+
 /** Channels that hang time out together. Their next handshakes, all at once, would stall healthy ones. */
 async function stagger(timeoutMs: number): Promise<void> {
   const [started, waitMs] = [performance.now(), Math.random() * Math.min(timeoutMs / 5, LONGEST_STAGGER_MS)];
   await sleep(waitMs);
-  if (performance.now() - started > waitMs + STALE_PASS_MS)
-    throw new NotifyError('unavailable', 'The worker stood still for too long.');
+  checkFresh(started + waitMs);
 }
 
 /** Makes the attempt that the gate has let through, and records it. It throws for trouble of our own. */
@@ -69,11 +76,18 @@ export function createDeliver(
 
   return async (id, data, pass) => {
     let channel: OpenChannel;
+    let digest: Digest | undefined;
     let result: AttemptResult;
     try {
       if (pass.isHanging) await stagger(settings.timeoutMs);
-      channel = open(pass.channel);
-      result = await attempt(egress, channel, data.event, pass.triedBefore);
+      const { sender } = (channel = open(pass.channel));
+      if (wantsDigest(settings, sender, data, pass)) {
+        const started = performance.now();
+        digest = await prepareDigest(parts, sender, { id, data }, pass.digestLimit);
+        checkFresh(started);
+      }
+      const render = (now: number): OutboundRequest => digest?.request ?? sender.render(data.event, now);
+      result = await attempt(egress, channel, render, pass.triedBefore);
     } catch (error) {
       await gate.leave(id, data, pass, { outcome: 'postponed' });
       throw asRecurring(error);
@@ -81,7 +95,13 @@ export function createDeliver(
 
     const { outcome, record } = result;
     const { error, duration_ms } = record;
-    const step = nextStep(settings, outcome, pass, { isTest: data.isTest === true, durationMs: duration_ms });
+    const isPermanent = outcome.kind === 'failed';
+    const isRefused = isPermanent && !isAboutDestination(record.status);
+    const step = nextStep(settings, outcome, pass, {
+      isTest: data.isTest === true,
+      durationMs: duration_ms,
+      isRefusedDigest: isRefused && digest !== undefined,
+    });
     const { retryInMs } = step;
     const next_attempt_at = retryInMs === undefined ? null : new Date(Date.now() + retryInMs).toISOString();
     metrics.attempted(channel.type, outcome.kind, duration_ms);
@@ -90,6 +110,8 @@ export function createDeliver(
       Object.assign(logFieldsOf(id, data), {
         channel_type: channel.type,
         attempt: step.attemptsSpent,
+        digest_id: digest?.id,
+        covered: digest && digest.others.length + 1,
         outcome: outcome.kind,
         address: record.address,
         status: record.status,
@@ -105,12 +127,19 @@ export function createDeliver(
       reason: error ? JSON.stringify(error) : undefined,
       attempt: JSON.stringify(Object.assign(record, { next_attempt_at }) satisfies Attempt),
       pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
-      isAboutDestination: outcome.kind === 'failed' ? isAboutDestination(record.status) : undefined,
+      isAboutDestination: isPermanent ? !isRefused : undefined,
+      invalidFor: result.isInvalid ? channel.type : undefined,
+      digest: error ? undefined : digest,
+      digestLimit: nextDigestLimit(pass.digestLimit, digest, { isDelivered: !error, isRefused }),
       isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout',
       ...step,
     });
     if (outcome.kind === 'moved') await learn(store, keyring, channel, channel.changed(outcome.changes));
-    if (error === null) metrics.delivered(channel.type, Date.now() - acceptedAt(id));
+    if (error === null) {
+      for (const each of [{ id }, ...(digest?.others ?? [])])
+        metrics.delivered(channel.type, Date.now() - acceptedAt(each.id));
+      while (digest && (await gate.cover(data)));
+    }
     if (retryInMs === undefined) return { reason: error };
     return { reason: error, retryInMs: isEarly ? Math.min(retryInMs, EARLY_RETRY_MS) : retryInMs };
   };

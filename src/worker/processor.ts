@@ -10,7 +10,6 @@ import type { GateAnswer } from '../gate/answer.js';
 import { MOST_FAULTS } from '../gate/gate.js';
 import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../queues/internals.js';
 import { messageOf, RecurringError, type Reason } from '../runtime/errors.js';
-import type { Complain } from '../runtime/logger.js';
 import { RetryError } from './backoff.js';
 import { createDeliver, logFieldsOf, STALE_PASS_MS, type DeliveryParts } from './deliver.js';
 import { createShortageReport, ShortageError } from './shortage.js';
@@ -21,7 +20,7 @@ type Processor = (job: Job<unknown>, token?: string) => Promise<void>;
 type Verdict = Error | undefined;
 
 /** The BullMQ side of a delivery: the one place where outcomes become exceptions. */
-export function createProcessor(parts: DeliveryParts & { complain: Complain }): Processor {
+export function createProcessor(parts: DeliveryParts): Processor {
   const { gate, metrics, logger, complain } = parts;
   const deliver = createDeliver(parts);
   const reportShortage = createShortageReport(parts);
@@ -50,7 +49,7 @@ export function createProcessor(parts: DeliveryParts & { complain: Complain }): 
       case 'wait':
         await job.moveToDelayed(Date.now() + answer.waitMs, token);
         // The sweep does the same, should this fail.
-        gate.parked(data).catch(() => undefined);
+        gate.parked(id, data).catch(() => undefined);
         return new DelayedError();
       case 'refuse':
         logger.warn({ ...logFieldsOf(id, data), reason: answer.reason }, 'not sent');

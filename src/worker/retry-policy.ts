@@ -15,10 +15,12 @@ export function nextStep(
   settings: Settings,
   outcome: Outcome,
   pass: Pick<Pass, 'attemptsSpent' | 'dueInMs'>,
-  { isTest, durationMs }: { isTest: boolean; durationMs: number },
+  { isTest, durationMs, isRefusedDigest }: { isTest: boolean; durationMs: number; isRefusedDigest?: boolean },
 ): NextStep {
   const asked = 'pauseMs' in outcome ? outcome.pauseMs : undefined;
   const pauseMs = asked === undefined ? undefined : Math.ceil(Math.min(asked, settings.retryAfterMaxMs));
+  // That may be for another job's words, so it goes again with fewer, at no cost.
+  if (isRefusedDigest) return { attemptsSpent: pass.attemptsSpent, pauseMs, retryInMs: 0 };
   const attemptsSpent = pass.attemptsSpent + (pass.dueInMs === undefined ? 1 : 0);
   const ended = { attemptsSpent, pauseMs };
 

@@ -84,6 +84,7 @@ export function startUpkeep({ settings, store, queues, keyring, gate, complain }
       await Promise.all([
         beat(),
         tryTo('catch up on changed channels', () => inSteps(() => gate.catchUp())),
+        tryTo('end what digests have covered', () => inSteps(() => gate.cover())),
         tryTo('sweep the gate', () => inSteps(() => gate.sweep(), MOST_SWEEPS)),
         tryTo('reconcile pending deliveries', () => gate.reconcile()),
         tryTo('prune history', () => inSteps(() => pruneHistory(store, settings))),

@@ -5,7 +5,7 @@ import { generateKey } from '../../src/channels/keyring.js';
 import { putChannels } from '../../src/channels/writes.js';
 import type { EventType } from '../../src/contract/event.js';
 import type { Pass } from '../../src/gate/answer.js';
-import { createGate } from '../../src/gate/gate.js';
+import { createGate, type Report } from '../../src/gate/gate.js';
 import { openContext } from '../../src/notifier/context.js';
 import { notifierOn } from '../../src/notifier/notifier.js';
 import type { Outcome } from '../../src/providers/provider.js';
@@ -65,7 +65,7 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
     if (answer.verdict === 'go') inFlight.set(id, { job, pass: answer });
     else if (answer.verdict === 'wait') {
       await job.moveToDelayed(Date.now() + answer.waitMs, TOKEN);
-      if (!diesParking) await gate.parked(job.data);
+      if (!diesParking) await gate.parked(id, job.data);
     } else await end(job, 'reason' in answer && answer.reason !== undefined);
     return { id, answer };
   }
@@ -103,7 +103,11 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
     },
 
     /** Ends an attempt. With `diesAfter`, the gate hears of it and BullMQ does not. Says whether the delivery ended. */
-    async answer(id: string, outcome: Outcome, { diesAfter = false, isSlow = false } = {}) {
+    async answer(
+      id: string,
+      outcome: Outcome,
+      { diesAfter = false, ...more }: Partial<Report> & { diesAfter?: boolean } = {},
+    ) {
       const { job, pass } = land(id);
       const next = nextStep(settings, outcome, pass, { isTest: false, durationMs: 0 });
       // Without its random part, so that a seed gives the same run.
@@ -113,7 +117,8 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
         ...outcome,
         ...next,
         retryInMs,
-        isSlow,
+        attempt: '{}',
+        ...more,
         outcome: outcome.kind,
         reason: 'message' in outcome ? JSON.stringify({ code, message: outcome.message }) : undefined,
       });
@@ -133,6 +138,7 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
 
     async upkeep() {
       while (await gate.catchUp());
+      while (await gate.cover());
       await gate.sweep();
       await gate.reconcile();
     },

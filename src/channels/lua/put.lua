@@ -1,7 +1,7 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
 -- or its tenant erased.
 -- Input:  format, keyIds, definitions: a list of
---         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, enqueuedAt? }
+--         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, enqueuedAt? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is; or null, with nothing
 --         stored, if none of the keys is one that the fleet uses
 
@@ -58,6 +58,7 @@ local function put(definition)
     tenants.register(names.tenantOf(id))
     redis.call('PERSIST', key)
   end
+  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow', 'senderKey', 'digestLimit')
   hash.write(key, {
     format = input.format,
     type = definition.type,
@@ -68,8 +69,8 @@ local function put(definition)
     signed = definition.isSigned and 1 or 0,
     paceKey = definition.paceKey,
     paceMs = definition.paceMs,
+    senderKey = definition.senderKey,
   })
-  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow')
   health.forgetFailures(id)
 end
 

@@ -1,5 +1,6 @@
 -- Replaces what an encryption key has made of channels. One that was written since it was read is left alone.
--- Input:  channels: a list of { id, revision, previous: its sealed text, paceKey?, resealed?: { sealed, digest } }
+-- Input:  channels: a list of { id, revision, previous: its sealed text, paceKey?, senderKey?,
+--         resealed?: { sealed, digest } }
 -- Output: how many were changed
 
 local channels = require('channels/channel')
@@ -19,6 +20,9 @@ for _, change in ipairs(input.channels) do
     end
     if change.paceKey then
       pace.rename(channel, change.paceKey)
+    end
+    if change.senderKey then
+      redis.call('HSET', keys.channel(change.id), 'senderKey', change.senderKey)
     end
     count = count + 1
   end

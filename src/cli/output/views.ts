@@ -84,6 +84,7 @@ export function describeDelivery(delivery: Delivery): string[] {
       Reason: state === 'delivered' ? undefined : describeReason(reason),
       Next: nextStepOf(delivery),
       Delivery: test ? `${id} (a test send)` : id,
+      Digest: delivery.digest_id,
       Event: `${event.id} (${event.type})`,
       Job: `${event.job.id} (${shorten(event.job.name, 200)})`,
       Channel: channel_id,

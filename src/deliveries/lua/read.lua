@@ -1,7 +1,7 @@
 -- Reads deliveries from the start of a list, until it has read its share.
 -- Input:  ids
--- Output: deliveries: a list of { id, data, attempts, state?, reason?, finishedAt?, superseded? }, without those
---         that do not exist; count: how many of the ids it looked at
+-- Output: deliveries: a list of { id, data, attempts, state?, reason?, finishedAt?, superseded?, digest? },
+--         without those that do not exist; count: how many of the ids it looked at
 
 local bullmq = require('queues/bullmq')
 local input = require('runtime/request').input
@@ -15,7 +15,7 @@ while count < #input.ids and bytes < MOST_BYTES do
   local id = input.ids[count]
   local data = bullmq.data(bullmq.deliveries, id)
   if data then
-    local delivery = record.read(id, 'state', 'reason', 'superseded')
+    local delivery = record.read(id, 'state', 'reason', 'superseded', 'digest')
     delivery.id, delivery.data = id, data
     delivery.finishedAt = bullmq.finishedAt(bullmq.deliveries, id)
     delivery.attempts = bullmq.logLines(bullmq.deliveries, id)

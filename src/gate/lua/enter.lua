@@ -2,7 +2,7 @@
 -- Input:  limits: as in gate/slots, leaseMs, longestHoldMs, testWaitMs, and calls: a list of
 --         { the delivery as in gate/moves, isTest?, refusal?: intake's, token: the job's lock }
 -- Output: for each call, a value with one of these verdicts, or a fault
---         go:     stamp, attemptsSpent, dueInMs?, isHanging, triedBefore?, channel
+--         go:     stamp, attemptsSpent, dueInMs?, isHanging, triedBefore?, waiting?, digestLimit?, channel
 --         wait:   waitMs
 --         refuse: reason
 --         ended:  reason?; it had ended, and its worker died before telling BullMQ
@@ -19,6 +19,8 @@ local moves = require('gate/moves')
 local obstacle = require('gate/obstacle')
 local order = require('gate/order')
 local pace = require('channels/pace')
+local pending = require('channels/pending')
+local rates = require('gate/rates')
 local record = require('deliveries/record')
 local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
@@ -101,17 +103,24 @@ local function go(delivery, stored, channel, shares)
     and not delivery.isTest
     and cjson.decode(channel.reason or '{}').code == 'timeout'
   -- The channel has had its turn, and lines up again for its next.
-  local hadPlaces = #shares > 0 and #shareLine.leaveAll(channel.id) > 0
-  if stored.heldBy or hadPlaces then
+  local places = #shares > 0 and shareLine.leaveAll(channel.id) or {}
+  local stamp = moves.start(delivery, channel, shares, input.leaseMs, stored.heldBy)
+  if stored.heldBy or places[1] then
     waking.note(channel.id)
+  end
+  -- Nobody else will tell the next in line when a provider's rate lets it go.
+  if places[1] and rates.isRate(places[#places]) then
+    waking.noteShares({ places[#places] }, input.limits)
   end
   return {
     verdict = 'go',
-    stamp = moves.start(delivery, channel, shares, input.leaseMs, stored.heldBy),
+    stamp = stamp,
     attemptsSpent = tonumber(stored.spent) or 0,
     dueInMs = stored.dueInMs > 0 and stored.dueInMs or nil,
     isHanging = isHanging,
     triedBefore = stored.spent and addressesTried(delivery.id) or nil,
+    waiting = channel.paceMs > 0 and pending.count(channel.id) or nil,
+    digestLimit = tonumber(channel.digestLimit),
     channel = {
       id = channel.id,
       revision = channel.revision,
@@ -152,9 +161,9 @@ end
 
 -- Someone is waiting for its result, so it does not sit out a long pause.
 local function enterTest(delivery, stored, channel)
-  local found = obstacle.ofChannel(channel, line.TEST_RANK, input.limits)
-  if not found then
-    return go(delivery, stored, channel, {})
+  local shares = slots.sharesOf(channel, input.limits, true)
+  if obstacle.room(channel, line.TEST_RANK, shares, input.limits) > 0 then
+    return go(delivery, stored, channel, shares)
   end
   local pauseMs = pace.pauseLeft(channel)
   if pauseMs > input.testWaitMs - stored.ageMs then

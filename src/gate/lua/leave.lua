@@ -3,32 +3,30 @@
 --         { the delivery as in gate/moves }
 --         with the pass's { stamp, revision, paceKey, paceMs }
 --         and the report's { outcome, reason?, attempt?, retryInMs?, attemptsSpent?, pauseMs?, pausesProvider?,
---         isAboutDestination?, isSlow? }
+--         isAboutDestination?, isSlow?, invalidFor?: a channel type, digestLimit?: false lifts it,
+--         digest?: { id, covered: each delivery as JSON text } }
 -- Output: for each call, a value that says whether its next attempt should come early, or a fault
 
 local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
+local covered = require('gate/covered')
 local health = require('channels/health')
 local hosts = require('gate/hosts')
 local input = require('runtime/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local pace = require('channels/pace')
+local rates = require('gate/rates')
 local record = require('deliveries/record')
-local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local turns = require('gate/turns')
 local waking = require('gate/waking')
-
-local MOST_ATTEMPTS_KEPT = 100
 
 local function recordSpeed(channel, isSlow)
   if isSlow or slots.dependsOnHost(channel) then
     local host = hosts.of(channel)
     hosts.record(host, isSlow)
-    for _, share in ipairs({ slots.hostShares(host) }) do
-      waking.note(shareLine.next(share, input.limits))
-    end
+    waking.noteShares({ slots.hostShares(host) }, input.limits)
   end
   health.recordSpeed(channel, isSlow)
 end
@@ -53,9 +51,10 @@ local function leave(call)
   if stored.pass ~= call.stamp then
     return false
   end
-  local shares = moves.endAttempt(call, call, stored.shares)
-  if call.attempt and not bullmq.log(bullmq.deliveries, call.id, call.attempt, MOST_ATTEMPTS_KEPT) then
-    bullmq.forgetFailure(bullmq.deliveries, call.id)
+  local restMs = call.invalidFor and rates.recordInvalid(call.invalidFor, call.id, input.limits) or nil
+  local shares = moves.endAttempt(call, call, stored.shares, restMs)
+  if call.attempt then
+    record.logAttempt(call.id, call.attempt)
   end
 
   local channel = health.read(call.channel)
@@ -74,13 +73,17 @@ local function leave(call)
   if isCurrent and call.outcome ~= 'postponed' then
     recordSpeed(channel, call.isSlow)
     recordHealth(channel, call)
+    health.limitDigests(channel.id, call.digestLimit)
   end
 
   local isEarly = stored.isHurried ~= nil or not isCurrent
   if call.retryInMs then
     moves.backOff(call, call.attemptsSpent, call.retryInMs, isEarly)
   elseif call.outcome == 'delivered' then
-    moves.deliver(call)
+    moves.deliver(call, call.digest and call.digest.id)
+    if call.digest then
+      covered.keep(call.channel, { id = call.digest.id, attempt = call.attempt }, call.digest.covered)
+    end
   elseif call.outcome ~= 'postponed' then
     moves.fail(call, call.reason)
   end
@@ -89,9 +92,7 @@ local function leave(call)
   if call.paceMs > 0 then
     waking.note((turns.next(call.paceKey)))
   end
-  for _, share in ipairs(shares) do
-    waking.note(shareLine.next(share, input.limits))
-  end
+  waking.noteShares(shares, input.limits)
   return isEarly
 end
 

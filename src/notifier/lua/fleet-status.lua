@@ -1,12 +1,13 @@
 -- What BullMQ's own counts do not tell of the deployment.
--- Input:  statuses: the channel statuses to count
+-- Input:  statuses: the channel statuses to count; providers: as in gate/rates
 -- Output: workers, pendingDeliveries, channels: counts by status, fullChannels: { count, someIds },
---         and inbox and deliveries: { due, oldestWaitingMs }
+--         invalidRequests: counts by channel type, and inbox and deliveries: { due, oldestWaitingMs }
 
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
+local rates = require('gate/rates')
 
 -- A retry that is due stays among the delayed jobs for as long as every worker is busy.
 local function statusOf(queue)
@@ -23,7 +24,12 @@ local channels = {}
 for _, status in ipairs(input.statuses) do
   channels[status] = redis.call('ZCARD', keys.channels(status))
 end
+local invalidRequests = {}
+for channelType, limits in pairs(input.providers) do
+  invalidRequests[channelType] = limits.invalid and rates.countInvalid(channelType, limits.invalid)
+end
 return cjson.encode({
+  invalidRequests = invalidRequests,
   workers = redis.call('ZCOUNT', keys.fleet('workers'), clock.now, '+inf'),
   pendingDeliveries = redis.call('ZCARD', keys.history('pending')),
   channels = channels,

@@ -119,6 +119,15 @@ function health.recordSpeed(channel, isSlow)
   end
 end
 
+-- The most jobs that its next digest may have. False lifts the limit, and nil leaves it.
+function health.limitDigests(id, limit)
+  if limit then
+    redis.call('HSET', keys.channel(id), 'digestLimit', limit)
+  elseif limit == false then
+    redis.call('HDEL', keys.channel(id), 'digestLimit')
+  end
+end
+
 -- Says whether the channel's attempts had been spaced.
 function health.recordSuccess(channel)
   local isUnwell = channel.failures > 0 or channel.goneUntil or channel.isBroken

@@ -1,4 +1,4 @@
--- The ids of each channel's unfinished deliveries, kept only to be counted: for the channel, and for its tenant.
+-- The ids of each channel's unfinished deliveries, by which they are counted, for their tenant too, and found for a digest.
 
 local keys = require('runtime/keys')
 local names = require('runtime/names')
@@ -31,11 +31,15 @@ function pending.count(channelId)
   return math.max(redis.call('SCARD', keys.gate('pending', channelId)), waiting)
 end
 
+function pending.sample(channelId, size)
+  return redis.call('SRANDMEMBER', keys.gate('pending', channelId), size)
+end
+
 -- A delivery stays in the set if the first release finishes it, or it is removed by hand. Gives how many of a
 -- sample were such, and are now out.
 function pending.mend(channelId, sampleSize, isUnfinished)
   local removed = 0
-  for _, id in ipairs(redis.call('SRANDMEMBER', keys.gate('pending', channelId), sampleSize)) do
+  for _, id in ipairs(pending.sample(channelId, sampleSize)) do
     if not isUnfinished(id) then
       pending.remove(channelId, id)
       removed = removed + 1

@@ -7,6 +7,8 @@ local names = require('runtime/names')
 
 local record = {}
 
+local MOST_ATTEMPTS_KEPT = 100
+
 function record.key(id)
   return bullmq.jobKey(bullmq.deliveries, id)
 end
@@ -26,6 +28,7 @@ function record.parse(id, text)
     event = event.id,
     isOrdered = event.type == 'job.failed' or event.type == 'job.recovered',
     refusal = data.refusal,
+    isTest = data.isTest,
   }
 end
 
@@ -39,6 +42,13 @@ end
 
 function record.isInFlight(id)
   return redis.call('HEXISTS', record.key(id), 'pass') == 1
+end
+
+-- BullMQ would go on showing why the attempt before it failed.
+function record.logAttempt(id, attempt)
+  if not bullmq.log(bullmq.deliveries, id, attempt, MOST_ATTEMPTS_KEPT) then
+    bullmq.forgetFailure(bullmq.deliveries, id)
+  end
 end
 
 -- Has a sleeping delivery ask the gate again, now or after a wait. It does nothing to one that is awake.

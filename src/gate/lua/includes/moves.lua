@@ -71,7 +71,7 @@ function moves.waitForOlder(delivery)
   redis.call('HSET', record.key(delivery.id), 'heldBy', 'order', 'waitsFor', order.previous(delivery))
 end
 
--- Gives the stamp that names this attempt. A test send takes no slot.
+-- Gives the stamp that names this attempt.
 function moves.start(delivery, channel, shares, leaseMs, wasWaiting)
   local stamp = string.format('%x', clock.microseconds)
   if #shares > 0 then
@@ -79,9 +79,7 @@ function moves.start(delivery, channel, shares, leaseMs, wasWaiting)
   else
     redis.call('HSET', record.key(delivery.id), 'pass', stamp)
   end
-  if not delivery.isTest then
-    slots.take(channel.id, shares, delivery.id, leaseMs)
-  end
+  slots.take(channel.id, shares, delivery.id, leaseMs, delivery.isTest)
   pace.occupy(channel, delivery.id, leaseMs)
   if wasWaiting then
     stopWaiting(delivery)
@@ -91,12 +89,12 @@ end
 
 -- Gives back all that an attempt held, and names the shares among that. `held` is { paceKey, paceMs }, as they were
 -- at its start, and `sharesText` the record's field.
-function moves.endAttempt(delivery, held, sharesText)
+function moves.endAttempt(delivery, held, sharesText, restMs)
   local shares = {}
   for share in string.gmatch(sharesText or '', '[^\n]+') do
     table.insert(shares, share)
   end
-  slots.release(delivery.channel, shares, delivery.id)
+  slots.release(delivery.channel, shares, delivery.id, restMs)
   pace.vacate(held, delivery.id)
   redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried')
   return shares
@@ -138,8 +136,16 @@ local function finish(delivery, state, ...)
   end
 end
 
-function moves.deliver(delivery)
-  finish(delivery, 'delivered')
+function moves.deliver(delivery, digestId)
+  finish(delivery, 'delivered', unpack(digestId and { 'digest', digestId } or {}))
+end
+
+-- Another delivery's digest has told of it. It is woken only for BullMQ to hear that it has ended.
+function moves.cover(delivery, digest)
+  record.logAttempt(delivery.id, digest.attempt)
+  moves.deliver(delivery, digest.id)
+  stopWaiting(delivery)
+  record.wake(delivery.id)
 end
 
 -- `reason` is JSON text. A delivery whose record cannot be read has no job, and may have been an alert.
@@ -156,7 +162,7 @@ end
 function moves.replay(delivery, position)
   local key = record.key(delivery.id)
   redis.call('HSET', key, 'replayedAt', clock.microseconds + position, 'readyAt', clock.now)
-  redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults')
+  redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults', 'digest')
   history.reopen(delivery.id)
   bullmq.setPriority(bullmq.deliveries, delivery.id, addPending(delivery))
   if delivery.isOrdered then

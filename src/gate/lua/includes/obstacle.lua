@@ -1,6 +1,7 @@
 -- What stops a channel's delivery of some rank from going now. It changes nothing.
 
 local clock = require('runtime/clock')
+local covered = require('gate/covered')
 local line = require('gate/line')
 local pace = require('channels/pace')
 local shareLine = require('gate/share-line')
@@ -14,7 +15,8 @@ local obstacle = {}
 function obstacle.ofChannel(channel, rank, limits)
   local isTest = rank == line.TEST_RANK
   local free = isTest and 1 or slots.freeInChannel(channel, limits)
-  if free <= 0 then
+  local isPaced = channel.paceMs > 0
+  if free <= 0 or (isPaced and covered.isHolding(channel.id)) then
     return { kind = 'slot' }
   end
   local probeAt = not isTest and tonumber(channel.probeAt) or 0
@@ -22,7 +24,6 @@ function obstacle.ofChannel(channel, rank, limits)
   if waitMs > 0 then
     return { kind = 'time', waitMs = waitMs }
   end
-  local isPaced = channel.paceMs > 0
   waitMs = pace.destinationWait(channel)
   if (isPaced or waitMs > 0) and turns.isAnotherFirst(channel, rank) then
     return { kind = 'turn' }

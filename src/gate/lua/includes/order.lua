@@ -21,6 +21,10 @@ function order.first(delivery)
   return redis.call('ZRANGE', keyOf(delivery), '0', '0')[1]
 end
 
+function order.oldest(delivery, count)
+  return redis.call('ZRANGE', keyOf(delivery), 0, count - 1)
+end
+
 function order.previous(delivery)
   local before = '(' .. clock.text(ids.microsecondsOf(delivery.id))
   return redis.call('ZREVRANGEBYSCORE', keyOf(delivery), before, '-inf', 'LIMIT', 0, 1)[1]

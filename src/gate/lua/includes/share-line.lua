@@ -3,10 +3,13 @@
 
 local clock = require('runtime/clock')
 local keys = require('runtime/keys')
+local rates = require('gate/rates')
 local slots = require('gate/slots')
 
 -- WATCHED has the shares that have a line, by when the sweep is to look at each.
 local shareLine = { WATCHED = keys.gate('fleet', 'shares') }
+
+local MOST_WOKEN_FOR_A_RATE = 10
 
 -- By channel, its flow and the shares in whose lines it stands.
 local PLACES = keys.gate('fleet', 'places')
@@ -19,19 +22,25 @@ function shareLine.roomFor(channelId, share, limits)
   return position and math.min(1, free - position) or free - length, position ~= false
 end
 
--- The channel that a slot which has just come free is for. Where there is room for all, it is the first.
+-- The first few for which there is a slot, and the one after them, which may be told when there will be.
+function shareLine.admitted(share, limits, most)
+  local last = math.max(0, math.min(slots.freeInShare(share, limits), most - 1))
+  return redis.call('ZRANGE', keys.share(share, 'line'), 0, last)
+end
+
+-- The channels that a slot which has just come free may be for. Where there is room for all, that is the first.
 function shareLine.next(share, limits)
   local line = keys.share(share, 'line')
   local length = redis.call('ZCARD', line)
-  local free = length > 0 and slots.freeInShare(share, limits) or 0
+  if length == 0 then
+    return {}
+  elseif rates.isRate(share) then
+    -- Its slots come free with time, and so without anyone having been told.
+    return shareLine.admitted(share, limits, MOST_WOKEN_FOR_A_RATE)
+  end
+  local free = slots.freeInShare(share, limits)
   local position = free <= length and free - 1 or 0
-  return free > 0 and redis.call('ZRANGE', line, position, position)[1] or nil
-end
-
--- The first few for which there is a slot.
-function shareLine.admitted(share, limits, most)
-  local count = math.min(slots.freeInShare(share, limits), most)
-  return count > 0 and redis.call('ZRANGE', keys.share(share, 'line'), 0, count - 1) or {}
+  return free > 0 and redis.call('ZRANGE', line, position, position) or {}
 end
 
 function shareLine.join(channelId, share, flow)

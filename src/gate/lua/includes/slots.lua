@@ -1,11 +1,12 @@
 -- Attempts in flight. Each holds a lease on its channel, and one on each share that the channel draws on: its
--- tenant's slots, its host's, and the pool of slow and failing channels. Leases run out, so a killed worker keeps
--- none. `limits` is { channel, tenant }: the settings' slots for each.
+-- tenant's slots, its host's, the pool of slow and failing channels, and its provider's rate. Leases run out, so a
+-- killed worker keeps none. `limits` is { channel, tenant: the settings' slots for each, providers: as in gate/rates }.
 
 local clock = require('runtime/clock')
 local health = require('channels/health')
 local hosts = require('gate/hosts')
 local keys = require('runtime/keys')
+local rates = require('gate/rates')
 local tenants = require('tenants/tenant')
 
 local slots = {}
@@ -42,6 +43,8 @@ local function sizeOf(share, limits)
   local kind, owner = string.match(share, '^([%a-]+):?(.*)$')
   if kind == 'tenant' then
     return tonumber(tenants.read(owner).concurrency) or limits.tenant
+  elseif kind == 'rate' then
+    return rates.sizeOf(share, limits)
   elseif share == POOL then
     return math.max(1, partOfFleet(2))
   elseif hosts.speedOf(owner) == 'quick' then
@@ -63,16 +66,19 @@ function slots.freeInShare(share, limits)
 end
 
 -- In the order in which they are waited for, so that no two channels wait for each other.
-function slots.sharesOf(channel, limits)
-  local shares = { channel.tenant and slots.tenantShare(channel.tenant) }
-  if not slots.dependsOnHost(channel) then
-    return shares
+function slots.sharesOf(channel, limits, isTest)
+  local shares = {}
+  if channel.tenant and not isTest then
+    shares[1] = slots.tenantShare(channel.tenant)
   end
-  local host = hosts.of(channel)
-  local speed, own, pooled = hosts.speedOf(host), slots.hostShares(host)
-  local isPooled = slots.isUnwell(channel) or speed == 'slow' and slots.freeInShare(own, limits) <= 0
-  shares[#shares + 1] = speed ~= 'quick' and (isPooled and pooled or own) or nil
-  shares[#shares + 1] = isPooled and POOL or nil
+  if slots.dependsOnHost(channel) and not isTest then
+    local host = hosts.of(channel)
+    local speed, own, pooled = hosts.speedOf(host), slots.hostShares(host)
+    local isPooled = slots.isUnwell(channel) or speed == 'slow' and slots.freeInShare(own, limits) <= 0
+    shares[#shares + 1] = speed ~= 'quick' and (isPooled and pooled or own) or nil
+    shares[#shares + 1] = isPooled and POOL or nil
+  end
+  shares[#shares + 1] = rates.shareOf(channel, limits)
   return shares
 end
 
@@ -81,17 +87,24 @@ local function takeLease(key, id, leaseMs)
   redis.call('PEXPIRE', key, clock.lifetime(leaseMs))
 end
 
-function slots.take(channelId, shares, id, leaseMs)
-  takeLease(keys.gate('leases', channelId), id, leaseMs)
+-- A test send takes no slot of its channel.
+function slots.take(channelId, shares, id, leaseMs, isTest)
+  if not isTest then
+    takeLease(keys.gate('leases', channelId), id, leaseMs)
+  end
   for _, share in ipairs(shares) do
     takeLease(keys.share(share, 'leases'), id, leaseMs)
   end
 end
 
-function slots.release(channelId, shares, id)
+-- `restMs` is for a provider's rate, if its slot is to rest for longer than usual.
+function slots.release(channelId, shares, id, restMs)
   redis.call('ZREM', keys.gate('leases', channelId), id)
   for _, share in ipairs(shares) do
     redis.call('ZREM', keys.share(share, 'leases'), id)
+    if rates.isRate(share) then
+      rates.rest(share, id, restMs)
+    end
   end
 end
 

@@ -3,8 +3,10 @@
 
 local batch = require('runtime/batch')
 local channels = require('channels/channel')
+local clock = require('runtime/clock')
 local line = require('gate/line')
 local obstacle = require('gate/obstacle')
+local rates = require('gate/rates')
 local record = require('deliveries/record')
 local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
@@ -27,34 +29,48 @@ function waking.note(channelId)
   end
 end
 
+function waking.noteShares(shares, limits)
+  for _, share in ipairs(shares) do
+    for _, channelId in ipairs(shareLine.next(share, limits)) do
+      waking.note(channelId)
+    end
+  end
+end
+
 local function wakeFirst(channelId, count)
   for _, id in ipairs(count > 0 and line.first(channelId, math.min(count, MOST_WOKEN_IN_A_LINE)) or {}) do
     record.wake(id)
   end
 end
 
--- Tenants take turns. So do a tenant's alerts and its other events, and its channels by how they last did.
+local function standingOf(channel)
+  if slots.isUnwell(channel) or channel.goneUntil then
+    return 'unwell'
+  end
+  local hours = channel.succeededAt and (clock.now - channel.succeededAt) / 3600000
+  return not hours and 'unknown' or hours < 1 and 'hour' or hours < 24 and 'day' or 'earlier'
+end
+
+-- Tenants take turns. So do a tenant's alerts and its other events, and its channels by when they last worked.
 local function flowOf(channel, rank)
-  local standing = slots.isUnwell(channel) and 'unwell' or channel.succeededAt and 'working' or 'unknown'
-  return (line.isIncident(rank) and 'alert ' or 'run ') .. standing .. ' ' .. (channel.tenant or '')
+  local kind = rank == line.TEST_RANK and 'test' or line.isIncident(rank) and 'alert' or 'run'
+  return kind .. ' ' .. standingOf(channel) .. ' ' .. (channel.tenant or '')
 end
 
 local function leaveShares(channelId, limits)
-  for _, share in ipairs(shareLine.leaveAll(channelId)) do
-    waking.note(shareLine.next(share, limits))
-  end
+  waking.noteShares(shareLine.leaveAll(channelId), limits)
 end
 
 -- Lines the channel up for the first of its shares that has no room. It keeps its places for those before that
--- one, and all of them until it has started. Gives how many slots it may take.
+-- one, and all of them until it has started. Gives how many slots it may take or, if it is known, the wait for one.
 local function claimShares(channel, rank, limits)
-  local shares = slots.sharesOf(channel, limits)
+  local shares = slots.sharesOf(channel, limits, rank == line.TEST_RANK)
   local held, places = shareLine.placesOf(channel.id), { flow = flowOf(channel, rank), shares = {} }
   if held.flow and held.flow ~= places.flow then
     leaveShares(channel.id, limits)
   end
-  local room, isKept = math.huge, {}
-  for _, share in ipairs(rank ~= line.TEST_RANK and shares or {}) do
+  local room, isKept, waitMs = math.huge, {}, nil
+  for _, share in ipairs(shares) do
     local free, isInLine = shareLine.roomFor(channel.id, share, limits)
     if free <= 0 and not isInLine then
       shareLine.join(channel.id, share, places.flow)
@@ -63,18 +79,19 @@ local function claimShares(channel, rank, limits)
     room, isKept[share], places.shares[#places.shares + 1] =
       math.min(room, free), true, isInLine and share or nil
     if free <= 0 then
+      waitMs = rates.isRate(share) and rates.waitFor(share, 1 - free)
       break
     end
   end
   for _, share in ipairs(held.shares) do
     if not isKept[share] and shareLine.leave(channel.id, share, held.flow) then
-      waking.note(shareLine.next(share, limits))
+      waking.noteShares({ share }, limits)
     end
   end
   if held.flow or #places.shares > 0 then
     shareLine.keepPlaces(channel.id, places)
   end
-  return room
+  return room, waitMs
 end
 
 -- Gives the pace key at which the channel is to wait for a turn, and whether it is lined up for its shares.
@@ -86,13 +103,17 @@ local function wakeFront(channelId, frontId, rank, limits)
     return nil, false
   end
   local found, free = obstacle.ofChannel(channel, rank, limits)
+  local waitMs = found and found.waitMs
   if not found then
-    wakeFirst(channelId, math.min(free, claimShares(channel, rank, limits)))
-    return channel.paceMs > 0 and channel.paceKey or nil, true
-  elseif found.waitMs then
-    record.wake(frontId, found.waitMs + MARGIN_MS)
+    local room
+    room, waitMs = claimShares(channel, rank, limits)
+    wakeFirst(channelId, math.min(free, room))
   end
-  return found.kind == 'turn' and channel.paceKey or nil, false
+  if waitMs then
+    record.wake(frontId, waitMs + MARGIN_MS)
+  end
+  local wantsTurn = found and found.kind == 'turn' or not found and channel.paceMs > 0
+  return wantsTurn and channel.paceKey or nil, not found
 end
 
 -- A place that the channel gives up, at a destination or for a share, goes to the next.

@@ -3,6 +3,7 @@
 
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
+local covered = require('gate/covered')
 local history = require('deliveries/history')
 local inboxErasure = require('tenancy/inbox')
 local keys = require('runtime/keys')
@@ -28,6 +29,7 @@ local REMEMBERED_MS = 400 * 24 * 3600000
 -- Waking a channel with no line takes it out of wherever it waited.
 local function clearGate(channelId)
   line.clear(channelId)
+  covered.clear(channelId)
   pending.clear(channelId)
   redis.call('UNLINK', keys.gate('leases', channelId))
   redis.call('SREM', keys.channels('changed'), channelId)

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { isIncidentType } from '../contract/event.js';
+import { isDeliveryData, type DeliveryData } from '../deliveries/job.js';
+import { parseJson } from '../runtime/json-text.js';
+import { nameIn } from '../runtime/names.js';
+import type { Store } from '../runtime/redis.js';
+import { defineScript, luaList } from '../runtime/script.js';
+
+const MOST_GATHERED = 1000;
+// An event can be as large as 1 MiB.
+const MOST_CHARACTERS = 10_000_000;
+const IDS_PER_CALL = 150;
+
+export interface Waiting {
+  id: string;
+  data: DeliveryData;
+}
+
+const listScript = defineScript<{ channel: string; most: number }, string[]>(
+  'gate/list-waiting',
+  luaList(z.string()),
+);
+
+const gatheredSchema = z.object({
+  groups: luaList(z.array(z.object({ id: z.string(), data: z.string() }))),
+  count: z.number(),
+});
+
+const gatherScript = defineScript<
+  { channel: string; leader: string; ids: string[] },
+  z.infer<typeof gatheredSchema>
+>('gate/gather', gatheredSchema);
+
+/** Up to the first that cannot be read, which none after it may overtake. */
+function readGroup(group: readonly { id: string; data: string }[]): Waiting[] {
+  const read: Waiting[] = [];
+  for (const { id, data } of group) {
+    const parsed = parseJson(data);
+    if (!('value' in parsed && isDeliveryData(parsed.value))) break;
+    read.push({ id, data: parsed.value });
+  }
+  return read;
+}
+
+/**
+ * What a digest may cover: the delivery whose turn it is, and then those of its channel that could go after it.
+ * A job's failures and recoveries are in their order, with none left out between them.
+ */
+export async function gather(store: Store, leader: Waiting): Promise<Waiting[]> {
+  const channel = nameIn(leader.data.tenant, leader.data.channel);
+  let ids = [...new Set([leader.id, ...(await listScript(store, { channel, most: MOST_GATHERED }))])];
+  const [gathered, orderedJobs] = [new Map<string, Waiting>(), new Set<number>()];
+  let characters = 0;
+  while (ids.length > 0 && gathered.size < MOST_GATHERED && characters < MOST_CHARACTERS) {
+    const asked = { channel, leader: leader.id, ids: ids.slice(0, IDS_PER_CALL) };
+    const { groups, count } = await gatherScript(store, asked);
+    for (const group of groups) {
+      const read = readGroup(group);
+      const event = read[0]?.data.event;
+      if (event === undefined || (isIncidentType(event.type) && orderedJobs.has(event.job.id))) continue;
+      if (isIncidentType(event.type)) orderedJobs.add(event.job.id);
+      for (const waiting of read) gathered.set(waiting.id, waiting);
+      for (const { data } of group) characters += data.length;
+    }
+    ids = ids.slice(count).filter((id) => !gathered.has(id));
+  }
+  // A replay has put an older one before it since it started.
+  return gathered.keys().next().value === leader.id ? [...gathered.values()] : [leader];
+}

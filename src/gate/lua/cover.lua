@@ -1,0 +1,31 @@
+-- Ends some of the deliveries that a digest has covered.
+-- Input:  limits, channel?: without it, any for which a worker has left this undone
+-- Output: whether there may be more
+
+local batch = require('runtime/batch')
+local covered = require('gate/covered')
+local input = require('runtime/request').input
+local moves = require('gate/moves')
+local record = require('deliveries/record')
+local waking = require('gate/waking')
+
+local STRETCH = 64
+
+local function cover(text, digest)
+  local delivery = cjson.decode(text)
+  if record.isUnfinished(delivery.id) and not record.isInFlight(delivery.id) then
+    moves.cover(delivery, digest)
+  end
+end
+
+local channelId = input.channel or covered.anyChannel()
+if not channelId then
+  return cjson.encode(false)
+end
+local digest, deliveries, hasMore = covered.take(channelId, STRETCH)
+for _, text in ipairs(deliveries) do
+  batch.try(cover, text, digest)
+end
+waking.note(channelId)
+waking.wakeNoted(input.limits)
+return cjson.encode(hasMore or not input.channel)

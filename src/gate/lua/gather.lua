@@ -1,0 +1,66 @@
+-- Reads, from the start of a list, the deliveries that a digest may cover. A failure or recovery comes with the
+-- others of its job, oldest first, up to the first that may not go. It changes nothing.
+-- Input:  channel, leader: the id of the delivery that is to send the digest, ids
+-- Output: groups: a list of lists of { id, data }; count: how many of the ids it looked at
+
+local bullmq = require('queues/bullmq')
+local channels = require('channels/channel')
+local ids = require('deliveries/ids')
+local input = require('runtime/request').input
+local line = require('gate/line')
+local order = require('gate/order')
+local record = require('deliveries/record')
+
+local MOST_READ, MOST_BYTES = 150, 256 * 1024
+
+local deletedAt = tonumber(channels.read(input.channel).deletedAt) or 0
+local read, bytes, isGathered = 0, 0, {}
+
+local function isSpent()
+  return read >= MOST_READ or bytes >= MOST_BYTES
+end
+
+-- Gives the delivery and its data, unless it is to meet some other end or to sit out its backoff.
+local function readCoverable(id)
+  local data, stored =
+    bullmq.data(bullmq.deliveries, id) or '', record.read(id, 'state', 'pass', 'replayedAt')
+  read, bytes = read + 1, bytes + #data
+  local isReadable, delivery = pcall(record.parse, id, data)
+  if not isReadable or delivery.channel ~= input.channel then
+    return nil
+  end
+  local isRefused = delivery.refusal and not stored.replayedAt
+    or (tonumber(stored.replayedAt) or ids.microsecondsOf(id)) <= deletedAt
+  local isBusy = stored.state or stored.pass or line.isBackingOff(input.channel, id)
+  if id == input.leader or not (isRefused or isBusy or delivery.isTest) then
+    return delivery, data
+  end
+end
+
+local function groupOf(id)
+  local delivery, data = readCoverable(id)
+  if not (delivery and delivery.isOrdered) then
+    return { delivery and { id = id, data = data } }
+  end
+  local group, lastByte = {}, bytes + MOST_BYTES
+  for _, otherId in ipairs(order.oldest(delivery, MOST_READ)) do
+    local text = otherId == id and data or select(2, readCoverable(otherId))
+    if not text then
+      break
+    end
+    table.insert(group, { id = otherId, data = text })
+    isGathered[otherId] = true
+    if bytes >= lastByte then
+      break
+    end
+  end
+  return group
+end
+
+local groups, count = {}, 0
+while count < #input.ids and not isSpent() do
+  count = count + 1
+  local group = not isGathered[input.ids[count]] and groupOf(input.ids[count]) or {}
+  groups[#groups + 1] = group[1] and group
+end
+return cjson.encode({ groups = groups, count = count })

@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import type { DeliveryData } from '../deliveries/job.js';
+import type { OutboundRequest } from '../egress/exchange.js';
+import type { Pass } from '../gate/answer.js';
+import { gather, type Waiting } from '../gate/gather.js';
+import type { Sender } from '../providers/registry.js';
+import type { Complain } from '../runtime/logger.js';
+import type { Store } from '../runtime/redis.js';
+import type { Settings } from '../runtime/settings.js';
+import { asRecurring } from './faults.js';
+
+const MOST_SENT_SINGLY = 5;
+// More than a message takes of the jobs that need attention.
+const MOST_JOBS_WHILE_LIMITED = 64;
+
+/** One message for many deliveries. */
+export interface Digest {
+  id: string;
+  request: OutboundRequest;
+  /** What it covers besides the delivery that sends it, oldest first. */
+  others: Waiting[];
+  jobs: number;
+}
+
+interface DigestParts {
+  store: Store;
+  complain: Complain;
+}
+
+const jobsOf = (waiting: readonly Waiting[]): number[] => [
+  ...new Set(waiting.map(({ data }) => data.event.job.id)),
+];
+
+function compose(sender: Sender, gathered: readonly Waiting[], mostJobs = Infinity): Digest | undefined {
+  const jobs = new Set(jobsOf(gathered).slice(0, mostJobs));
+  const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
+  const { request, covered } = sender.digest(offered.map(({ data }) => data.event));
+  const taken = covered.flatMap((index) => offered[index] ?? []);
+  const others = taken.slice(1).sort((left, right) => (left.id < right.id ? -1 : 1));
+  return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
+}
+
+export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, pass: Pass): boolean {
+  const { waiting = 0, digestLimit } = pass;
+  return (
+    waiting > MOST_SENT_SINGLY && digestLimit !== 0 && !data.isTest && sender.wantsDigests(settings.digests)
+  );
+}
+
+/** The digest that a delivery is to send in place of its own message, unless it would cover no other. */
+export async function prepareDigest(
+  { store, complain }: DigestParts,
+  sender: Sender,
+  leader: Waiting,
+  digestLimit: number | undefined,
+): Promise<Digest | undefined> {
+  try {
+    return compose(sender, await gather(store, leader), digestLimit);
+  } catch (error) {
+    // Or one damaged record would hold up every delivery of its channel.
+    complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));
+    return undefined;
+  }
+}
+
+/**
+ * A provider may refuse a message for one job's words, and does not say whose. So a refusal halves the jobs that the
+ * channel's next digest may have, until that job is alone, and a success doubles them. False lifts the limit.
+ */
+export function nextDigestLimit(
+  limit: number | undefined,
+  digest: Digest | undefined,
+  { isDelivered, isRefused }: { isDelivered: boolean; isRefused: boolean },
+): number | false | undefined {
+  if (isRefused && digest) return Math.floor(Math.min(digest.jobs, MOST_JOBS_WHILE_LIMITED) / 2);
+  if (limit === undefined || !(isDelivered || isRefused)) return undefined;
+  return isDelivered && limit < MOST_JOBS_WHILE_LIMITED && Math.max(2, 2 * limit);
+}

@@ -1,0 +1,96 @@
+import { expect, test } from '@jest/globals';
+import type { Outcome } from '../../src/providers/provider.js';
+import { sampleEvent } from '../support/events.js';
+import { DELIVERED, GONE, RETRY, useGate, type DirectGate } from './direct.js';
+
+const openGate = useGate();
+
+const discord = (id: number) => ({
+  id,
+  type: 'discord',
+  url: `https://discord.com/api/webhooks/${id}/token`,
+});
+const chatOf = (bot: number) => (id: number) => ({
+  id,
+  type: 'telegram',
+  bot_token: `${bot}:token`,
+  chat_id: id,
+});
+
+async function send(direct: DirectGate, from: number, count: number, channelOf = discord, tenant?: string) {
+  const messages = Array.from({ length: count }, (_, index) => ({
+    tenant,
+    event: sampleEvent(),
+    channels: [channelOf(from + index)],
+  }));
+  return (await direct.notifier.enqueue(messages)).map(({ delivery_id }) => delivery_id!);
+}
+
+/** Answers all that can start without time passing, and gives those. */
+async function answerAll(direct: DirectGate, outcomeOf: (id: string) => Outcome = () => DELIVERED) {
+  const all: string[] = [];
+  for (let started; (started = await direct.run()).length > 0; all.push(...started))
+    for (const id of started)
+      await direct.answer(id, outcomeOf(id), { invalidFor: outcomeOf(id) === GONE ? 'discord' : undefined });
+  return all;
+}
+
+test('a slot of the rate comes back a second after its request has ended, with no sweep, and each bot has its own', async () => {
+  const direct = await openGate();
+  await send(direct, 1, 110);
+  for (const bot of [1, 2]) await send(direct, 1000 * bot, 40, chatOf(bot));
+  expect(await answerAll(direct)).toHaveLength(50 + 30 + 30);
+  direct.pass(900);
+  expect(await answerAll(direct)).toHaveLength(0);
+  direct.pass(150);
+  expect(await answerAll(direct)).toHaveLength(50 + 10 + 10);
+  direct.pass(1050);
+  expect(await answerAll(direct)).toHaveLength(10);
+});
+
+test("a tenant does not wait for the whole of another's backlog at a provider", async () => {
+  const direct = await openGate();
+  await send(direct, 1, 200, discord, 'big');
+  await answerAll(direct);
+  const small = await send(direct, 1, 3, (id) => discord(1000 + id), 'small');
+  await answerAll(direct);
+  direct.pass(1050);
+  expect(await answerAll(direct)).toEqual(expect.arrayContaining(small));
+});
+
+test('a global 429 pauses every webhook', async () => {
+  const direct = await openGate();
+  await send(direct, 1, 1);
+  await answerAll(direct, () => ({ ...RETRY, pauseMs: 3000, pausesProvider: true }));
+  await send(direct, 2, 5);
+  direct.pass(2900);
+  expect(await answerAll(direct)).toEqual([]);
+  direct.pass(200);
+  expect(await answerAll(direct)).toHaveLength(5);
+});
+
+test('past a tenth of the ban, invalid requests slow to ten a second, and a channel that has worked goes first', async () => {
+  const direct = await openGate();
+  await send(direct, 5000, 1);
+  await answerAll(direct);
+  const earlier = Array.from({ length: 1000 }, (_, index) => [Date.now(), `earlier ${index}`]);
+  await direct.client.zadd('{cronengine}:gate:invalid:discord', ...earlier.flat());
+  direct.pass(2100);
+  await send(direct, 1, 200);
+  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
+  const [working] = await send(direct, 5000, 1);
+  const started: string[] = [];
+  for (let tenths = 0; tenths < 60; tenths++) {
+    direct.pass(100);
+    started.push(...(await answerAll(direct, (id) => (id === working ? DELIVERED : GONE))));
+  }
+  expect(started.slice(0, 3)).toContain(working);
+  expect(started.length).toBeGreaterThan(45);
+  expect(started.length).toBeLessThan(56);
+
+  direct.pass(600_000);
+  await direct.upkeep();
+  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
+  direct.pass(1050);
+  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
+});
