@@ -7,6 +7,7 @@ import { settingVariables } from '../src/runtime/settings.js';
 import { runScenario, type Options, type Scenario } from './harness/lab.js';
 import { describeMachine } from './harness/machine.js';
 import { tableOf, type Row } from './harness/report.js';
+import { deletedWebhooks, deletedWebhooksInFull } from './scenarios/ban.js';
 import { slowCommands } from './scenarios/blocking.js';
 import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
@@ -33,6 +34,8 @@ const scenarios: Record<string, Scenario> = {
   'busy-tenant': busyTenant,
   'one-host': oneHost,
   tenants: manyTenants,
+  ban: deletedWebhooks,
+  'ban-in-full': deletedWebhooksInFull,
   listing,
   'slow-log': slowCommands,
 };
@@ -52,7 +55,11 @@ const parseScale = numberThat((scale) => scale >= 0.01 && scale <= 1, 'from 0.01
 
 const command = new Command('npm run bench --')
   .description('Measures the service beside its peers. Needs Linux and redis-server.')
-  .addArgument(new Argument('[scenarios...]', 'all, unless some are named').choices(Object.keys(scenarios)))
+  .addArgument(
+    new Argument('[scenarios...]', 'all but the long *-in-full, unless some are named').choices(
+      Object.keys(scenarios),
+    ),
+  )
   .option('--rounds <count>', 'measured rounds, after the warm-up', parseRounds, 3)
   .option('--scale <share>', 'shrinks every count, for a trial run', parseScale, 1)
   .option(
@@ -75,7 +82,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
 
 const rows: Row[] = [];
 for (const [name, scenario] of Object.entries(scenarios)) {
-  if (command.args.length > 0 && !command.args.includes(name)) continue;
+  if (command.args.length > 0 ? !command.args.includes(name) : name.endsWith('-in-full')) continue;
   console.log(`Running ${name}`);
   const start = performance.now();
   try {

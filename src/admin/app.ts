@@ -1,5 +1,6 @@
 import { fastify, type FastifyInstance } from 'fastify';
 import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
+import { tenantIn } from '../intake/schemas.js';
 import type { Context } from '../notifier/context.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
 import { notifierOn } from '../notifier/notifier.js';
@@ -41,11 +42,12 @@ export function createApp(context: Context, logger: Logger, isStopping: () => bo
     const detail = `No route has this method and path; ${OPENAPI_PATH} lists them. Write a slash in an id as %2F.`;
     return sendProblem(reply, problem(404, 'not_found', detail));
   });
-  app.addHook('onResponse', ({ method, routeOptions }, { statusCode, elapsedTime }, done) => {
+  app.addHook('onResponse', ({ method, routeOptions, params }, { statusCode, elapsedTime }, done) => {
     // The route, not the path: a credential may have been pasted in place of an id.
     const fields = {
       method,
       route: routeOptions.url,
+      tenant: tenantIn(params),
       status: statusCode,
       duration_ms: Math.round(elapsedTime),
     };

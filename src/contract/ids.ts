@@ -24,7 +24,9 @@ function idSchema(owner: string, advice: string): z.ZodType<string, string | num
 }
 
 export const channelIdSchema = idSchema('channel', 'send a definition, with an id of its own');
-export const tenantIdSchema = idSchema('tenant', "send the customer's own id");
+export const tenantIdSchema = idSchema('tenant', "send the customer's own id")
+  // An HTTP client would turn /v1/tenants/../deliveries into the whole fleet's.
+  .refine((id) => id !== '.' && id !== '..', 'cannot be . or .., which no URL can carry');
 
 /** The field of a result that has a tenant. */
 export const shownTenant = z.string().optional().describe('Left out for what has no tenant.');

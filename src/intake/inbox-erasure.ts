@@ -1,4 +1,5 @@
 import type { Keyring } from '../channels/keyring.js';
+import type { Scope } from '../runtime/names.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from './inbox-record.js';
 import { tenantIn } from './schemas.js';
 
@@ -24,6 +25,12 @@ function eraseFromMessages(data: unknown, tenant: string): Remainder | undefined
   return others.length < listOf(data).length ? { data: others, isEmpty: others.length === 0 } : undefined;
 }
 
+/** The others keep their positions, by which the reason for a refusal names them. */
+export function blankTenants(data: unknown, tenants: readonly Scope[]): unknown {
+  const blank = (message: unknown): unknown => (tenants.includes(tenantIn(message)) ? null : message);
+  return Array.isArray(data) ? data.map(blank) : blank(data);
+}
+
 /** Takes a tenant's messages out of an inbox job's data, read or not. Gives nothing if there are none. */
 export function eraseFromInboxData(data: unknown, tenant: string, keyring: Keyring): Remainder | undefined {
   const record = asInboxRecord(data);
@@ -31,8 +38,7 @@ export function eraseFromInboxData(data: unknown, tenant: string, keyring: Keyri
   const retryable = eraseFromMessages(unsealedOrNothing(record.sealed, keyring), tenant);
   if (retryable) return { ...retryable, data: toRetryableRecord(retryable.data, keyring) };
   if (!eraseFromMessages(record.redacted, tenant)) return undefined;
-  // The reason for a refusal names messages by their positions.
-  const redacted = listOf(record.redacted).map((message) => (tenantIn(message) === tenant ? null : message));
-  const isEmpty = record.sealed === undefined && redacted.every((message) => message === null);
+  const redacted = blankTenants(record.redacted, [tenant]);
+  const isEmpty = record.sealed === undefined && listOf(redacted).every((message) => message === null);
   return { data: { ...record, redacted }, isEmpty };
 }

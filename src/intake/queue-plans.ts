@@ -78,7 +78,7 @@ function idleBadChannels({ channels, candidates }: Plan, verdicts: Verdicts): Ba
     .filter((bad) => !candidates.some(({ channel }, index) => channel === bad && verdicts[index]));
 }
 
-export const ERASED: Reason = {
+const ERASED: Reason = {
   code: 'tenant_suspended',
   message: 'The message was sent before the erasure of its tenant had ended, so nothing of it was stored.',
 };

@@ -31,17 +31,18 @@ interface SettleParts {
   settings: Settings;
 }
 
-async function scrubInbox(
+/** Says whether it must wait for a reader. */
+function scrubInbox(
   { store, keyring }: SettleParts,
   tenant: string,
   { jobs, ...range }: z.infer<typeof stretchSchema>,
-): Promise<void> {
+): Promise<boolean> {
   const changes = jobs.flatMap(({ id, data, digest }) => {
     const parsed = parseJson(data);
     const erased = 'value' in parsed ? eraseFromInboxData(parsed.value, tenant, keyring) : undefined;
     return erased ? [{ id, digest, data: erased.isEmpty ? undefined : JSON.stringify(erased.data) }] : [];
   });
-  await scrubScript(store, { tenant, ...range, jobs: changes });
+  return scrubScript(store, { tenant, ...range, jobs: changes });
 }
 
 /**
@@ -51,8 +52,8 @@ async function scrubInbox(
 async function takeStep(parts: SettleParts, given: string | undefined): Promise<string | undefined> {
   const limits = slotLimitsOf(parts.settings);
   const { tenant, isWaiting, inbox } = await settleScript(parts.store, { tenant: given, limits });
-  if (tenant !== undefined && inbox) await scrubInbox(parts, tenant, inbox);
-  if (isWaiting) await sleep(LOOK_AGAIN_MS);
+  if (tenant !== undefined && inbox ? await scrubInbox(parts, tenant, inbox) : isWaiting)
+    await sleep(LOOK_AGAIN_MS);
   return tenant;
 }
 

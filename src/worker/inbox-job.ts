@@ -3,9 +3,9 @@ import type { Keyring } from '../channels/keyring.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { MOST_FAULTS } from '../gate/gate.js';
 import { definitionsIn, type Accept } from '../intake/accept.js';
+import { blankTenants } from '../intake/inbox-erasure.js';
 import { asInboxRecord, toInboxRecord, toRetryableRecord, unsealMessages } from '../intake/inbox-record.js';
 import { findCredentials } from '../intake/misplaced.js';
-import { ERASED } from '../intake/queue-plans.js';
 import { readInboxCall, type Call } from '../intake/read-call.js';
 import { tenantIn } from '../intake/schemas.js';
 import { NotifyError, RecurringError, type Reason } from '../runtime/errors.js';
@@ -38,12 +38,12 @@ export function createJobReader(
 ): (job: Job<unknown>) => Promise<string | null> {
   const { store, keyring, policy } = parts;
 
-  const reportWhole = (job: Job<unknown>, data: unknown, reason: Reason): Promise<void> =>
+  const reportWhole = (job: Job<unknown>, data: unknown, reason: Reason): Promise<string[]> =>
     reportRefusals(parts, job, [{ tenant: tenantIn(data), job_id: jobIdIn(data), reason }]);
 
   async function refuse(job: Job<unknown>, data: unknown, message: string): Promise<string> {
-    await reportWhole(job, data, { code: 'invalid_message', message });
-    await job.updateData(toInboxRecord(data, message));
+    const erased = await reportWhole(job, data, { code: 'invalid_message', message });
+    await job.updateData(toInboxRecord(blankTenants(data, erased), message));
     return message;
   }
 
@@ -58,12 +58,9 @@ export function createJobReader(
     }
 
     // Or a failover could lose the deliveries, and the job then be finished on the new primary.
-    const receipts = await parts.replicated(async () => {
-      const byMessage = await accept(call);
-      await reportRefusals(parts, job, refusalsIn(data, call, byMessage));
-      return byMessage;
-    });
-    const isErased = receipts.map(([first]) => first?.reason === ERASED);
+    const erased = await parts.replicated(async () =>
+      reportRefusals(parts, job, refusalsIn(data, call, await accept(call))),
+    );
     const refused = describeRejections(call);
     const hasBadChannel = call.messages.some(({ plan }) =>
       plan.channels.some((channel) => 'refusal' in channel),
@@ -74,17 +71,12 @@ export function createJobReader(
       data !== job.data ||
       call.bytes > LARGEST_KEPT_BYTES ||
       hasBadChannel ||
-      isErased.includes(true) ||
+      erased.length > 0 ||
       definitionsIn(call).length > 0 ||
       findCredentials(data) !== undefined
     ) {
       const refusedIndexes = call.rejections.map(({ index }) => index);
-      const kept = Array.isArray(data)
-        ? data.map((message: unknown, index) => (isErased[index] ? null : message))
-        : isErased[0]
-          ? null
-          : data;
-      await job.updateData(toInboxRecord(kept, refused, refusedIndexes));
+      await job.updateData(toInboxRecord(blankTenants(data, erased), refused, refusedIndexes));
     }
     return refused;
   }

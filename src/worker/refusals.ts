@@ -7,7 +7,7 @@ import type { Receipt } from '../intake/receipt.js';
 import type { Reason, ReasonCode } from '../runtime/errors.js';
 import type { Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
+import { defineScript, luaList } from '../runtime/script.js';
 
 const NOTICES_PER_CALL = 100;
 
@@ -53,7 +53,7 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
   );
 }
 
-const announceScript = defineScript<object, boolean>('worker/announce-refusals', z.boolean());
+const announceScript = defineScript<object, string[]>('worker/announce-refusals', luaList(z.string()));
 
 /** A channel that is refused for several events of one cron job gets one notice. */
 function noticesOf(refusals: readonly Refusal[]): object[] {
@@ -73,16 +73,20 @@ function noticesOf(refusals: readonly Refusal[]): object[] {
   });
 }
 
-/** The inbox gives its producer no answer, so each refusal becomes a notice, a count and a log line. */
+/**
+ * The inbox gives its producer no answer, so each refusal becomes a notice, a count and a log line. Gives the tenants
+ * among them that have been erased since the job was added.
+ */
 export async function reportRefusals(
   parts: RefusalParts,
   job: Job<unknown>,
   refusals: readonly Refusal[],
-): Promise<void> {
-  const notices = noticesOf(refusals);
+): Promise<string[]> {
+  const [notices, erased] = [noticesOf(refusals), new Set<string>()];
   for (let offset = 0; offset < notices.length; offset += NOTICES_PER_CALL) {
     const stretch = notices.slice(offset, offset + NOTICES_PER_CALL);
-    await announceScript(parts.store, { id: job.id, round: job.attemptsMade, offset, notices: stretch });
+    const input = { id: job.id, round: job.attemptsMade, offset, notices: stretch };
+    for (const tenant of await announceScript(parts.store, input)) erased.add(tenant);
   }
   for (const { tenant, job_id, event_id, channel_id, delivery_id, reason } of refusals) {
     parts.countRefusal(reason.code);
@@ -90,4 +94,5 @@ export async function reportRefusals(
     if (channel_id !== undefined && reason.code !== 'invalid_message')
       parts.logger.warn({ tenant, job_id, event_id, channel_id, delivery_id, reason }, 'channel refused');
   }
+  return [...erased];
 }

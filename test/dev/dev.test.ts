@@ -92,6 +92,9 @@ test(
     const again = startDev();
     await again.prints(READY);
     expect(again.output.stdout).toMatch(EXAMPLE);
+    expect(again.output.stdout).toMatch(
+      /3 jobs still failing, 3 failed and recovered\n[^]*a digest of 9 events to/,
+    );
     const {
       REDIS_URL: redisUrl,
       NOTIFY_ENCRYPTION_KEYS: encryptionKeys,
@@ -100,7 +103,7 @@ test(
     expect([encryptionKeys, NOTIFY_ADMIN_TOKEN]).toEqual([first.NOTIFY_ENCRYPTION_KEYS, token]);
     const notifier = await createNotifier({ redisUrl, encryptionKeys });
     cleanUps.push(() => notifier.close());
-    expect((await notifier.deliveries.list({ state: 'delivered' })).items).toHaveLength(6);
+    expect((await notifier.deliveries.list({ state: 'delivered' })).items).toHaveLength(6 + 2 * 9);
     expect((await notifier.channels.list()).items).toHaveLength(2);
   },
   SLOW_MS,

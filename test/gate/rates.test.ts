@@ -76,7 +76,7 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
   const earlier = Array.from({ length: 1000 }, (_, index) => [Date.now(), `earlier ${index}`]);
   await direct.client.zadd('{cronengine}:gate:invalid:discord', ...earlier.flat());
   direct.pass(2100);
-  await send(direct, 1, 200);
+  await send(direct, 1, 250);
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
   const [working] = await send(direct, 5000, 1);
   const started: string[] = [];
@@ -91,6 +91,6 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
   direct.pass(600_000);
   await direct.upkeep();
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
-  direct.pass(1050);
+  direct.pass(1100);
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
 });

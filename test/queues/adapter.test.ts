@@ -275,13 +275,14 @@ test('a priority that we set counts after a delay, and a job that we bring forwa
   const { queue, take, lua } = open();
   await queue.add('name', {}, { jobId: 'woken', priority: 9, delay: 3_600_000 });
   for (const jobId of ['a', 'b']) await queue.add('name', {}, { jobId, priority: jobId === 'a' ? 1 : 5 });
+  expect([await lua('waitingPriority', 'b'), await lua('waitingPriority', 'woken')]).toEqual([[5], []]);
   await lua('setPriority', 'woken', 0);
   await lua('wake', 'woken');
   for (const id of ['b', 'missing']) await lua('bringForward', id);
   for (const id of ['woken', 'b', 'a', undefined]) expect((await take())?.id).toBe(id);
 });
 
-test('we list, rewrite and remove jobs in every state, but not one that a worker holds', async () => {
+test('we list, rewrite and remove jobs in every state, and know which a worker holds', async () => {
   const { queue, take, lua } = open();
   for (const jobId of ['completed', 'failed', 'active'])
     await queue.add('name', {}, { jobId: `is ${jobId}` });
@@ -295,10 +296,12 @@ test('we list, rewrite and remove jobs in every state, but not one that a worker
   expect(await queue.getJob('is older')).toMatchObject({ name: 'message', data: [1] });
   for (const state of ['delayed', 'prioritized', 'wait', 'active', 'completed', 'failed']) {
     expect(await lua('newest', state, 0, 1)).toEqual([[`is ${state}`]]);
-    expect(await lua('remove', `is ${state}`)).toEqual([state !== 'active']);
+    expect(await lua('isHeld', `is ${state}`)).toEqual([state === 'active']);
+    if (state !== 'active') await lua('remove', `is ${state}`);
   }
   await redis.client.del(`${await lua('jobKey', 'is active')}:lock`);
-  for (const id of ['is active', 'is older']) expect(await lua('remove', id)).toEqual([true]);
+  expect(await lua('countWaiting')).toEqual([await queue.getWaitingCount()]);
+  for (const id of ['is active', 'is older']) await lua('remove', id);
   await lua('forgetEvents');
   expect(await queue.getJobCountByTypes()).toBe(0);
   expect(await dumpRedis(redis.client)).not.toMatch(/its reason|older/);

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { toRetryableRecord, unsealMessages } from '../../src/intake/inbox-record.js';
+import { Worker } from 'bullmq';
+import { toInboxRecord, toRetryableRecord, unsealMessages } from '../../src/intake/inbox-record.js';
 import { beginErasure } from '../../src/tenancy/tenants.js';
 import { hold, LONG_BACKOFF, settled } from '../gate/support.js';
 import { noticesOf, report } from '../incidents/support.js';
@@ -157,7 +158,8 @@ test('a message from before the erasure does not bring the tenant back, and a la
 
   // As one that was on its way, or in a reader's hands.
   const late = runOf(1, 1, false, hook('well'));
-  await world.inbox.add('late', late, { timestamp });
+  for (const data of [late, { ...late, run: {} }, [{ ...late, run: {} }]])
+    await world.inbox.add('late', data, { timestamp });
   await world.inbox.add('late', [late, report(1, false, [{ channel: world.webhook('other') }])], {
     timestamp,
   });
@@ -171,10 +173,35 @@ test('a message from before the erasure does not bring the tenant back, and a la
   expect(await world.notifier.tenants.get('doomed')).toMatchObject({ status: 'active', channels: 1 });
 });
 
+test('an erasure waits for a reader that holds one of its jobs, and empties those far back in a long inbox', async () => {
+  const world = await createWorld();
+  const { hook, runOf } = messagesOf(world, 'doomed');
+  const message = runOf(1, 1, false, hook('well'));
+  await world.notifier.enqueue(message);
+  const reader = new Worker('inbox', null, {
+    connection: { host: '127.0.0.1', port: world.redis.port },
+    prefix: '{cronengine}',
+  });
+  world.onEnd(() => reader.close(true));
+  await world.inbox.addBulk(
+    [message, ...Array(1100).fill([]), message].map((data) => ({ name: 'job', data })),
+  );
+  const held = await reader.getNextJob('token', { block: false });
+  const erasing = world.notifier.tenants.erase('doomed');
+  await waitFor('the erasure to reach that job', async () => {
+    return (await world.redis.client.hget('{cronengine}:tenant:record:doomed', 'reached')) === '4 0';
+  });
+  await held.updateData(toInboxRecord(message, null));
+  await held.moveToCompleted(null, 'token', false);
+  await erasing;
+  expect([await tracesOf(world, 'doomed'), await world.inbox.getWaitingCount()]).toEqual([[], 1101]);
+});
+
 test('an erasure makes room in a Redis that is full', async () => {
   const world = await createWorld();
   const { hook, runOf } = messagesOf(world, 'doomed');
-  await world.notifier.enqueue(runOf(1, 1, false, hook('well')));
+  await world.notifier.enqueue([runOf(1, 1, false, hook('well')), runOf(2, 1, true, hook('deleted'))]);
+  await world.notifier.tenant('doomed').channels.delete('doomed-deleted');
   await world.redis.client.config('SET', 'maxmemory', 1);
   world.onEnd(() => world.redis.client.config('SET', 'maxmemory', 0));
   await world.notifier.tenants.erase('doomed');

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../src/contract/event.js';
-import { DELIVERED, RETRY, useGate, type DirectGate } from '../gate/direct.js';
+import { DELIVERED, REFUSED, RETRY, useGate, type DirectGate } from '../gate/direct.js';
 import { hold, send, settled } from '../gate/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
@@ -67,7 +67,7 @@ test("the slots of a killed worker's attempts come back to their tenant", async 
 
 test('a host starts with 8 slots, has a quarter of the fleet besides while it is slow, and no limit once it is quick', async () => {
   const direct = await openGate({ NOTIFY_CONCURRENCY: '64' });
-  await flood(direct, 100, { host: 'one' });
+  const all = await flood(direct, 100, { host: 'one' });
   let started = await direct.run();
   expect(started).toHaveLength(8);
   await answerAll(direct, started, true);
@@ -76,8 +76,59 @@ test('a host starts with 8 slots, has a quarter of the fleet besides while it is
   await direct.upkeep();
   started.push(...(await direct.run()));
   expect(started).toHaveLength(8 + 16);
-  await answerAll(direct, started.slice(0, 1), false);
-  expect(await direct.run()).toHaveLength(100 - 8 - 24);
+  const waiting = all.slice(8 + 24);
+  for (const id of started.splice(8)) {
+    await answerAll(direct, [id], true);
+    started.push(waiting.shift());
+    // The next in line, and no other is woken in vain.
+    expect([(await direct.step())?.id, await direct.step()]).toEqual([started.at(-1), undefined]);
+  }
+  await answerAll(direct, started.slice(8, 15), false);
+  expect(await direct.run()).toHaveLength(7);
+  await answerAll(direct, started.slice(15, 16), false);
+  expect(await direct.run()).toHaveLength(waiting.length - 7);
+});
+
+test("a quick refusal does not lift a host's limit", async () => {
+  const direct = await openGate();
+  await flood(direct, 30, { host: 'one' });
+  await direct.answer((await direct.run())[0], REFUSED);
+  expect(await direct.run()).toHaveLength(1);
+});
+
+test("channels that wait for a host keep none of their tenant's slots from its others", async () => {
+  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '4' });
+  await flood(direct, 8, { host: 'shared' });
+  const own = await flood(direct, 4, { tenant: 'acme' });
+  await direct.run();
+  await flood(direct, 10, { tenant: 'acme', host: 'shared', prefix: 'shared' });
+  await direct.run();
+  await answerAll(direct, own, false);
+  await direct.run();
+  expect(await flood(direct, 1, { tenant: 'acme', prefix: 'idle' })).toEqual(await direct.run());
+});
+
+test("a suspended tenant's backlog fails behind other tenants' work", async () => {
+  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  await flood(direct, 20, { tenant: 'acme' });
+  await direct.run();
+  await direct.notifier.tenants.suspend('acme');
+  await direct.upkeep();
+  await direct.step();
+  const [bystander] = await flood(direct, 1, { tenant: 'beta', type: 'job.run.failed' });
+  expect((await direct.step())?.id).toBe(bystander);
+});
+
+test('as a backlog shrinks, what is new does not overtake the rest of it', async () => {
+  const direct = await openGate();
+  const ids = await flood(direct, 40, { type: 'job.run.failed' });
+  const sent: string[] = [];
+  while (sent.length < ids.length) {
+    sent.push((await direct.step())!.id);
+    await direct.answer(sent.at(-1), DELIVERED);
+    if (sent.length === 30) ids.push(...(await flood(direct, 5, { type: 'job.run.failed' })));
+  }
+  expect(sent).toEqual(ids);
 });
 
 test('receivers that succeed slowly share half of the fleet with the failing ones, and stay active', async () => {
@@ -146,6 +197,17 @@ test.each([
   let ahead = 0;
   while ((await direct.take()).id !== bystander) ahead++;
   expect(ahead).toBeLessThanOrEqual(64);
+});
+
+test("a few alerts for channels that have lately worked go ahead of their own tenant's flood", async () => {
+  const direct = await openGate();
+  await flood(direct, 15, { prefix: 'working' });
+  await answerAll(direct, await direct.run(), false);
+  await flood(direct, 200);
+  const alerts = await flood(direct, 15, { prefix: 'working' });
+  const taken: string[] = [];
+  while (taken.length < 100) taken.push((await direct.take()).id!);
+  expect(taken.filter((id) => alerts.includes(id))).toEqual(alerts.slice(0, 10));
 });
 
 test('a refused alert at the back of the queue does not hold up the next one of its job', async () => {

@@ -78,7 +78,7 @@ test('results and logs carry the tenant, and outside one an id means the one wit
 test('a tenant that is not an id is refused, and a refusal in the inbox names its tenant', async () => {
   const world = await createWorld();
   const message = { event: sampleEvent(), channels: ['a'] };
-  for (const tenant of ['a\tb', 1.5, true, 'https://example.com/secret', 'x'.repeat(201)]) {
+  for (const tenant of ['a\tb', '..', 1.5, true, 'https://example.com/secret', 'x'.repeat(201)]) {
     await expect(world.notifier.enqueue({ tenant, ...message })).rejects.toThrow(/^tenant: /);
     expect(() => world.notifier.tenant(tenant)).toThrow(/^tenant: /);
   }

@@ -46,6 +46,20 @@ test('a suspension is as disabling every channel, and after it a job that is sti
   ]);
 });
 
+test('a failing channel is not announced again on resuming, and the log says whose suspension it was', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  world.receiver.on('/dead', () => 404);
+  await world.notifier.enqueue({ tenant: 'acme', event: sampleEvent(), channels: [world.webhook('dead')] });
+  await world.drained();
+  const before = await world.notifier.notices.list();
+  for (const action of ['suspend', 'resume']) await call(`POST /v1/tenants/acme/${action}`);
+  expect(await world.notifier.notices.list()).toEqual(before);
+  expect((await world.notifier.tenant('acme').channels.get('dead')).status).toBe('failing');
+  expect(world.logs.find((line) => line.includes('/suspend'))).toContain('"tenant":"acme"');
+});
+
 test('workers finish a suspension whose caller died', async () => {
   const world = await createWorld();
   const channels = Array.from({ length: 150 }, (_, id) => world.webhook(id));

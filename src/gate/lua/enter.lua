@@ -103,14 +103,14 @@ local function go(delivery, stored, channel, shares)
     and not delivery.isTest
     and cjson.decode(channel.reason or '{}').code == 'timeout'
   -- The channel has had its turn, and lines up again for its next.
-  local places = #shares > 0 and shareLine.leaveAll(channel.id) or {}
+  local place = #shares > 0 and shareLine.leave(channel.id)
   local stamp = moves.start(delivery, channel, shares, input.leaseMs, stored.heldBy)
-  if stored.heldBy or places[1] then
+  if stored.heldBy or place then
     waking.note(channel.id)
   end
   -- Nobody else will tell the next in line when a provider's rate lets it go.
-  if places[1] and rates.isRate(places[#places]) then
-    waking.noteShares({ places[#places] }, input.limits)
+  if place and rates.isRate(place) then
+    waking.noteShares({ place }, input.limits)
   end
   return {
     verdict = 'go',

@@ -22,13 +22,13 @@ local slots = require('gate/slots')
 local turns = require('gate/turns')
 local waking = require('gate/waking')
 
-local function recordSpeed(channel, isSlow)
-  if isSlow or slots.dependsOnHost(channel) then
+local function recordSpeed(channel, call)
+  if call.isSlow or slots.dependsOnHost(channel) then
     local host = hosts.of(channel)
-    hosts.record(host, isSlow)
+    hosts.record(host, call.isSlow, call.outcome == 'delivered')
     waking.noteShares({ slots.hostShares(host) }, input.limits)
   end
-  health.recordSpeed(channel, isSlow)
+  health.recordSpeed(channel, call.isSlow)
 end
 
 local function recordHealth(channel, call)
@@ -71,7 +71,7 @@ local function leave(call)
     end
   end
   if isCurrent and call.outcome ~= 'postponed' then
-    recordSpeed(channel, call.isSlow)
+    recordSpeed(channel, call)
     recordHealth(channel, call)
     health.limitDigests(channel.id, call.digestLimit)
   end

@@ -2,7 +2,7 @@
 -- Input:  channel, withinMs, mostPerChannel, mostPerTenant
 -- Output: 0, or how many milliseconds it is until another is allowed
 
-local clock = require('runtime/clock')
+local allowance = require('runtime/allowance')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
 local names = require('runtime/names')
@@ -15,14 +15,9 @@ end
 
 local waitMs = 0
 for key, most in pairs(limits) do
-  if (tonumber(redis.call('GET', key)) or 0) >= most then
-    waitMs = math.max(waitMs, clock.timeLeft(key))
-  end
+  waitMs = math.max(waitMs, allowance.waitFor(key, most))
 end
 for key in pairs(waitMs == 0 and limits or {}) do
-  if clock.timeLeft(key) == 0 then
-    redis.call('SET', key, 0, 'PX', clock.lifetime(input.withinMs))
-  end
-  redis.call('INCR', key)
+  allowance.spend(key, input.withinMs)
 end
 return cjson.encode(waitMs)

@@ -2,13 +2,14 @@
 -- Input:  id: the job's; round: how often it has been retried; offset: where this stretch starts;
 --         notices: a list of { reason: JSON text, tenant?, channel?, delivery?, job?,
 --         routine?: the reason's code, if it may come with every run }
--- Output: false if they had been written
+-- Output: a list of the tenants among them that have been erased since the job was added, and so get no notice
 
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
 local notices = require('notices/notices')
+local tenants = require('tenants/tenant')
 
 -- Refusals that come with every run would push all other notices out of the feed.
 local QUIET_MS = 60000
@@ -19,17 +20,17 @@ local function isFirstInAWhile(notice)
 end
 
 local key, field = bullmq.jobKey(bullmq.inbox, input.id), 'announced:' .. input.round
-if
-  not bullmq.exists(bullmq.inbox, input.id)
-  or (tonumber(redis.call('HGET', key, field)) or 0) > input.offset
-then
-  return cjson.encode(false)
+local enqueuedAt, erased = bullmq.addedAt(bullmq.inbox, input.id), {}
+local isNew = bullmq.exists(bullmq.inbox, input.id)
+  and (tonumber(redis.call('HGET', key, field)) or 0) <= input.offset
+if isNew then
+  redis.call('HSET', key, field, input.offset + #input.notices)
 end
-redis.call('HSET', key, field, input.offset + #input.notices)
 for _, notice in ipairs(input.notices) do
-  if not notice.routine or isFirstInAWhile(notice) then
-    notice.enqueuedAt = bullmq.addedAt(bullmq.inbox, input.id)
+  if tenants.isErased(notice.tenant, enqueuedAt) then
+    table.insert(erased, notice.tenant)
+  elseif isNew and (not notice.routine or isFirstInAWhile(notice)) then
     notices.write('message.rejected', notice)
   end
 end
-return cjson.encode(true)
+return cjson.encode(erased)

@@ -34,7 +34,9 @@ end
 -- A channel that was disabled while in trouble is still owed its `channel.recovered`.
 local function announce(id, channel, status)
   local wasInTrouble = isTrouble(channel.status) or channel.wasInTrouble
-  if isTrouble(status) then
+  if isTrouble(status) and channel.wasInTrouble then
+    redis.call('HDEL', keys.channel(id), 'wasInTrouble')
+  elseif isTrouble(status) then
     notices.write('channel.' .. status, { channel = id, reason = channel.reason })
   elseif wasInTrouble and status == 'disabled' then
     redis.call('HSET', keys.channel(id), 'wasInTrouble', 1)

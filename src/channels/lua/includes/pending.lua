@@ -1,4 +1,4 @@
--- The ids of each channel's unfinished deliveries, by which they are counted, for their tenant too, and found for a digest.
+-- The ids of each channel's unfinished deliveries, by which they are counted and found for a digest.
 
 local keys = require('runtime/keys')
 local names = require('runtime/names')

@@ -52,9 +52,12 @@ function record.logAttempt(id, attempt)
 end
 
 -- Has a sleeping delivery ask the gate again, now or after a wait. It does nothing to one that is awake.
-function record.wake(id, wait)
+function record.wake(id, wait, priority)
   if bullmq.wake(bullmq.deliveries, id, wait) then
     redis.call('HSET', record.key(id), 'readyAt', clock.now + (wait or 0))
+    if priority then
+      bullmq.setPriority(bullmq.deliveries, id, priority)
+    end
   end
 end
 

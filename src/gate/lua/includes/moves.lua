@@ -12,6 +12,7 @@ local order = require('gate/order')
 local outcomes = require('incidents/outcomes')
 local pace = require('channels/pace')
 local pending = require('channels/pending')
+local priority = require('gate/priority')
 local record = require('deliveries/record')
 local slots = require('gate/slots')
 local superseded = require('deliveries/superseded')
@@ -24,33 +25,20 @@ local function stopWaiting(delivery)
   redis.call('HDEL', record.key(delivery.id), 'heldBy', 'waitsFor')
 end
 
--- How many of a tenant's pending deliveries share a priority: of its failures and recoveries, and of all.
-local ORDERED_AT_ONE_PRIORITY, ANY_AT_ONE_PRIORITY = 64, 8
-
--- Counts the delivery as pending, and gives its priority in the queue. That grows with its tenant's backlog, so that
--- nobody waits behind another's flood.
-local function addPending(delivery)
-  local all, ordered = pending.add(delivery.channel, delivery.id, delivery.isOrdered)
-  local priority = delivery.isOrdered and 2 * math.floor(ordered / ORDERED_AT_ONE_PRIORITY)
-    or 2 * math.floor(all / ANY_AT_ONE_PRIORITY) + 1
-  return math.min(priority, bullmq.LAST_PRIORITY)
-end
-
 -- Here `delivery` also has its event's `event` id and `type`, `isTest` and `isRefused`. `data` is JSON text.
 function moves.accept(delivery, data)
   if delivery.isOrdered then
     order.join(delivery)
   end
   history.add(delivery)
-  local priority = delivery.isRefused and bullmq.LAST_PRIORITY or addPending(delivery)
-  local time = clock.text(clock.now)
+  local number = delivery.isRefused and bullmq.LAST_PRIORITY or priority.countNew(delivery)
   bullmq.add(
     bullmq.deliveries,
     delivery.id,
     delivery.type,
     data,
-    delivery.isTest and 'first' or priority,
-    time
+    delivery.isTest and 'first' or number,
+    clock.text(clock.now)
   )
 end
 
@@ -164,7 +152,7 @@ function moves.replay(delivery, position)
   redis.call('HSET', key, 'replayedAt', clock.microseconds + position, 'readyAt', clock.now)
   redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults', 'digest')
   history.reopen(delivery.id)
-  bullmq.setPriority(bullmq.deliveries, delivery.id, addPending(delivery))
+  bullmq.setPriority(bullmq.deliveries, delivery.id, priority.count(delivery))
   if delivery.isOrdered then
     order.join(delivery)
     outcomes.replayed(delivery)

@@ -36,10 +36,7 @@ end
 -- How many may go, the channel's shares counted too.
 function obstacle.room(channel, rank, shares, limits)
   local _, room = obstacle.ofChannel(channel, rank, limits)
-  for _, share in ipairs(room and shares or {}) do
-    room = math.min(room, (shareLine.roomFor(channel.id, share, limits)))
-  end
-  return room or 0
+  return room and math.min(room, (shareLine.room(channel.id, shares, limits))) or 0
 end
 
 return obstacle

@@ -1,5 +1,6 @@
 -- The channels that wait for a slot of a share. Each belongs to a flow, and the flows take turns, however many
 -- channels each has: a channel goes behind the last of its own flow, or else straight behind the front.
+-- A channel stands in one line at a time, so that while it waits for one share it keeps nobody from another.
 
 local clock = require('runtime/clock')
 local keys = require('runtime/keys')
@@ -11,15 +12,26 @@ local shareLine = { WATCHED = keys.gate('fleet', 'shares') }
 
 local MOST_WOKEN_FOR_A_RATE = 10
 
--- By channel, its flow and the shares in whose lines it stands.
+-- By channel, the share in whose line it stands, and its flow.
 local PLACES = keys.gate('fleet', 'places')
 
--- How many slots the channel may take once those ahead of it have theirs, and whether it stands in the line.
-function shareLine.roomFor(channelId, share, limits)
-  local line, free = keys.share(share, 'line'), slots.freeInShare(share, limits)
-  local length = redis.call('ZCARD', line)
-  local position = length > 0 and redis.call('ZRANK', line, channelId)
-  return position and math.min(1, free - position) or free - length, position ~= false
+-- How many slots the channel may take, and the share that it must wait for if that is none. Once it stands in a line,
+-- it needs only a free slot of the shares before that one. Or two channels could send each other back for ever.
+function shareLine.room(channelId, shares, limits)
+  local room, blocker, isFurtherOn = math.huge, nil, false
+  for index = #shares, 1, -1 do
+    local line, free = keys.share(shares[index], 'line'), slots.freeInShare(shares[index], limits)
+    local length = isFurtherOn and 0 or redis.call('ZCARD', line)
+    local position = length > 0 and redis.call('ZRANK', line, channelId)
+    free = position and math.min(1, free - position) or free - length
+    if position and free <= 0 then
+      return free, shares[index]
+    elseif free <= 0 then
+      blocker = shares[index]
+    end
+    room, isFurtherOn = math.min(room, free), isFurtherOn or position
+  end
+  return room, blocker
 end
 
 -- The first few for which there is a slot, and the one after them, which may be told when there will be.
@@ -43,60 +55,48 @@ function shareLine.next(share, limits)
   return free > 0 and redis.call('ZRANGE', line, position, position) or {}
 end
 
+-- Gives the share and the flow.
+function shareLine.placeOf(channelId)
+  return string.match(redis.call('HGET', PLACES, channelId) or '', '^(.*)\n(.*)$')
+end
+
 function shareLine.join(channelId, share, flow)
   local line, lasts = keys.share(share, 'line'), keys.share(share, 'flows')
   local front = tonumber(redis.call('ZRANGE', line, 0, 0, 'WITHSCORES')[2]) or 0
   local rank = math.max(front, tonumber(redis.call('HGET', lasts, flow)) or 0) + 1
   redis.call('ZADD', line, rank, channelId)
   redis.call('HSET', lasts, flow, rank)
+  redis.call('HSET', PLACES, channelId, share .. '\n' .. flow)
   redis.call('ZADD', shareLine.WATCHED, 'NX', clock.now, share)
 end
 
--- Says whether the channel stood in it.
-function shareLine.leave(channelId, share, flow)
+local function takeOut(channelId, share, flow)
   local line, lasts = keys.share(share, 'line'), keys.share(share, 'flows')
-  local rank = redis.call('ZSCORE', line, channelId)
+  local rank = tonumber(redis.call('ZSCORE', line, channelId))
   redis.call('ZREM', line, channelId)
   if redis.call('EXISTS', line) == 0 then
     redis.call('DEL', lasts)
     redis.call('ZREM', shareLine.WATCHED, share)
-  elseif rank and tonumber(rank) == tonumber(redis.call('HGET', lasts, flow)) then
+  elseif not rank or rank == tonumber(redis.call('HGET', lasts, flow)) then
     redis.call('HDEL', lasts, flow)
   end
-  return rank ~= false
 end
 
--- As { flow, shares }.
-function shareLine.placesOf(channelId)
-  local places = redis.call('HGET', PLACES, channelId)
-  return places and cjson.decode(places) or { shares = {} }
-end
-
-function shareLine.keepPlaces(channelId, places)
-  if #places.shares > 0 then
-    redis.call('HSET', PLACES, channelId, cjson.encode(places))
-  else
+-- Gives the share in whose line it stood, if any.
+function shareLine.leave(channelId)
+  local share, flow = shareLine.placeOf(channelId)
+  if share then
+    takeOut(channelId, share, flow)
     redis.call('HDEL', PLACES, channelId)
   end
+  return share
 end
 
 -- Takes the channel out of a line in which it has no place on record.
 function shareLine.dropStray(channelId, share)
-  if redis.call('HEXISTS', PLACES, channelId) == 0 then
-    shareLine.leave(channelId, share, '')
+  if shareLine.placeOf(channelId) ~= share then
+    takeOut(channelId, share, '')
   end
-end
-
--- Gives the shares in whose lines it stood.
-function shareLine.leaveAll(channelId)
-  local places = shareLine.placesOf(channelId)
-  for _, share in ipairs(places.shares) do
-    shareLine.leave(channelId, share, places.flow)
-  end
-  if places.flow then
-    redis.call('HDEL', PLACES, channelId)
-  end
-  return places.shares
 end
 
 return shareLine

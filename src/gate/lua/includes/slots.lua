@@ -65,7 +65,11 @@ function slots.freeInShare(share, limits)
   return sizeOf(share, limits) - countLeases(keys.share(share, 'leases'))
 end
 
--- In the order in which they are waited for, so that no two channels wait for each other.
+local function standsInLine(channel, share)
+  return redis.call('ZSCORE', keys.share(share, 'line'), channel.id) ~= false
+end
+
+-- From the narrowest to the widest. A channel that has turned from its slow host's own slots to the pool stays there.
 function slots.sharesOf(channel, limits, isTest)
   local shares = {}
   if channel.tenant and not isTest then
@@ -74,7 +78,12 @@ function slots.sharesOf(channel, limits, isTest)
   if slots.dependsOnHost(channel) and not isTest then
     local host = hosts.of(channel)
     local speed, own, pooled = hosts.speedOf(host), slots.hostShares(host)
-    local isPooled = slots.isUnwell(channel) or speed == 'slow' and slots.freeInShare(own, limits) <= 0
+    local isPooled = slots.isUnwell(channel)
+      or speed == 'slow'
+        and (slots.freeInShare(own, limits) <= 0 or standsInLine(channel, pooled) or standsInLine(
+          channel,
+          POOL
+        ))
     shares[#shares + 1] = speed ~= 'quick' and (isPooled and pooled or own) or nil
     shares[#shares + 1] = isPooled and POOL or nil
   end

@@ -2,6 +2,7 @@
 -- so that many calls about one channel look at its line once. Repeating it changes nothing, but heals a lost wake-up.
 
 local batch = require('runtime/batch')
+local bullmq = require('queues/bullmq')
 local channels = require('channels/channel')
 local clock = require('runtime/clock')
 local line = require('gate/line')
@@ -37,9 +38,9 @@ function waking.noteShares(shares, limits)
   end
 end
 
-local function wakeFirst(channelId, count)
+local function wakeFirst(channelId, count, priority)
   for _, id in ipairs(count > 0 and line.first(channelId, math.min(count, MOST_WOKEN_IN_A_LINE)) or {}) do
-    record.wake(id)
+    record.wake(id, nil, priority)
   end
 end
 
@@ -58,40 +59,33 @@ local function flowOf(channel, rank)
 end
 
 local function leaveShares(channelId, limits)
-  waking.noteShares(shareLine.leaveAll(channelId), limits)
+  waking.noteShares({ shareLine.leave(channelId) }, limits)
 end
 
--- Lines the channel up for the first of its shares that has no room. It keeps its places for those before that
--- one, and all of them until it has started. Gives how many slots it may take or, if it is known, the wait for one.
-local function claimShares(channel, rank, limits)
-  local shares = slots.sharesOf(channel, limits, rank == line.TEST_RANK)
-  local held, places = shareLine.placesOf(channel.id), { flow = flowOf(channel, rank), shares = {} }
-  if held.flow and held.flow ~= places.flow then
-    leaveShares(channel.id, limits)
-  end
-  local room, isKept, waitMs = math.huge, {}, nil
+local function isAmong(shares, wanted)
   for _, share in ipairs(shares) do
-    local free, isInLine = shareLine.roomFor(channel.id, share, limits)
-    if free <= 0 and not isInLine then
-      shareLine.join(channel.id, share, places.flow)
-      free, isInLine = shareLine.roomFor(channel.id, share, limits)
-    end
-    room, isKept[share], places.shares[#places.shares + 1] =
-      math.min(room, free), true, isInLine and share or nil
-    if free <= 0 then
-      waitMs = rates.isRate(share) and rates.waitFor(share, 1 - free)
-      break
+    if share == wanted then
+      return true
     end
   end
-  for _, share in ipairs(held.shares) do
-    if not isKept[share] and shareLine.leave(channel.id, share, held.flow) then
-      waking.noteShares({ share }, limits)
-    end
+end
+
+-- Lines the channel up for a share that has no room, and it keeps that place until it starts or another stops it.
+-- Gives how many slots it may take and, if it is known, the wait for one.
+local function claimShares(channel, rank, limits)
+  local shares, flow = slots.sharesOf(channel, limits, rank == line.TEST_RANK), flowOf(channel, rank)
+  local place, heldFlow = shareLine.placeOf(channel.id)
+  if place and (heldFlow ~= flow or not isAmong(shares, place)) then
+    leaveShares(channel.id, limits)
+    place = nil
   end
-  if held.flow or #places.shares > 0 then
-    shareLine.keepPlaces(channel.id, places)
+  local room, blocker = shareLine.room(channel.id, shares, limits)
+  while blocker and blocker ~= place do
+    leaveShares(channel.id, limits)
+    shareLine.join(channel.id, blocker, flow)
+    place, room, blocker = blocker, shareLine.room(channel.id, shares, limits)
   end
-  return room, waitMs
+  return room, blocker and rates.isRate(blocker) and rates.waitFor(blocker, 1 - room)
 end
 
 -- Gives the pace key at which the channel is to wait for a turn, and whether it is lined up for its shares.
@@ -99,7 +93,8 @@ local function wakeFront(channelId, frontId, rank, limits)
   local channel = channels.read(channelId)
   local isTest = rank == line.TEST_RANK
   if channels.closedReason(channel, isTest) or (channels.isGone(channel) and not isTest) then
-    wakeFirst(channelId, MOST_WOKEN_IN_A_LINE)
+    -- They are woken only to fail, and no share holds them back from flooding the queue.
+    wakeFirst(channelId, MOST_WOKEN_IN_A_LINE, not isTest and bullmq.LAST_PRIORITY)
     return nil, false
   end
   local found, free = obstacle.ofChannel(channel, rank, limits)

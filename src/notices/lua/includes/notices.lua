@@ -40,7 +40,7 @@ end
 
 local function append(noticeType, about)
   local tenant = about.tenant or names.tenantOf(about.channel or '')
-  if tenants.isErased(tenant, about.enqueuedAt) then
+  if tenants.isErased(tenant) then
     return
   end
   -- The id is in the JSON too, so Redis cannot choose it.
@@ -62,8 +62,8 @@ local function append(noticeType, about)
   end
 end
 
--- `about` has whichever apply of `tenant`, `channel`, `delivery`, `job`, `reason` as JSON text, and its message's
--- `enqueuedAt`. A feed whose key is damaged fails its readers, and must not fail deliveries too.
+-- `about` has whichever apply of `tenant`, `channel`, `delivery`, `job` and `reason`, the last as JSON text. A feed
+-- whose key is damaged fails its readers, and must not fail deliveries too.
 function notices.write(noticeType, about)
   batch.tryInTurn(append, noticeType, about)
 end

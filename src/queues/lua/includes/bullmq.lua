@@ -97,6 +97,12 @@ function bullmq.add(queue, id, name, data, priority, time)
   bullmq.nudge(queue)
 end
 
+-- Nothing for a job that does not wait with a priority.
+function bullmq.waitingPriority(queue, id)
+  local score = tonumber(redis.call('ZSCORE', queue .. 'prioritized', id))
+  return score and math.floor(score / PRIORITY_SCALE)
+end
+
 -- It counts from the next time that the job comes out of a delay.
 function bullmq.setPriority(queue, id, priority)
   redis.call('HSET', queue .. id, 'priority', priority)
@@ -143,6 +149,10 @@ function bullmq.waiting(queue, count)
   return ids
 end
 
+function bullmq.countWaiting(queue)
+  return redis.call('LLEN', queue .. 'wait')
+end
+
 -- How many delayed jobs are due, and the first id in each of the places where jobs wait for a worker.
 function bullmq.ready(queue)
   local due, firsts = (request.callerTime + 1) * DELAY_SCALE - 1, {}
@@ -170,11 +180,12 @@ function bullmq.removeFinished(queue, ending, id)
     key .. ':dependencies', key .. ':processed', key .. ':failed', key .. ':unsuccessful')
 end
 
--- Removes a job in any state, unless a worker holds it. Says whether it is gone.
+function bullmq.isHeld(queue, id)
+  return redis.call('EXISTS', queue .. id .. ':lock') == 1
+end
+
+-- For a job in any state that no worker holds. In `wait`, it costs a step for each job that is ahead.
 function bullmq.remove(queue, id)
-  if redis.call('EXISTS', queue .. id .. ':lock') == 1 then
-    return false
-  end
   local removed = 0
   for _, state in ipairs({ 'completed', 'failed', 'delayed', 'prioritized' }) do
     removed = removed + redis.call('ZREM', queue .. state, id)
@@ -183,7 +194,6 @@ function bullmq.remove(queue, id)
     redis.call('LREM', queue .. 'wait', -1, id)
   end
   bullmq.removeFinished(queue, 'failed', id)
-  return true
 end
 
 -- A job only ever moves to a later one of these, or from `active` back to `wait`.

@@ -55,7 +55,8 @@ local function eraseDeliveries(tenant, reached)
   local found = history.idsAfter(term, reached or '', MOST_DELIVERIES)
   for index, id in ipairs(found) do
     local text = bullmq.data(bullmq.deliveries, id) or ''
-    if bullmq.remove(bullmq.deliveries, id) then
+    if not bullmq.isHeld(bullmq.deliveries, id) then
+      bullmq.remove(bullmq.deliveries, id)
       history.remove(id, term)
       pcall(unindex, id, text)
     end
@@ -91,7 +92,12 @@ end
 
 local function eraseKeys(tenant)
   local found = redis.call('SPOP', keys.tenant('keys', tenant), MOST_KEYS)
-  return found[1] and redis.call('UNLINK', unpack(found)) and ''
+  for _, key in ipairs(found) do
+    redis.call('UNLINK', key)
+    -- It may be the tombstone of a channel whose deletion no worker has seen.
+    redis.call('SREM', keys.channels('changed'), string.sub(key, #keys.channel('') + 1))
+  end
+  return found[1] and ''
 end
 
 local function compactFeed()

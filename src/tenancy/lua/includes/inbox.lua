@@ -7,6 +7,7 @@ local inboxErasure = {}
 
 local STRETCH = 100
 local MOST_BYTES = 256 * 1024
+local LONG_LIST = 1000
 
 local function parse(position)
   local state, offset = string.match(position or '1 0', '^(%d+) (%d+)$')
@@ -37,6 +38,11 @@ function inboxErasure.read(position)
     return to
   end
   return from, { inbox = { jobs = jobs, from = from, to = to } }
+end
+
+-- A job far back in a long list is too dear to remove. Emptied, it is read as nothing.
+function inboxErasure.isDearToRemove(position)
+  return bullmq.STATES[parse(position)] == 'wait' and bullmq.countWaiting(bullmq.inbox) > LONG_LIST
 end
 
 return inboxErasure

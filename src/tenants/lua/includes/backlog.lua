@@ -5,16 +5,33 @@ local keys = require('runtime/keys')
 
 local tenantBacklog = {}
 
-local ALL, ORDERED = keys.tenants('backlog'), keys.tenants('ordered-backlog')
+-- DETAILS has the second count, and the id of a backlog's latest delivery of each kind.
+local ALL, DETAILS = keys.tenants('backlog'), keys.tenants('backlog-details')
+
+function tenantBacklog.kindOf(tenant, isOrdered)
+  return (isOrdered and 'ordered\t' or 'other\t') .. (tenant or '')
+end
+
+function tenantBacklog.latest(kind)
+  return redis.call('HGET', DETAILS, kind)
+end
+
+function tenantBacklog.keepLatest(kind, deliveryId)
+  redis.call('HSET', DETAILS, kind, deliveryId)
+end
+
+local function dropDetails(name)
+  redis.call('HDEL', DETAILS, name, tenantBacklog.kindOf(name, true), tenantBacklog.kindOf(name, false))
+end
 
 -- Gives the new counts: the second only for `isOrdered`.
 function tenantBacklog.change(tenant, change, isOrdered)
   local name = tenant or ''
   local all = tonumber(redis.call('ZINCRBY', ALL, change, name))
   if all > 0 then
-    return all, isOrdered and math.min(all, redis.call('HINCRBY', ORDERED, name, change))
+    return all, isOrdered and math.min(all, redis.call('HINCRBY', DETAILS, name, change))
   end
-  redis.call('HDEL', ORDERED, name)
+  dropDetails(name)
   if not tenant or all < 0 then
     redis.call('ZREM', ALL, name)
   end
@@ -27,7 +44,7 @@ end
 
 function tenantBacklog.forget(tenant)
   redis.call('ZREM', ALL, tenant)
-  redis.call('HDEL', ORDERED, tenant)
+  dropDetails(tenant)
 end
 
 return tenantBacklog
