@@ -18,6 +18,7 @@ const layers = [
   'intake',
   'tenancy',
   'notifier',
+  'inbox',
   'worker',
   'admin',
   'dev',

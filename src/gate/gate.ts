@@ -48,7 +48,7 @@ export interface Gate {
   /** Records the attempt and wakes whoever is next. Answers whether the next attempt should come early. */
   leave(id: string, data: DeliveryData, pass: Pass, report: Report): Promise<boolean>;
   /** To be called once a delivery that was told to wait is among BullMQ's delayed jobs. */
-  parked(id: string, data: DeliveryData): Promise<unknown>;
+  parked(data: DeliveryData): Promise<unknown>;
   /** Ends some of what a digest has covered: on this delivery's channel, or on any. Says whether there may be more. */
   cover(data?: DeliveryData): Promise<boolean>;
   /** Counts an error that will recur. Answers whether the delivery has now failed, for this reason. */
@@ -98,7 +98,7 @@ export function createGate(store: Store, settings: Settings): Gate {
     }),
   );
   const leave = batched(z.boolean(), (calls: object[]) => leaveScript(store, { limits, probeGap, calls }));
-  const parked = batched(z.unknown(), (calls: object[]) => parkedScript(store, { limits, calls }));
+  const parked = batched(z.unknown(), (calls: string[]) => parkedScript(store, { limits, calls }));
 
   return {
     enter: (id, data, token) =>
@@ -116,7 +116,7 @@ export function createGate(store: Store, settings: Settings): Gate {
         digest: report.digest && coveredBy(report.digest),
       }),
 
-    parked: (id, { tenant, channel }) => parked({ id, channel: nameIn(tenant, channel) }),
+    parked: ({ tenant, channel }) => parked(nameIn(tenant, channel)),
     cover: (data) => coverScript(store, { limits, channel: data && nameIn(data.tenant, data.channel) }),
 
     countFault: (id, data, token, reason) =>

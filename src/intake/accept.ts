@@ -6,16 +6,16 @@ import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
 import type { HeadroomCheck } from './headroom.js';
 import { DELIVERY_OVERHEAD_BYTES, queuePlans, receiptsOf } from './queue-plans.js';
-import type { Call, ReadMessage } from './read-call.js';
+import type { ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';
 
 // Redis serves nobody else while a script runs, so a large call goes in parts.
 const BYTES_PER_PART = 150_000;
 
-/** Gives each message's receipts, by its position in the call. */
-export type Accept = (call: Omit<Call, 'bytes'>) => Promise<Receipt[][]>;
+/** Gives each message's receipts. */
+export type Accept = (messages: readonly ReadMessage[]) => Promise<Receipt[][]>;
 
-export function definitionsIn({ messages }: Pick<Call, 'messages'>): DatedDefinition[] {
+export function definitionsIn(messages: readonly ReadMessage[]): DatedDefinition[] {
   return messages.flatMap(({ plan, enqueuedAt }) =>
     plan.channels
       .filter((channel) => 'sender' in channel)
@@ -52,23 +52,18 @@ export function createAccept(
   { store, keyring, settings }: { store: Store; keyring: Keyring; settings: Settings },
   checkHeadroom: HeadroomCheck,
 ): Accept {
-  return async (call) => {
+  return async (messages) => {
     const results: BatchResult[] = [];
     let fault: RecurringError | undefined;
-    for (const { part, bytes } of partsOf(call.messages)) {
+    for (const { part, bytes } of partsOf(messages)) {
       const roomBytes = await checkHeadroom(bytes);
       if (results.length === 0)
-        fault = await putChannels(store, keyring, definitionsIn(call)).then(() => undefined, keepFault);
+        fault = await putChannels(store, keyring, definitionsIn(messages)).then(() => undefined, keepFault);
       results.push(
         ...(await queuePlans(store, part, { mostPerChannel: settings.channelBacklog, roomBytes })),
       );
     }
     if (fault) throw fault;
-    const byMessage: Receipt[][] = [];
-    for (const rejection of call.rejections) byMessage[rejection.index] = [rejection];
-    call.messages.forEach(
-      ({ index, plan }, position) => (byMessage[index] = receiptsOf(plan, results[position])),
-    );
-    return byMessage;
+    return messages.map(({ plan }, position) => receiptsOf(plan, results[position]));
   };
 }

@@ -3,7 +3,7 @@ import { readRedisInfo } from '../runtime/redis-info.js';
 import type { Store } from '../runtime/redis.js';
 
 /** Shares of Redis's maxmemory. The inbox is read for longer, as its producers cannot be told to stop. */
-export const MEMORY_SHARES = { everyRun: 0.75, producer: 0.8, inbox: 0.9, idleInbox: 0.97 };
+export const MEMORY_SHARES = { everyRun: 0.75, producer: 0.8, inbox: 0.9, idleInbox: 0.97, fullStream: 1.05 };
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -34,7 +34,7 @@ export function createHeadroomCheck(store: Store, share: number): HeadroomCheck 
       if (bytes > allowance * 4) {
         throw new NotifyError(
           'unavailable',
-          `Redis has reached ${share * 100}% of its maxmemory, so no more messages are taken. Raise the limit or keep less history, then send them again.`,
+          `Redis has reached ${Math.round(share * 100)}% of its maxmemory, so no more messages are taken. Raise the limit or keep less history, then send them again.`,
         );
       }
     }

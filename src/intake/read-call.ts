@@ -95,7 +95,15 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
   return call;
 }
 
-/** The same for an inbox job. A client that stamps its jobs wrongly must not get them stuck. */
+/** A call's receipts in the order of its messages, given those of each that was accepted. */
+export function receiptsOfCall({ messages, rejections }: Call, accepted: readonly Receipt[][]): Receipt[] {
+  const byIndex: Receipt[][] = [];
+  for (const rejection of rejections) byIndex[rejection.index] = [rejection];
+  messages.forEach(({ index }, position) => (byIndex[index] = accepted[position] ?? []));
+  return byIndex.flat();
+}
+
+/** As `readCall`, for the inbox. A client that stamps its jobs wrongly must not get them stuck. */
 export function readInboxCall(data: unknown, policy: DestinationPolicy, timestamp: number): Call {
   const enqueuedAt = timestamp > 0 ? Math.min(timestamp, Date.now()) : Date.now();
   const call = readCall(data, policy, enqueuedAt);

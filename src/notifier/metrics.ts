@@ -37,7 +37,7 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     else for (const [key, value] of Object.entries(values)) metric.set({ [label]: key }, value);
   }
   const { inbox, deliveries } = status;
-  gauge('backlog', 'Jobs that are waiting, active or due.', {
+  gauge('backlog', "Jobs that are waiting, active or due, and in the inbox the stream's entries.", {
     inbox: inbox.backlog,
     deliveries: deliveries.backlog,
   });

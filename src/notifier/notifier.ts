@@ -1,6 +1,6 @@
 import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
-import { readCall } from '../intake/read-call.js';
+import { readCall, receiptsOfCall } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
 import type { Scope } from '../runtime/names.js';
 import { loadSettings, type SettingsOverrides } from '../runtime/settings.js';
@@ -55,7 +55,7 @@ export function notifierOn(context: Context): Notifier {
   const scopedTo = (tenant: Scope): ScopedNotifier => ({
     async enqueue(message) {
       const call = readCall(message, policy, Date.now(), tenant);
-      return (await use(() => replicated(() => accept(call)))).flat();
+      return receiptsOfCall(call, await use(() => replicated(() => accept(call.messages))));
     },
     channels: createChannelOperations(context, tenant),
     deliveries: createDeliveryOperations(context, tenant),

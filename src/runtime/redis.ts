@@ -13,6 +13,8 @@ export interface Store {
   readonly prefix: string;
   /** The time that scripts are given, in place of Redis's own. It must not be behind that. */
   readonly microseconds?: () => number;
+  /** Its scripts write even when Redis is past its maxmemory. */
+  readonly mayOverfill?: boolean;
 }
 
 /** A worker waits out an outage, with its commands queued. A producer has a caller to answer, and fails. */

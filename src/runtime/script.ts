@@ -17,14 +17,15 @@ export function defineScript<Input extends object, Output>(
   name: string,
   output: z.ZodType<Output>,
 ): Script<Input, Output> {
-  return async ({ redis, prefix, microseconds }, input, texts = []) => {
+  return async ({ redis, prefix, microseconds, mayOverfill }, input, texts = []) => {
     if (!(name in redis)) redis.defineCommand(name, { lua: readScript(name), numberOfKeys: 2 });
     const command: unknown = Reflect.get(redis, name);
     if (typeof command !== 'function') throw new Error(`The script ${name} is not defined.`);
     // A Cluster routes the call by these keys, which never exist. While their slot moves and each node has only some
     // of our keys, it refuses a call that names two missing keys, but would run one that names one.
     const keys = [`${prefix}:`, `${prefix}::`];
-    const parameters = [...keys, JSON.stringify(input), Date.now(), microseconds?.() ?? '', ...texts];
+    const json = JSON.stringify(mayOverfill ? { ...input, mayOverfill } : input);
+    const parameters = [...keys, json, Date.now(), microseconds?.() ?? '', ...texts];
     const reply: unknown = await Reflect.apply(command, redis, parameters);
     return output.parse(JSON.parse(String(reply)));
   };

@@ -49,7 +49,7 @@ export function createProcessor(parts: DeliveryParts): Processor {
       case 'wait':
         await job.moveToDelayed(Date.now() + answer.waitMs, token);
         // The sweep does the same, should this fail.
-        gate.parked(id, data).catch(() => undefined);
+        gate.parked(data).catch(() => undefined);
         return new DelayedError();
       case 'refuse':
         logger.warn({ ...logFieldsOf(id, data), reason: answer.reason }, 'not sent');

@@ -3,6 +3,8 @@ import { countChannelsByKey } from '../channels/reads.js';
 import { createEgress, type Egress } from '../egress/egress.js';
 import { createMachinePolicy } from '../egress/policy.js';
 import { createGate } from '../gate/gate.js';
+import { createQueueReader } from '../inbox/queue-reader.js';
+import { startStreamReader } from '../inbox/stream-reader.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
 import { SturdyWorker } from '../queues/internals.js';
 import { DELIVERIES_QUEUE, openQueues } from '../queues/queues.js';
@@ -16,7 +18,6 @@ import { requireReplicas } from '../runtime/replicas.js';
 import type { Settings } from '../runtime/settings.js';
 import { backoffStrategy } from './backoff.js';
 import { fitToCapacity } from './capacity.js';
-import { createInboxWorker } from './inbox.js';
 import { createDeliveryMetrics } from './metrics.js';
 import { createProcessor } from './processor.js';
 import { startUpkeep } from './upkeep.js';
@@ -90,6 +91,12 @@ export async function startWorker(
   const metrics = createDeliveryMetrics(shared.registry);
   const parts = { settings, store, queues, keyring, gate, logger, complain };
   const processor = createProcessor({ ...parts, egress, metrics });
+  const inboxParts = {
+    ...parts,
+    policy: createMachinePolicy(settings),
+    countRefusal: shared.countRefusal,
+    replicated: requireReplicas(store, settings.redisReplicas),
+  };
   const workers = [
     new SturdyWorker(DELIVERIES_QUEUE, processor, {
       ...options,
@@ -100,15 +107,7 @@ export async function startWorker(
       stalledInterval: 2000,
       settings: { backoffStrategy },
     }),
-    createInboxWorker(
-      {
-        ...parts,
-        policy: createMachinePolicy(settings),
-        countRefusal: shared.countRefusal,
-        replicated: requireReplicas(store, settings.redisReplicas),
-      },
-      options,
-    ),
+    createQueueReader(inboxParts, options),
   ];
   for (const worker of workers) {
     worker.on('error', (error) => {
@@ -116,6 +115,8 @@ export async function startWorker(
     });
   }
 
+  // It does not wait for the first heartbeat, which a full Redis refuses.
+  const streamReader = startStreamReader(inboxParts);
   const upkeep = startUpkeep(parts);
   upkeep.joined
     .then(async () => {
@@ -131,7 +132,11 @@ export async function startWorker(
     });
 
   async function stop(): Promise<void> {
-    const closed = Promise.allSettled([...workers.map((worker) => worker.close()), upkeep.stop()]);
+    const closed = Promise.allSettled([
+      ...workers.map((worker) => worker.close()),
+      streamReader.stop(),
+      upkeep.stop(),
+    ]);
     await within(settings.timeoutMs + SHUTDOWN_MARGIN_MS, closed, () => {
       logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
     });

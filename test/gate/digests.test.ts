@@ -68,7 +68,7 @@ test('one that is covered while it is going to sleep is woken to end', async () 
   await direct.answer(leader, DELIVERED, { digest: { id: 'one', others: [{ id, data: job.data }] } });
   await direct.upkeep();
   await job.moveToDelayed(Date.now() + waitMs, job.token);
-  await direct.gate.parked(id, job.data);
+  await direct.upkeep();
   await direct.run();
   expect(await statesOf(direct)).toEqual(['delivered', 'delivered']);
 });

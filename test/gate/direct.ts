@@ -65,7 +65,7 @@ async function openGate(redis: TestRedis, changes: Environment, cleanUps: (() =>
     if (answer.verdict === 'go') inFlight.set(id, { job, pass: answer });
     else if (answer.verdict === 'wait') {
       await job.moveToDelayed(Date.now() + answer.waitMs, TOKEN);
-      if (!diesParking) await gate.parked(id, job.data);
+      if (!diesParking) await gate.parked(job.data);
     } else await end(job, 'reason' in answer && answer.reason !== undefined);
     return { id, answer };
   }

@@ -144,7 +144,7 @@ async function play(seed: number, hasAccidents: boolean) {
     await observe(direct, deliveries);
   }
 
-  // Every receiver now works. This is far less than the ten minutes after which a parked delivery wakes by itself.
+  // Every receiver now works. No parked delivery wakes by itself in this time.
   for (const takeOver of stalled) await takeOver();
   for (let seconds = 0; seconds < 120 && ![...deliveries.values()].every(isFinished); seconds++) {
     direct.pass(1010);

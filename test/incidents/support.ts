@@ -3,7 +3,7 @@ import { toSeconds } from '../../src/runtime/text.js';
 import { sampleEvent } from '../support/events.js';
 import type { World } from '../support/world.js';
 
-export const WAYS = ['library', 'inbox'] as const;
+export const WAYS = ['library', 'inbox', 'stream'] as const;
 export type Way = (typeof WAYS)[number];
 
 /** A run is fired a minute after the one whose id is one less. */
@@ -14,7 +14,11 @@ export function report(runId: number, success: boolean, notify: object[], jobId 
 }
 
 export const sendBy = (world: World, way: Way, message: unknown) =>
-  way === 'inbox' ? world.inbox.add('message', message) : world.notifier.enqueue(message);
+  ({
+    library: world.notifier.enqueue,
+    inbox: (data: unknown) => world.inbox.add('message', data),
+    stream: world.stream,
+  })[way](message);
 
 /** Reports runs such as "FFS" with rising ids, and lets each one's deliveries finish. Needs a worker. */
 export function scheduler(world: World, way: Way, notify: object[]) {

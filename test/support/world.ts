@@ -79,6 +79,14 @@ async function createWorld(
     connect,
     /** A stock BullMQ client on the inbox. */
     inbox,
+    /** Adds an entry to the stream. Text and bytes go as they are, and anything else as JSON. */
+    stream: (data: unknown) =>
+      redis.client.xadd(
+        '{cronengine}:messages',
+        '*',
+        'data',
+        typeof data === 'string' || Buffer.isBuffer(data) ? data : JSON.stringify(data),
+      ),
     /** Runs after the test, the latest first. */
     onEnd: (cleanUp: () => unknown) => cleanUps.push(cleanUp),
 
@@ -139,7 +147,7 @@ async function createWorld(
         timeoutMs,
       ),
 
-    /** Waits until the inbox is empty and no delivery is pending. */
+    /** Waits until the inbox and its stream are empty and no delivery is pending. */
     drained: (timeoutMs?: number) =>
       waitFor(
         'the queues to drain',
@@ -151,8 +159,9 @@ async function createWorld(
                 (key) => `{cronengine}:${key}`,
               ),
             )
+            .xlen('{cronengine}:messages')
             .exec();
-          return replies?.[0]?.[1] === 0;
+          return replies?.every(([, count]) => count === 0);
         },
         timeoutMs,
       ),

@@ -18,8 +18,11 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
-        # Every pod reports the whole fleet's backlog, hence max.
-        query: max(cronengine_notify_backlog{namespace="cronengine-notify",queue="deliveries"})
+        # Every pod reports the whole fleet's backlog, hence max. The inbox and its stream have one reader, so they
+        # ask for one more worker at most.
+        query: >-
+          max(cronengine_notify_backlog{namespace="cronengine-notify",queue="deliveries"})
+          + clamp_max(max(cronengine_notify_backlog{namespace="cronengine-notify",queue="inbox"}), 200)
         # Per worker. Attempts in flight count, so keep it below NOTIFY_CONCURRENCY.
         threshold: '200'
         ignoreNullValues: 'false'

@@ -18,6 +18,7 @@ local function cover(text, digest)
   end
 end
 
+covered.wakeHeld(STRETCH)
 local channelId = input.channel or covered.anyChannel()
 if not channelId then
   return cjson.encode(false)

@@ -26,8 +26,6 @@ local shareLine = require('gate/share-line')
 local slots = require('gate/slots')
 local waking = require('gate/waking')
 
--- A waiting delivery is woken when its turn comes. This is only how long it sleeps if nothing else happens.
-local PARK_MS = 10 * 60000
 local LOOK_AGAIN_MS = 200
 local ATTEMPTS_RECALLED = 8
 
@@ -84,8 +82,8 @@ local function wait(delivery, stored, milliseconds)
     local message = 'It was still held back when its time ran out, and was not sent.'
     return refuse(delivery, { code = 'expired', message = message })
   end
-  -- Spread out by id, so that deliveries which parked together do not all come back together.
-  local waitMs = math.min(milliseconds or PARK_MS + stored.since % (PARK_MS / 5), leftMs)
+  -- It is woken when its turn comes, and otherwise sleeps until it expires.
+  local waitMs = math.min(milliseconds or leftMs, leftMs)
   redis.call('HSET', record.key(delivery.id), 'readyAt', clock.now + waitMs)
   return { verdict = 'wait', waitMs = waitMs }
 end

@@ -1,7 +1,8 @@
 -- What BullMQ's own counts do not tell of the deployment.
 -- Input:  statuses: the channel statuses to count; providers: as in gate/rates
 -- Output: workers, pendingDeliveries, channels: counts by status, fullChannels: { count, someIds },
---         invalidRequests: counts by channel type, and inbox and deliveries: { due, oldestWaitingMs }
+--         invalidRequests: counts by channel type, and inbox and deliveries: { due, oldestWaitingMs }.
+--         The stream's entries count as due in the inbox
 
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
@@ -18,6 +19,16 @@ local function statusOf(queue)
     oldest = math.min(oldest, readyAt or bullmq.addedAt(queue, id) or oldest)
   end
   return { due = due, oldestWaitingMs = clock.now - oldest }
+end
+
+-- A stream whose key is damaged is the reader's to report.
+local function withStream(status)
+  local first = redis.pcall('XRANGE', keys.messages(), '-', '+', 'COUNT', 1)[1]
+  if first then
+    status.due = status.due + redis.call('XLEN', keys.messages())
+    status.oldestWaitingMs = math.max(status.oldestWaitingMs, clock.now - string.match(first[1], '^%d+'))
+  end
+  return status
 end
 
 local channels = {}
@@ -37,6 +48,6 @@ return cjson.encode({
     count = redis.call('ZCOUNT', keys.channels('full'), clock.now, '+inf'),
     someIds = redis.call('ZRANGEBYSCORE', keys.channels('full'), clock.now, '+inf', 'LIMIT', 0, 5),
   },
-  inbox = statusOf(bullmq.inbox),
+  inbox = withStream(statusOf(bullmq.inbox)),
   deliveries = statusOf(bullmq.deliveries),
 })

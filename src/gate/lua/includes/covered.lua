@@ -1,12 +1,17 @@
 -- The deliveries that a digest has covered, until they have all been ended. That takes more than one script, and
 -- their channel sends nothing meanwhile.
 
+local bullmq = require('queues/bullmq')
 local keys = require('runtime/keys')
+local record = require('deliveries/record')
 
 local covered = {}
 
 -- By channel, its digest as { id, attempt }.
 local DIGESTS = keys.gate('fleet', 'digests')
+
+-- Those that a worker held as they were ended, and may yet put to sleep.
+local HELD = keys.gate('fleet', 'held')
 
 -- Each of `deliveries` is JSON text.
 function covered.keep(channelId, digest, deliveries)
@@ -36,6 +41,19 @@ function covered.take(channelId, count)
     covered.clear(channelId)
   end
   return digest and cjson.decode(digest), deliveries, digest and hasMore
+end
+
+function covered.noteHeld(id)
+  redis.call('SADD', HELD, id)
+end
+
+function covered.wakeHeld(count)
+  for _, id in ipairs(redis.call('SRANDMEMBER', HELD, count)) do
+    if not bullmq.isHeld(bullmq.deliveries, id) then
+      record.wake(id)
+      redis.call('SREM', HELD, id)
+    end
+  end
 end
 
 return covered

@@ -4,6 +4,7 @@
 local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
+local covered = require('gate/covered')
 local history = require('deliveries/history')
 local ids = require('deliveries/ids')
 local line = require('gate/line')
@@ -134,6 +135,9 @@ function moves.cover(delivery, digest)
   moves.deliver(delivery, digest.id)
   stopWaiting(delivery)
   record.wake(delivery.id)
+  if bullmq.isHeld(bullmq.deliveries, delivery.id) then
+    covered.noteHeld(delivery.id)
+  end
 end
 
 -- `reason` is JSON text. A delivery whose record cannot be read has no job, and may have been an alert.

@@ -1,4 +1,5 @@
--- Counts each run once, and remembers what was decided for it.
+-- Counts each run once, and remembers what was decided for it. A success with no open incident is not remembered:
+-- should it come again after a failure, it is known as late.
 
 local alerts = require('incidents/alerts')
 local clock = require('runtime/clock')
@@ -48,6 +49,9 @@ function runs.decide(jobId, run, intake)
   local position = redis.call('LPOS', key, name)
   if position then
     return decode(redis.call('LINDEX', key, position + 1))
+  end
+  if run.isSuccess and redis.call('EXISTS', keys.incident(jobId)) == 0 then
+    return {}
   end
   local told = (run.isSuccess and countSuccess or countFailure)(jobId, run, intake)
   if redis.call('LPUSH', key, encode(told), name) == 2 then

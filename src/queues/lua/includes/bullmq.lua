@@ -149,6 +149,62 @@ function bullmq.waiting(queue, count)
   return ids
 end
 
+function bullmq.isPaused(queue)
+  return redis.call('HEXISTS', queue .. 'meta', 'paused') == 1
+end
+
+-- Gives the data and the time of adding, unless the job's end would mean more than that: it has a parent, a scheduler
+-- or a deduplication id, or it has run before.
+function bullmq.readPlain(queue, id)
+  local job = redis.call('HMGET', queue .. id, 'data', 'timestamp', 'parentKey', 'rjk', 'deid', 'ats')
+  if job[1] and not (job[3] or job[4] or job[5] or job[6]) then
+    return job[1], tonumber(job[2])
+  end
+end
+
+-- Completes a plain job without its having been active. Says whether it was the next in the wait list.
+function bullmq.completeWaiting(queue, id, isKept)
+  if redis.call('LINDEX', queue .. 'wait', -1) ~= id then
+    return false
+  end
+  redis.call('RPOP', queue .. 'wait')
+  if isKept then
+    local time = string.format('%d', request.callerTime)
+    redis.call(
+      'HSET',
+      queue .. id,
+      'processedOn',
+      time,
+      'finishedOn',
+      time,
+      'returnvalue',
+      'null',
+      'ats',
+      '1',
+      'atm',
+      '1'
+    )
+    redis.call('ZADD', queue .. 'completed', time, id)
+  else
+    redis.call('DEL', queue .. id, queue .. id .. ':logs')
+  end
+  -- A producer may be waiting for this.
+  redis.call(
+    'XADD',
+    queue .. 'events',
+    '*',
+    'event',
+    'completed',
+    'jobId',
+    id,
+    'returnvalue',
+    'null',
+    'prev',
+    'active'
+  )
+  return true
+end
+
 function bullmq.countWaiting(queue)
   return redis.call('LLEN', queue .. 'wait')
 end

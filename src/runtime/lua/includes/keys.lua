@@ -38,6 +38,10 @@ function keys.incidents(name)
   return prefix .. 'incidents:' .. name
 end
 
+function keys.messages()
+  return prefix .. 'messages'
+end
+
 function keys.notices(tenant)
   return tenant and keys.tenant('notices', tenant) or prefix .. 'notices'
 end

@@ -7,6 +7,11 @@ local request = {
   givenMicroseconds = tonumber(ARGV[3]),
 }
 
+-- A full Redis refuses a script's writes only until it has deleted something, or tried to.
+if request.input.mayOverfill then
+  redis.call('DEL', request.prefix .. 'fleet:never-set')
+end
+
 -- A text that was sent beside the input, so that Lua need not parse it. The first is 1.
 function request.text(position)
   return ARGV[3 + position]

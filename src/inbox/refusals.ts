@@ -1,20 +1,19 @@
-import type { Job } from 'bullmq';
 import { z } from 'zod';
 import { isIncidentType } from '../contract/event.js';
 import { integer } from '../contract/fields.js';
 import type { Call } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
+import { tenantIn } from '../intake/schemas.js';
 import type { Reason, ReasonCode } from '../runtime/errors.js';
 import type { Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
+import type { Origin } from './entry.js';
 
 const NOTICES_PER_CALL = 100;
 
 /** A message from the inbox, or one of its channels, that was not taken. */
-export interface Refusal extends Partial<
-  Pick<Receipt, 'tenant' | 'event_id' | 'channel_id' | 'delivery_id'>
-> {
+interface Refusal extends Partial<Pick<Receipt, 'tenant' | 'event_id' | 'channel_id' | 'delivery_id'>> {
   job_id: number | undefined;
   reason: Reason;
   /** It cost no failure or recovery, and may come again with every run. */
@@ -31,29 +30,32 @@ const jobSchema = z.object({ job: z.object({ id: integer() }) });
 const namingSchema = z.union([z.object({ event: jobSchema }).transform(({ event }) => event), jobSchema]);
 
 /** The cron job that a message names, however wrong the rest of it is. */
-export function jobIdIn(message: unknown): number | undefined {
+function jobIdIn(message: unknown): number | undefined {
   return namingSchema.safeParse(message).data?.job.id;
 }
 
-/** `receipts` are by message. */
-export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt[][]): Refusal[] {
-  const messages: unknown[] = Array.isArray(data) ? data : [data];
-  const plans = new Map(call.messages.map(({ index, plan }) => [index, plan]));
-  return receipts.flatMap((own, index) =>
-    own.flatMap(({ tenant, event_id, channel_id, delivery_id, reason }) => {
-      if (reason === undefined) return [];
-      const isRoutine =
-        plans
-          .get(index)
-          ?.candidates.every(({ event }) => event.id !== event_id || !isIncidentType(event.type)) ?? false;
-      return [
-        { tenant, job_id: jobIdIn(messages[index]), event_id, channel_id, delivery_id, reason, isRoutine },
-      ];
-    }),
-  );
+export function refusalOfWhole(data: unknown, reason: Reason): Refusal {
+  return { tenant: tenantIn(data), job_id: jobIdIn(data), reason };
 }
 
-const announceScript = defineScript<object, string[]>('worker/announce-refusals', luaList(z.string()));
+/** `receipts` are those of each of the call's messages. */
+export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt[][]): Refusal[] {
+  const refusals: Refusal[] = [];
+  for (const { index, reason } of call.rejections)
+    if (reason && Array.isArray(data)) refusals.push(refusalOfWhole(data[index], reason));
+  call.messages.forEach(({ plan }, position) => {
+    for (const { tenant, event_id, channel_id, delivery_id, reason } of receipts[position] ?? []) {
+      if (reason === undefined) continue;
+      const isRoutine = plan.candidates.every(
+        ({ event }) => event.id !== event_id || !isIncidentType(event.type),
+      );
+      refusals.push({ tenant, job_id: plan.jobId, event_id, channel_id, delivery_id, reason, isRoutine });
+    }
+  });
+  return refusals;
+}
+
+const announceScript = defineScript<object, string[]>('inbox/announce-refusals', luaList(z.string()));
 
 /** A channel that is refused for several events of one cron job gets one notice. */
 function noticesOf(refusals: readonly Refusal[]): object[] {
@@ -75,23 +77,23 @@ function noticesOf(refusals: readonly Refusal[]): object[] {
 
 /**
  * The inbox gives its producer no answer, so each refusal becomes a notice, a count and a log line. Gives the tenants
- * among them that have been erased since the job was added.
+ * among them that have been erased since the entry was added.
  */
 export async function reportRefusals(
   parts: RefusalParts,
-  job: Job<unknown>,
+  { source, id, enqueuedAt, round }: Origin,
   refusals: readonly Refusal[],
 ): Promise<string[]> {
   const [notices, erased] = [noticesOf(refusals), new Set<string>()];
   for (let offset = 0; offset < notices.length; offset += NOTICES_PER_CALL) {
     const stretch = notices.slice(offset, offset + NOTICES_PER_CALL);
-    const input = { id: job.id, round: job.attemptsMade, offset, notices: stretch };
+    const input = { source, id, enqueuedAt, round, offset, notices: stretch };
     for (const tenant of await announceScript(parts.store, input)) erased.add(tenant);
   }
   for (const { tenant, job_id, event_id, channel_id, delivery_id, reason } of refusals) {
     parts.countRefusal(reason.code);
-    // A whole message is logged as its job fails.
-    if (channel_id !== undefined && reason.code !== 'invalid_message')
+    // A whole message is logged with its entry.
+    if (channel_id !== undefined)
       parts.logger.warn({ tenant, job_id, event_id, channel_id, delivery_id, reason }, 'channel refused');
   }
   return [...erased];

@@ -1,8 +1,8 @@
--- Writes a stretch of an inbox job's `message.rejected` notices, once however often the job is read.
--- Input:  id: the job's; round: how often it has been retried; offset: where this stretch starts;
+-- Writes a stretch of the `message.rejected` notices of a job or stream entry, once however often that is read.
+-- Input:  source, id, enqueuedAt, round: how often it has been retried; offset: where this stretch starts;
 --         notices: a list of { reason: JSON text, tenant?, channel?, delivery?, job?,
 --         routine?: the reason's code, if it may come with every run }
--- Output: a list of the tenants among them that have been erased since the job was added, and so get no notice
+-- Output: a list of the tenants among them that have been erased since it was added, and so get no notice
 
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
@@ -19,15 +19,17 @@ local function isFirstInAWhile(notice)
   return clock.timeLeft(key) == 0 and redis.call('SET', key, 1, 'PX', clock.lifetime(QUIET_MS))
 end
 
-local key, field = bullmq.jobKey(bullmq.inbox, input.id), 'announced:' .. input.round
-local enqueuedAt, erased = bullmq.addedAt(bullmq.inbox, input.id), {}
-local isNew = bullmq.exists(bullmq.inbox, input.id)
+local key, field, erased = keys.fleet('announced'), input.id, {}
+if input.source == 'job' then
+  key, field = bullmq.jobKey(bullmq.inbox, input.id), 'announced:' .. input.round
+end
+local isNew = (input.source ~= 'job' or bullmq.exists(bullmq.inbox, input.id))
   and (tonumber(redis.call('HGET', key, field)) or 0) <= input.offset
 if isNew then
   redis.call('HSET', key, field, input.offset + #input.notices)
 end
 for _, notice in ipairs(input.notices) do
-  if tenants.isErased(notice.tenant, enqueuedAt) then
+  if tenants.isErased(notice.tenant, input.enqueuedAt) then
     table.insert(erased, notice.tenant)
   elseif isNew and (not notice.routine or isFirstInAWhile(notice)) then
     notices.write('message.rejected', notice)
