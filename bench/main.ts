@@ -13,16 +13,21 @@ import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
+import { reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
 import { busyTenant, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
-import { alertmanager, backlog, core, hosts } from './scenarios/throughput.js';
+import { alertmanager, backlog, core, hosts, workers } from './scenarios/throughput.js';
 
 const scenarios: Record<string, Scenario> = {
   core,
   alertmanager,
+  workers,
   hosts,
   latency,
   enqueue,
   inbox,
+  reports: reportsById,
+  definitions: reportsWithDefinitions,
+  minute: topOfTheMinute,
   storage,
   memory,
   backlog,

@@ -10,27 +10,40 @@ const MANAGERS = [
     program: 'apt-get',
     refresh: ['update'],
     install: ['install', '--yes', '--no-install-recommends'],
-    packages: { Redis: 'redis-server', PHP: 'php-cli', Chromium: 'chromium', curl: 'curl' },
+    packages: {
+      Redis: 'redis-server',
+      PHP: 'php-cli',
+      phpredis: 'php-redis',
+      Chromium: 'chromium',
+      curl: 'curl',
+    },
   },
   {
     program: 'dnf',
     install: ['install', '--assumeyes'],
-    packages: { Redis: 'redis', PHP: 'php-cli', Chromium: 'chromium', curl: 'curl' },
+    packages: {
+      Redis: 'redis',
+      PHP: 'php-cli',
+      phpredis: 'php-pecl-redis',
+      Chromium: 'chromium',
+      curl: 'curl',
+    },
   },
   {
     program: 'apk',
     install: ['add', '--no-cache'],
-    packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
+    packages: { Redis: 'redis', PHP: 'php', phpredis: 'php-pecl-redis', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'pacman',
     install: ['--sync', '--needed', '--noconfirm'],
-    packages: { Redis: 'valkey', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
+    packages: { Redis: 'valkey', PHP: 'php', phpredis: 'php-redis', Chromium: 'chromium', curl: 'curl' },
   },
   {
     program: 'brew',
     runsAsUser: true,
     install: ['install'],
+    // It has no formula for phpredis.
     packages: { Redis: 'redis', PHP: 'php', Chromium: 'chromium', curl: 'curl' },
   },
 ];
@@ -40,7 +53,10 @@ function fail(message, code = 1) {
   process.exit(code);
 }
 
+const PHPREDIS = "PHP's redis extension";
+
 function isInstalled(program) {
+  if (program === PHPREDIS) return spawnSync('php', ['--ri', 'redis']).status === 0;
   const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
   return folders.some((folder) => existsSync(join(folder, program)));
 }
@@ -61,6 +77,7 @@ function needsOf(purpose) {
   return {
     Redis: [TEST_REDIS_SERVER ?? 'redis-server'],
     PHP: ['php'],
+    phpredis: [PHPREDIS],
     Chromium: ['chromium', 'chromium-browser', 'google-chrome'],
     curl: ['curl'],
   };
@@ -88,7 +105,7 @@ function installPrograms(needs) {
 
   const { program, refresh, install, packages, runsAsUser } = manager;
   const refreshing = refresh && [program, ...refresh];
-  const installing = [program, ...install, ...missing.map((name) => packages[name])];
+  const installing = [program, ...install, ...missing.flatMap((name) => packages[name] ?? [])];
   const prefix = runsAsUser ? [] : rootPrefix();
   if (!prefix) {
     const commands = [refreshing, installing].filter(Boolean).map((words) => `sudo ${words.join(' ')}`);
@@ -96,8 +113,14 @@ function installPrograms(needs) {
   }
   // One broken source fails the refresh, yet the others may well have the packages.
   if (refreshing) run('refreshing the package lists', [...prefix, ...refreshing]);
-  if (!run(`installing ${names}`, [...prefix, ...installing])) fail(`${program} could not install ${names}.`);
-  for (const name of findMissing()) fail(`${name} was installed, but ${needs[name][0]} is not on PATH.`);
+  const hasPackages = installing.length > install.length + 1;
+  if (hasPackages && !run(`installing ${names}`, [...prefix, ...installing]))
+    fail(`${program} could not install ${names}.`);
+  for (const name of findMissing()) {
+    if (name === 'phpredis')
+      fail('PHP does not load phpredis. Enable it in php.ini, after `pecl install redis` if need be.');
+    fail(`${name} was installed, but ${needs[name][0]} is not on PATH.`);
+  }
 }
 
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;

@@ -14,6 +14,7 @@ const PUTS_AT_ONCE = 50;
 export interface Service extends Contender {
   notifier: Notifier;
   deliveries: Queue;
+  inbox: Queue;
   /** The same workers, with a backlog of single messages in the inbox. */
   throughInbox: Contender;
   store(channels: readonly Webhook[]): Promise<void>;
@@ -60,6 +61,7 @@ export async function openService(
     profileName: 'our deliveries',
     notifier,
     deliveries,
+    inbox,
     workers,
     async fill({ notifications }) {
       await deliveries.pause();

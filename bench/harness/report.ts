@@ -15,13 +15,13 @@ interface Measured {
   peer?: Figure;
   ratio?: Figure;
   /** For the ratio where there is one, otherwise for our figure. */
-  target?: Target;
+  target?: Target | undefined;
 }
 
 export type Row = Measured | { measure: string; absence: 'skipped' | 'FAILED' };
 
 /** The ratio is taken within each round, whose two runs met much the same machine. */
-export function compare(measure: string, unit: string, ours: number[], peer: number[], target: Target): Row {
+export function compare(measure: string, unit: string, ours: number[], peer: number[], target?: Target): Row {
   const ratio = figureOf(ours.map((value, round) => value / (peer[round] ?? NaN)));
   return { measure, unit, ours: figureOf(ours), peer: figureOf(peer), ratio, target };
 }

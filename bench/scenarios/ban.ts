@@ -13,7 +13,7 @@ const BAN_WINDOW_S = 600;
 const ALERT_EVERY_MS = 2500;
 const RATE_OVER_S = 20;
 
-/** Nothing has a tenant, so only its earlier success sets the working webhook apart. */
+/** Half are spread over 1,000 tenants. The rest, like the working one, have none: only its success sets it apart. */
 function deletedWebhooksFor(seconds: number): Scenario {
   return async (lab) => {
     const certificate = await createCertificate(['discord.com']);
@@ -44,7 +44,11 @@ function deletedWebhooksFor(seconds: number): Scenario {
     const messages = Array.from({ length: lab.scaled(20_000) }, (_, id) => {
       const { definition, target } = discord.createChannel();
       discord.script(target, discord.answers.gone, Infinity);
-      return { event: sampleEvent({ job: { id } }), channels: [{ id, ...definition }] };
+      return {
+        tenant: id % 2 === 0 ? null : id % 2000,
+        event: sampleEvent({ job: { id } }),
+        channels: [{ id, ...definition }],
+      };
     });
     const startedAt = Date.now();
     for (const part of partsOf(messages)) await notifier.enqueue(part);

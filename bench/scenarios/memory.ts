@@ -40,7 +40,20 @@ export async function storage(lab: Lab): Promise<Row[]> {
   await processes.until('the history to be pruned', async () => {
     return (await service.deliveries.getCompletedCount()) <= CHANNELS;
   });
-  return [{ ...waiting, target: ['under', 1.6] }, delivered, await sizeRow('deduplication entry alone')];
+  const remembered = await sizeRow('deduplication entry alone');
+  async function channelRow(what: string, tenantOf: (id: number) => string | undefined): Promise<Row> {
+    const [more, before] = [createChannels(lab, lab.scaled(5000)), await redis.dataBytes()];
+    await service.store(more.map((channel) => ({ ...channel, tenant: tenantOf(channel.id) })));
+    const kilobytes = ((await redis.dataBytes()) - before) / more.length / 1000;
+    return { measure: `Redis memory per ${what}`, unit: 'kB', ours: figureOf([kilobytes]) };
+  }
+  return [
+    { ...waiting, target: ['under', 1.6] },
+    delivered,
+    remembered,
+    await channelRow('stored channel', () => undefined),
+    await channelRow('stored channel with a tenant of its own', String),
+  ];
 }
 
 /**

@@ -5,6 +5,7 @@ import { cpuRows, drain, draining, ratesOf, type Contender, type Drained } from 
 import { interleave, type Lab, type Trial } from '../harness/lab.js';
 import { ALERTMANAGER, versionOf } from '../harness/machine.js';
 import { compare, type Row } from '../harness/report.js';
+import { figureOf, type Figure } from '../harness/statistics.js';
 import { createBatch, createChannels } from '../harness/workload.js';
 
 // The safe recipe finishes in waves of its 256 slots. The steady part of this many is four whole waves.
@@ -28,6 +29,32 @@ export async function core(lab: Lab): Promise<Row[]> {
     against('the safe recipe', safe, 17),
     ...cpuRows('delivery', ours),
   ];
+}
+
+/** The same backlog for one, two and four workers. Redis's share of a core says how near it is to being the limit. */
+export async function workers(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  const rows: Row[] = [];
+  for (const count of [1, 2, 4]) {
+    while (service.workers.length < count) await service.startWorker();
+    const [rounds = []] = await interleave(lab, [draining(lab, service, channels, 8000, 3000 * count)]);
+    const figure = (of: (round: Drained) => number): Figure => figureOf(rounds.map(of));
+    rows.push(
+      {
+        measure: `deliveries with ${count} ${count === 1 ? 'worker' : 'workers'}`,
+        unit: '/s',
+        ours: figure(({ rate }) => rate),
+      },
+      ...cpuRows('delivery', rounds),
+      {
+        measure: "Redis's share of a core",
+        unit: '%',
+        ours: figure(({ overallRate, redisMicroseconds }) => (overallRate * redisMicroseconds) / 1e4),
+      },
+    );
+  }
+  return rows;
 }
 
 export async function alertmanager(lab: Lab): Promise<Row[]> {

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace CronEngine;
 
 /**
- * Sends messages to cronengine-notify through its Redis stream. It needs PHP 8.1 and phpredis, and only XADD.
+ * Sends messages to cronengine-notify through its Redis stream. It needs PHP 8.2 and phpredis, and only XADD.
  *
  *     $notify = CronEngine\NotifyClient::connect('redis://scheduler:PASSWORD@redis:6379');
  *     $notify->send($reports);
@@ -18,7 +18,7 @@ final class NotifyClient
     private const USUAL_BYTES = 200_000;
     // The service keeps 8,192 characters of an error, which is never more than this.
     private const MOST_ERROR_BYTES = 4 * 8193;
-    private const JSON = JSON_THROW_ON_ERROR | JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE;
+    private const JSON = JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE;
 
     /** A connection of your own may have any prefix, serializer or compression. None of them is used. */
     public function __construct(
@@ -75,7 +75,9 @@ final class NotifyClient
         $isList = array_filter(array_keys($messages), 'is_string') === [];
         $texts = [];
         foreach ($isList ? $messages : [$messages] as $key => $message) {
-            $texts[] = $text = json_encode(self::withShortError($message), self::JSON);
+            // JSON_THROW_ON_ERROR would put the message, and so any channel's credentials, in the trace.
+            $texts[] = $text = json_encode(self::withShortError($message), self::JSON)
+                ?: throw new \JsonException(json_last_error_msg() . " (message $key)");
             if (strlen($text) > self::MOST_BYTES) {
                 throw new \InvalidArgumentException("Message $key is larger than 1 MiB.");
             }

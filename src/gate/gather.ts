@@ -6,10 +6,14 @@ import { nameIn } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
 
+/** With more waiting, a channel may get a digest. */
+export const MOST_SENT_SINGLY = 5;
 const MOST_GATHERED = 1000;
 // An event can be as large as 1 MiB.
 const MOST_CHARACTERS = 10_000_000;
 const IDS_PER_CALL = 150;
+// Well inside the margin of a lease.
+const LONGEST_MS = 1000;
 
 export interface Waiting {
   id: string;
@@ -27,7 +31,7 @@ const gatheredSchema = z.object({
 });
 
 const gatherScript = defineScript<
-  { channel: string; leader: string; ids: string[] },
+  { channel: string; leader: string; ids: string[]; jobs: string[] },
   z.infer<typeof gatheredSchema>
 >('gate/gather', gatheredSchema);
 
@@ -47,18 +51,20 @@ function readGroup(group: readonly { id: string; data: string }[]): Waiting[] {
  * A job's failures and recoveries are in their order, with none left out between them.
  */
 export async function gather(store: Store, leader: Waiting): Promise<Waiting[]> {
+  const deadline = performance.now() + LONGEST_MS;
   const channel = nameIn(leader.data.tenant, leader.data.channel);
   let ids = [...new Set([leader.id, ...(await listScript(store, { channel, most: MOST_GATHERED }))])];
-  const [gathered, orderedJobs] = [new Map<string, Waiting>(), new Set<number>()];
+  const [gathered, jobs] = [new Map<string, Waiting>(), new Array<string>()];
   let characters = 0;
-  while (ids.length > 0 && gathered.size < MOST_GATHERED && characters < MOST_CHARACTERS) {
-    const asked = { channel, leader: leader.id, ids: ids.slice(0, IDS_PER_CALL) };
+  const isFull = (): boolean =>
+    gathered.size >= MOST_GATHERED || characters >= MOST_CHARACTERS || performance.now() > deadline;
+  while (ids.length > 0 && !isFull()) {
+    const asked = { channel, leader: leader.id, ids: ids.slice(0, IDS_PER_CALL), jobs };
     const { groups, count } = await gatherScript(store, asked);
     for (const group of groups) {
       const read = readGroup(group);
       const event = read[0]?.data.event;
-      if (event === undefined || (isIncidentType(event.type) && orderedJobs.has(event.job.id))) continue;
-      if (isIncidentType(event.type)) orderedJobs.add(event.job.id);
+      if (event && isIncidentType(event.type)) jobs.push(String(event.job.id));
       for (const waiting of read) gathered.set(waiting.id, waiting);
       for (const { data } of group) characters += data.length;
     }

@@ -3,6 +3,7 @@ import { isIncidentType } from '../contract/event.js';
 import { deliverySchema, readDeliveries, type Delivery } from '../deliveries/history.js';
 import { acceptedAt, placementOf } from '../deliveries/job.js';
 import { findDeliveries } from '../deliveries/search.js';
+import { MOST_SENT_SINGLY } from '../gate/gather.js';
 import { replayScript } from '../gate/replay.js';
 import { NotifyError } from '../runtime/errors.js';
 import type { Scope } from '../runtime/names.js';
@@ -61,7 +62,12 @@ export function createDeliveryOperations(
       ...placementOf({ tenant, channel: channel_id ?? '', event }),
     }));
     const replay = (): Promise<string[]> =>
-      replayScript(store, { deliveries: placed, skipsSuperseded, isDryRun });
+      replayScript(store, {
+        deliveries: placed,
+        skipsSuperseded,
+        isDryRun,
+        mostSentSingly: MOST_SENT_SINGLY,
+      });
     return isDryRun ? replay() : replicated(replay);
   }
 

@@ -20,8 +20,9 @@ export interface Sender {
   /**
    * One message for the first event and as many others as fit. `covered` is their indexes, ascending, and has
    * all of a job's events or none. A job's `job.failed` and `job.recovered` must be in the order accepted.
+   * `unread` is how many more wait than are given.
    */
-  digest(events: readonly WebhookEvent[]): { request: OutboundRequest; covered: number[] };
+  digest(events: readonly WebhookEvent[], unread?: number): { request: OutboundRequest; covered: number[] };
   interpret(response: InboundResponse, now: number): Outcome;
   isInvalid(response: InboundResponse): boolean;
 }
@@ -38,9 +39,9 @@ function register<Settings extends object>(provider: Provider<Settings>): Regist
     pace: () => provider.pace(settings),
     render: (event, now) => provider.render(settings, event, now),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
-    digest(events) {
+    digest(events, unread) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
-      const { summary, covered } = chooseDigest(events, provider.digest.fits);
+      const { summary, covered } = chooseDigest(events, provider.digest.fits, unread);
       return { request: provider.digest.render(settings, summary), covered };
     },
     interpret: (response, now) => provider.interpret(response, now),

@@ -83,7 +83,7 @@ export function createDeliver(
       const { sender } = (channel = open(pass.channel));
       if (wantsDigest(settings, sender, data, pass)) {
         const started = performance.now();
-        digest = await prepareDigest(parts, sender, { id, data }, pass.digestLimit);
+        digest = await prepareDigest(parts, sender, { id, data }, pass);
         checkFresh(started);
       }
       const render = (now: number): OutboundRequest => digest?.request ?? sender.render(data.event, now);

@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { DeliveryData } from '../deliveries/job.js';
 import type { OutboundRequest } from '../egress/exchange.js';
 import type { Pass } from '../gate/answer.js';
-import { gather, type Waiting } from '../gate/gather.js';
+import { gather, MOST_SENT_SINGLY, type Waiting } from '../gate/gather.js';
 import type { Sender } from '../providers/registry.js';
 import type { Complain } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
 import { asRecurring } from './faults.js';
 
-const MOST_SENT_SINGLY = 5;
 // More than a message takes of the jobs that need attention.
 const MOST_JOBS_WHILE_LIMITED = 64;
 
@@ -31,10 +30,17 @@ const jobsOf = (waiting: readonly Waiting[]): number[] => [
   ...new Set(waiting.map(({ data }) => data.event.job.id)),
 ];
 
-function compose(sender: Sender, gathered: readonly Waiting[], mostJobs = Infinity): Digest | undefined {
-  const jobs = new Set(jobsOf(gathered).slice(0, mostJobs));
+function compose(
+  sender: Sender,
+  gathered: readonly Waiting[],
+  { waiting = 0, digestLimit }: Pass,
+): Digest | undefined {
+  const jobs = new Set(jobsOf(gathered).slice(0, digestLimit));
   const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
-  const { request, covered } = sender.digest(offered.map(({ data }) => data.event));
+  const { request, covered } = sender.digest(
+    offered.map(({ data }) => data.event),
+    Math.max(0, waiting - offered.length),
+  );
   const taken = covered.flatMap((index) => offered[index] ?? []);
   const others = taken.slice(1).sort((left, right) => (left.id < right.id ? -1 : 1));
   return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
@@ -52,10 +58,10 @@ export async function prepareDigest(
   { store, complain }: DigestParts,
   sender: Sender,
   leader: Waiting,
-  digestLimit: number | undefined,
+  pass: Pass,
 ): Promise<Digest | undefined> {
   try {
-    return compose(sender, await gather(store, leader), digestLimit);
+    return compose(sender, await gather(store, leader), pass);
   } catch (error) {
     // Or one damaged record would hold up every delivery of its channel.
     complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));
@@ -73,6 +79,6 @@ export function nextDigestLimit(
   { isDelivered, isRefused }: { isDelivered: boolean; isRefused: boolean },
 ): number | false | undefined {
   if (isRefused && digest) return Math.floor(Math.min(digest.jobs, MOST_JOBS_WHILE_LIMITED) / 2);
-  if (limit === undefined || !(isDelivered || isRefused)) return undefined;
-  return isDelivered && limit < MOST_JOBS_WHILE_LIMITED && Math.max(2, 2 * limit);
+  if (limit === undefined || !isDelivered) return undefined;
+  return limit < MOST_JOBS_WHILE_LIMITED && Math.max(2, 2 * limit);
 }

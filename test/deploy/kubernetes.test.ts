@@ -65,6 +65,8 @@ test('no secret is in the manifests, and workers have no admin token', () => {
 test('KEDA adds workers before they are full, and never removes the last', () => {
   const [{ spec }] = readYaml('deploy/kubernetes/keda/scaled-object.yaml');
   expect(spec.scaleTargetRef.name).toBe(find('Deployment', 'worker').metadata.name);
+  for (const queue of ['deliveries', 'inbox'])
+    expect(spec.triggers[0].metadata.query).toContain(`queue="${queue}"`);
   expect(spec.minReplicaCount).toBeGreaterThan(0);
   expect(Number(spec.triggers[0].metadata.threshold)).toBeLessThan(workloadOf('worker').settings.concurrency);
 });

@@ -17,7 +17,8 @@ function write(path: string, text = '', seconds = 1000) {
 const standIn = (name: string, body = '') =>
   write(`bin/${name}`, `#!/bin/sh\necho "${name} $*" >>calls\n${body}\n`);
 const beUser = (id: number) => write('bin/id', `#!/bin/sh\necho ${id}\n`);
-const INSTALLS = 'for name in redis-server php chromium curl; do : >bin/$name; done';
+const INSTALLS =
+  'for name in redis-server php chromium curl; do echo "#!/bin/sh" >bin/$name; /bin/chmod +x bin/$name; done';
 
 async function setUp(purpose: string, env = {}) {
   const log = join(folder, 'calls');
@@ -43,19 +44,33 @@ afterEach(() => rmSync(folder, { recursive: true }));
 test.each([
   [
     'apt-get',
-    ['apt-get update', 'apt-get install --yes --no-install-recommends redis-server php-cli chromium curl'],
+    [
+      'apt-get update',
+      'apt-get install --yes --no-install-recommends redis-server php-cli php-redis chromium curl',
+    ],
   ],
-  ['dnf', ['dnf install --assumeyes redis php-cli chromium curl']],
-  ['apk', ['apk add --no-cache redis php chromium curl']],
-  ['pacman', ['pacman --sync --needed --noconfirm valkey php chromium curl']],
+  ['dnf', ['dnf install --assumeyes redis php-cli php-pecl-redis chromium curl']],
+  ['apk', ['apk add --no-cache redis php php-pecl-redis chromium curl']],
+  ['pacman', ['pacman --sync --needed --noconfirm valkey php php-redis chromium curl']],
   ['brew', ['brew install redis php chromium curl']],
 ])('installs with %s, says so, and then has nothing to do', async (manager, calls) => {
   standIn(manager, INSTALLS);
   if (manager === 'brew') beUser(501);
   const result = await setUp('tests');
   expect(result).toMatchObject({ code: 0, calls });
-  expect(result.stdout).toContain(`installing Redis, PHP, Chromium, and curl: ${calls.at(-1)}`);
+  expect(result.stdout).toContain(`installing Redis, PHP, phpredis, Chromium, and curl: ${calls.at(-1)}`);
   expect(await setUp('tests')).toEqual({ code: 0, calls: [], stdout: '', stderr: '' });
+});
+
+test('a PHP without its redis extension is told apart', async () => {
+  for (const name of ['redis-server', 'chromium', 'curl']) write(`bin/${name}`);
+  write('bin/php', '#!/bin/sh\nexit 1\n');
+  standIn('dnf');
+  expect(await setUp('tests')).toMatchObject({
+    code: 1,
+    calls: ['dnf install --assumeyes php-pecl-redis'],
+    stderr: expect.stringContaining('pecl install redis'),
+  });
 });
 
 test('the service needs only Redis, and not even that with REDIS_URL or Valkey', async () => {
@@ -95,7 +110,7 @@ test.each([
 });
 
 test('installs the dependencies and builds only when they are missing or out of date', async () => {
-  for (const name of ['redis-server', 'php', 'chromium', 'curl']) write(`bin/${name}`);
+  for (const name of ['redis-server', 'php', 'chromium', 'curl']) write(`bin/${name}`, '#!/bin/sh\n');
   const [install, build] = [expect.stringMatching(/^npm ci --include=dev/), 'npm run --silent build'];
   expect((await setUp('service')).calls).toEqual([]);
   write('src/cli/main.ts', '', 3000);

@@ -8,7 +8,7 @@ import { projectRoot } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
-import { arrivalOf, deliversBothWays, messageTo, refusalOf } from './harness/delivers.js';
+import { arrivalOf, deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
 import { withSite } from './harness/site.js';
 
 jest.setTimeout(150_000);
@@ -28,7 +28,7 @@ test.concurrent('a password: a wrong one is named and never shown, and works onc
     expect([await worker.status('/healthz'), await worker.status('/readyz')]).toEqual([200, 503]);
 
     await redis.client.config('SET', 'requirepass', PASSWORD);
-    await deliversBothWays(site, producer);
+    await deliversEveryWay(site, producer);
     expect(await worker.terminate()).toBe(0);
     expect(refusal + worker.output.stdout + worker.output.stderr).not.toContain('hunter2');
   }),
@@ -42,7 +42,7 @@ test.concurrent(
       await addDocumentedUser(redis, PASSWORD);
       const environment = { REDIS_URL: `${urlOf(redis.port, 'notify')}/3` };
       const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
 
       const { deliveries, channels } = producer.notifier;
       const answers = [503, 400, 200];

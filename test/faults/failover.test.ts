@@ -9,7 +9,7 @@ import { startRedis } from '../support/redis.js';
 import { startCluster, startSentinels } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
-import { deliversBothWays, messageTo, refusalOf } from './harness/delivers.js';
+import { deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
 import { runFaults } from './harness/run.js';
 import { scenarios } from './harness/scenarios.js';
 import { withSite } from './harness/site.js';
@@ -118,13 +118,13 @@ test.concurrent(
         REDIS_CLUSTER: 'true',
       };
       const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
       const sizes = await Promise.all(nodes.slice(0, 3).map(({ client }) => client.dbsize()));
       expect(nodes.filter((_node, index) => sizes[index] > 0).map(({ port }) => port)).toEqual([owner.port]);
 
       // Only the node with our slot has a replica.
       const strict = site.connect({ ...environment, NOTIFY_REDIS_REPLICAS: '1' });
-      await deliversBothWays(site, strict);
+      await deliversEveryWay(site, strict);
       await strict.context.close();
 
       const stranger = site.connect({
@@ -146,14 +146,14 @@ test.concurrent(
       await refusalOf(() => producer.library(messageTo(site)));
       await waitFor('the replica to take over', async () => (await replica.client.role())[0] === 'master');
       await owner.kill();
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
 
       // With every connection lost at once, clients start again from the nodes that they know of.
       const living = nodes.filter((node) => node !== owner);
       await Promise.all(living.map((node) => node.kill()));
       await refusalOf(() => producer.library(messageTo(site)));
       await Promise.all(living.map((node) => node.start()));
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
 
       for (const { client } of living) expect(await client.call('ACL', 'LOG')).toEqual([]);
       expect(await worker.terminate()).toBe(0);

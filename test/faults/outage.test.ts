@@ -2,7 +2,7 @@ import { expect, jest, test } from '@jest/globals';
 import { startRedis, type TestRedis } from '../support/redis.js';
 import { DURABLE } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
-import { arrivalOf, deliversBothWays, messageTo, refusalOf } from './harness/delivers.js';
+import { arrivalOf, deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
 import { withSite } from './harness/site.js';
 
 jest.setTimeout(150_000);
@@ -16,7 +16,7 @@ test.concurrent.each(['down', 'never reachable', 'frozen'])(
       const environment = { REDIS_URL: redis.url, NOTIFY_TIMEOUT_MS: '1500' };
       const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
       if (outage !== 'never reachable') {
-        await deliversBothWays(site, producer);
+        await deliversEveryWay(site, producer);
         // An attempt is under way, and cannot be recorded.
         site.receiver.on('/hung', () => undefined);
         const message = messageTo(site, 'hung');
@@ -41,7 +41,7 @@ test.concurrent(
       const environment = { REDIS_URL: redis.url };
       const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
       await redis.start();
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
 
       site.receiver.on('/later', () => 503);
       const [{ delivery_id }] = await producer.library(messageTo(site, 'later'));
@@ -55,7 +55,7 @@ test.concurrent(
       await redis.kill();
       redis.wipe();
       await redis.start();
-      await deliversBothWays(site, producer);
+      await deliversEveryWay(site, producer);
       expect(await read()).toBeUndefined();
       const limit = () => redis.client.hget('{cronengine}:inbox:meta', 'concurrency');
       expect(await waitFor("the next heartbeat to restore the inbox's limit", limit)).toBe('1');
@@ -93,7 +93,7 @@ test.concurrent(
       expect(await usedBytes(redis)).toBeLessThan(0.9 * limit);
 
       await site.spawnWorker(environment);
-      await deliversBothWays(site, producers[0]);
+      await deliversEveryWay(site, producers[0]);
       await waitFor('all that was accepted', () => site.receiver.requests.length >= accepted + 2);
       expect(await refusedWrites(redis)).toBe(0);
     }),

@@ -3,7 +3,7 @@ import type { EventType } from '../../src/contract/event.js';
 import { gather } from '../../src/gate/gather.js';
 import { createRandom } from '../faults/harness/random.js';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, RETRY, slack, useGate, type DirectGate } from './direct.js';
+import { DELIVERED, REFUSED, RETRY, slack, useGate, type DirectGate } from './direct.js';
 import { LONG_BACKOFF } from './support.js';
 
 const openGate = useGate();
@@ -37,6 +37,42 @@ test('a digest gathers what is queued, in line or behind an older one, and nothi
   const gathered = idsOf(await gatherFor(direct, leader));
   expect(gathered).toEqual([leader, behind, inLine, queued]);
   expect(gathered).not.toContain(backingOff);
+});
+
+test('of a job that has flapped hundreds of times, a digest takes the oldest, up to its present state', async () => {
+  const direct = await openGate();
+  const events = Array.from({ length: 901 }, (_, run) =>
+    sampleEvent({ type: run % 2 ? 'job.recovered' : 'job.failed' }),
+  );
+  const receipts = await direct.notifier.enqueue(events.map((event) => ({ event, channels: [slack('a')] })));
+  const { id } = (await direct.step())!;
+  await direct.client.config('RESETSTAT');
+  expect(idsOf(await gatherFor(direct, id))).toEqual(
+    receipts.slice(0, 149).map(({ delivery_id }) => delivery_id),
+  );
+  const [, calls] = /cmdstat_zrange:calls=(\d+)/.exec(await direct.client.info('commandstats'))!;
+  expect(Number(calls)).toBeLessThan(10);
+});
+
+test('a bulk replay does not send an old failure after the recovery that a digest is carrying', async () => {
+  const direct = await openGate();
+  await direct.accept(slack('a'), 'job.failed', 1);
+  await direct.answer((await direct.run())[0], REFUSED);
+  for (const job of [2, 3, 4, 5, 6]) await direct.accept('a', 'job.failed', job);
+  await direct.accept('a', 'job.recovered', 1);
+  direct.pass(1100);
+  expect(await direct.run()).toHaveLength(1);
+  expect(await direct.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0, superseded: 1 });
+});
+
+test('the newest alerts are gathered, however long the line is', async () => {
+  const direct = await openGate();
+  const messages = Array.from({ length: 600 }, (_, id) =>
+    [id, id + 600].map((job) => ({ event: sampleEvent({ job: { id: job } }), channels: [slack('a')] })),
+  );
+  for (const half of [0, 1]) await direct.notifier.enqueue(messages.map((pair) => pair[half]));
+  const newest = await direct.accept('a', 'job.failed', 5000);
+  expect(idsOf(await gatherFor(direct, (await direct.run())[0]))).toContain(newest);
 });
 
 test('a worker that dies after a digest has gone out leaves none of it to be sent again', async () => {

@@ -76,7 +76,7 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
   const earlier = Array.from({ length: 1000 }, (_, index) => [Date.now(), `earlier ${index}`]);
   await direct.client.zadd('{cronengine}:gate:invalid:discord', ...earlier.flat());
   direct.pass(2100);
-  await send(direct, 1, 250);
+  for (let tenant = 1; tenant <= 250; tenant++) await send(direct, tenant, 1, discord, `tenant ${tenant}`);
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
   const [working] = await send(direct, 5000, 1);
   const started: string[] = [];
@@ -84,7 +84,7 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
     direct.pass(100);
     started.push(...(await answerAll(direct, (id) => (id === working ? DELIVERED : GONE))));
   }
-  expect(started.slice(0, 3)).toContain(working);
+  expect(started.slice(0, 2)).toContain(working);
   expect(started.length).toBeGreaterThan(45);
   expect(started.length).toBeLessThan(56);
 

@@ -180,7 +180,7 @@ describe.each(WAYS)('through the %s', (way) => {
     await scheduler(world, way, [{ channel: 1 }, { channel: 'unknown' }])('F');
     const lines = world.logs.map((line) => JSON.parse(line)).filter(({ delivery_id }) => delivery_id);
     expect(lines.map(({ msg, job_id, event_id }) => [msg, job_id, event_id]).sort()).toEqual(
-      ['attempt', ...(way === 'inbox' ? ['channel refused'] : []), 'not sent'].map((msg) => [
+      ['attempt', ...(way === 'library' ? [] : ['channel refused']), 'not sent'].map((msg) => [
         msg,
         7,
         'evt_7_1_failed',

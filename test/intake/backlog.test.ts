@@ -16,7 +16,13 @@ const everyRun = (channel: unknown, count: number, fields = {}) =>
   }));
 
 const inboxRead = (world: World) =>
-  waitFor('the inbox', async () => (await world.inbox.getJobCountByTypes('waiting', 'active')) === 0);
+  waitFor(
+    'the inbox',
+    async () =>
+      (await world.inbox.getJobCountByTypes('waiting', 'active')) +
+        (await world.redis.client.xlen('{cronengine}:messages')) ===
+      0,
+  );
 const pendingOf = async (world: World, id: string) => (await world.notifier.channels.get(id)).pending;
 
 describe.each(WAYS)('through the %s', (way) => {
@@ -51,10 +57,10 @@ describe.each(WAYS)('through the %s', (way) => {
 
     const metrics = await (await fetch(`${url}/metrics`)).text();
     expect(metrics).toContain('cronengine_notify_full_channels 1');
-    expect(metrics).toContain(`refusals_total{reason="backlog_full"} ${way === 'inbox' ? 720 - kept : 0}`);
+    expect(metrics).toContain(`refusals_total{reason="backlog_full"} ${way !== 'library' ? 720 - kept : 0}`);
     const rejected = (await noticesOf(world.notifier)).filter(({ type }) => type === 'message.rejected');
     expect(rejected).toMatchObject(
-      way === 'inbox' ? [{ channel_id: 'dead', reason: { code: 'backlog_full' } }] : [],
+      way !== 'library' ? [{ channel_id: 'dead', reason: { code: 'backlog_full' } }] : [],
     );
   });
 

@@ -1,47 +1,18 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
 import { expect, test } from '@jest/globals';
 import { sampleEvent } from '../support/events.js';
-import { listen } from '../support/ports.js';
+import { startScriptCutter } from '../support/script-cutter.js';
 import { useWorld, type World } from '../support/world.js';
 
 const createWorld = useWorld();
 
-/** The length of the first command in these bytes, once all of it is there. */
-function commandLength(bytes: Buffer) {
-  let [offset, words] = [0, Infinity];
-  for (let index = -1; index < words; index++) {
-    const end = bytes.indexOf('\r\n', offset);
-    if (end === -1) return undefined;
-    const number = Number(bytes.toString('latin1', offset + 1, end));
-    if (index === -1) words = number;
-    offset = end + 2 + (index === -1 ? 0 : number + 2);
-  }
-  return offset <= bytes.length ? offset : undefined;
-}
-
 /** A producer whose first `count` scripts reach Redis, and which is never heard from again. */
 async function cutOffAfter(world: World, count: number) {
-  let left = count;
-  const server = createServer((client) => {
-    const target = connect(world.redis.port, '127.0.0.1');
-    let pending = Buffer.alloc(0);
-    target.on('error', () => undefined).pipe(client.on('error', () => undefined));
-    client.on('close', () => target.end());
-    client.on('data', (chunk) => {
-      pending = Buffer.concat([pending, chunk]);
-      for (let length; left >= 0 && (length = commandLength(pending)); pending = pending.subarray(length)) {
-        if (/^\*\d+\r\n\$\d+\r\neval/i.test(pending.toString('latin1', 0, 24))) left--;
-        if (left >= 0) target.write(pending.subarray(0, length));
-      }
-      if (left < 0) target.end();
-    });
-  });
-  const { notifier } = world.connect({ REDIS_URL: `redis://127.0.0.1:${await listen(server)}` });
+  const cutter = await startScriptCutter(world.redis.port, count);
+  const { notifier } = world.connect({ REDIS_URL: cutter.url });
   return async (messages: unknown) => {
     const isWhole = await notifier.enqueue(messages).then(Boolean, () => false);
     await notifier.close();
-    await once(server.close(), 'close');
+    await cutter.stop();
     return isWhole;
   };
 }

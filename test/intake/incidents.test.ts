@@ -117,12 +117,13 @@ test('a bad definition is named on a run that sends nothing', async () => {
 /** The rules as the docs state them, for one job whose rules do not change. */
 function model(reports: ReturnType<typeof report>[]) {
   const events: { path: string; type: string; run: number; incident?: object }[] = [];
-  const seen = new Set<number>();
+  const [seen, sent] = [new Set<number>(), new Set<number>()];
   let row: string[] = [];
   let latest = '';
   for (const { run, notify } of reports) {
     if (seen.has(run.id)) continue;
-    seen.add(run.id);
+    if (!run.success || row.length > 0) seen.add(run.id);
+    const isFirst = !sent.has(run.id) && sent.add(run.id);
     const place = `${run.fired_at} ${String(run.id).padStart(2, '0')}`;
     const ends = run.success && place >= latest;
     if (!run.success) [row, latest] = [[...row, run.fired_at], place > latest ? place : latest];
@@ -133,14 +134,14 @@ function model(reports: ReturnType<typeof report>[]) {
       if (ends && past >= 0) send('job.recovered', incident);
       if (!run.success && (past === 0 || (past > 0 && repeat_every && past % repeat_every === 0)))
         send('job.failed', incident);
-      send(run.success ? 'job.run.succeeded' : 'job.run.failed');
+      if (isFirst) send(run.success ? 'job.run.succeeded' : 'job.run.failed');
     }
     if (ends) [row, latest] = [[], ''];
   }
   return events;
 }
 
-test('random runs with repeats, through the inbox to two workers, give the events of a plain model', async () => {
+test('random runs with repeats, through the inbox and the stream to two workers, give the events of a plain model', async () => {
   const world = await createWorld();
   for (const id of [0, 1, 2]) await world.notifier.channels.put(world.webhook(id));
   await Promise.all([world.spawnWorker(), world.spawnWorker()]);
@@ -162,18 +163,18 @@ test('random runs with repeats, through the inbox to two workers, give the event
     .sample(history, { seed: 20260725, numRuns: 20 })
     .map(({ rules, runs, successes, batch }, jobId) => {
       const notify = rules.map((fields, channel) => ({ channel, ...fields }));
-      return {
-        batch,
-        reports: runs.map(([id, firedAt]) => report(jobId, id, successes.includes(id), notify, firedAt)),
-      };
+      const all = runs.map(([id, firedAt]) => report(jobId, id, successes.includes(id), notify, firedAt));
+      const calls = [];
+      for (let start = 0; start < all.length; start += batch)
+        calls.push(
+          ...Array(start % 3 === 0 ? 2 : 1).fill(batch === 1 ? all[start] : all.slice(start, start + batch)),
+        );
+      return { calls, reports: calls.flat() };
     });
 
   await Promise.all(
-    jobs.map(async ({ batch, reports }) => {
-      for (let start = 0; start < reports.length; start += batch) {
-        const data = batch === 1 ? reports[start] : reports.slice(start, start + batch);
-        for (let times = start % 3 === 0 ? 2 : 1; times > 0; times--) await world.inbox.add('runs', data);
-      }
+    jobs.map(async ({ calls }, jobId) => {
+      for (const data of calls) await (jobId % 2 ? world.stream(data) : world.inbox.add('runs', data));
     }),
   );
   await world.drained(50_000);

@@ -307,6 +307,34 @@ test('we list, rewrite and remove jobs in every state, and know which a worker h
   expect(await dumpRedis(redis.client)).not.toMatch(/its reason|older/);
 });
 
+test('a waiting job that we complete is one that BullMQ completes, and only a plain one is read for that', async () => {
+  const { queue, take, lua } = open('inbox');
+  for (const jobId of ['theirs', 'ours', 'dropped'])
+    await queue.add('name', { n: 1 }, { jobId, timestamp: 1000 });
+  await (await take()).moveToCompleted(null, TOKEN, false);
+  expect(await lua('readPlain', 'ours')).toEqual(['{"n":1}', 1000]);
+  expect(await lua('completeWaiting', 'dropped', false)).toEqual([false]);
+  for (const id of ['ours', 'dropped'])
+    expect(await lua('completeWaiting', id, id === 'ours')).toEqual([true]);
+  const fieldsOf = async (id: string) => (await redis.client.hkeys(String(await lua('jobKey', id)))).sort();
+  expect([await fieldsOf('ours'), await fieldsOf('dropped')]).toEqual([await fieldsOf('theirs'), []]);
+  expect(await queue.getJobCounts('wait', 'completed')).toMatchObject({ wait: 0, completed: 2 });
+  const told = (await redis.client.xrange(`${PREFIX}:inbox:events`, '-', '+')).filter(
+    ([, [, event]]) => event === 'completed',
+  );
+  expect(told[1][1]).toEqual(told[0][1].with(3, 'ours'));
+
+  const special = [
+    await queue.add('name', {}, { deduplication: { id: 'once' } }),
+    await queue.add('name', {}, { parent: { id: 'theirs', queue: queue.qualifiedName } }),
+    await queue.upsertJobScheduler('each', { every: 3_600_000 }),
+  ];
+  for (const { id } of special) expect(await lua('readPlain', id)).toEqual([]);
+  expect(await lua('isPaused')).toEqual([false]);
+  await queue.pause();
+  expect(await lua('isPaused')).toEqual([true]);
+});
+
 test('few events are kept', async () => {
   const { queue } = open();
   await queue.getMeta();

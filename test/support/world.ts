@@ -5,9 +5,10 @@ import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { Queue } from 'bullmq';
 import { generateKey } from '../../src/channels/keyring.js';
 import { createEgress, type Egress } from '../../src/egress/egress.js';
+import { startStreamReader } from '../../src/inbox/stream-reader.js';
 import { openContext } from '../../src/notifier/context.js';
 import { notifierOn } from '../../src/notifier/notifier.js';
-import { createLogger } from '../../src/runtime/logger.js';
+import { createComplainer, createLogger } from '../../src/runtime/logger.js';
 import { loadSettings, type Environment } from '../../src/runtime/settings.js';
 import { startWorker, type WorkerOverrides } from '../../src/worker/worker.js';
 import { createCertificate } from './certificates.js';
@@ -116,6 +117,20 @@ async function createWorld(
       });
       await joined(earlier);
       return worker;
+    },
+
+    /** The reader of the stream alone, with a connection that fails when Redis is away. */
+    async startStreamReader(more?: Environment) {
+      const { context } = connect(more);
+      await context.use(() => Promise.resolve());
+      const reader = startStreamReader({
+        ...context,
+        logger,
+        complain: createComplainer(logger),
+        countRefusal: () => undefined,
+      });
+      cleanUps.push(reader.stop);
+      return reader;
     },
 
     /** A real `worker` process. */

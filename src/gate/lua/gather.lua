@@ -1,6 +1,7 @@
 -- Reads, from the start of a list, the deliveries that a digest may cover. A failure or recovery comes with the
 -- others of its job, oldest first, up to the first that may not go. It changes nothing.
--- Input:  channel, leader: the id of the delivery that is to send the digest, ids
+-- Input:  channel, leader: the id of the delivery that is to send the digest, ids,
+--         jobs: the ids of those whose failures and recoveries have been gathered
 -- Output: groups: a list of lists of { id, data }; count: how many of the ids it looked at
 
 local bullmq = require('queues/bullmq')
@@ -8,13 +9,17 @@ local channels = require('channels/channel')
 local ids = require('deliveries/ids')
 local input = require('runtime/request').input
 local line = require('gate/line')
+local names = require('runtime/names')
 local order = require('gate/order')
 local record = require('deliveries/record')
 
 local MOST_READ, MOST_BYTES = 150, 256 * 1024
 
 local deletedAt = tonumber(channels.read(input.channel).deletedAt) or 0
-local read, bytes, isGathered = 0, 0, {}
+local read, bytes, isGathered, hasGroup = 0, 0, {}, {}
+for _, jobId in ipairs(input.jobs) do
+  hasGroup[jobId] = true
+end
 
 local function isSpent()
   return read >= MOST_READ or bytes >= MOST_BYTES
@@ -37,22 +42,39 @@ local function readCoverable(id)
   end
 end
 
+-- A group that is cut short ends in the same state as the whole, if it can, so that its digest is still true.
+local function trimToLatest(group, delivery)
+  local latest = readCoverable(order.last(delivery))
+  for index = #group, 1, -1 do
+    if latest and group[index].type == latest.type then
+      return { unpack(group, 1, index) }
+    end
+  end
+  return group
+end
+
 local function groupOf(id)
   local delivery, data = readCoverable(id)
   if not (delivery and delivery.isOrdered) then
     return { delivery and { id = id, data = data } }
+  elseif hasGroup[names.idOf(delivery.job)] then
+    return {}
   end
+  hasGroup[names.idOf(delivery.job)] = true
   local group, lastByte = {}, bytes + MOST_BYTES
-  for _, otherId in ipairs(order.oldest(delivery, MOST_READ)) do
-    local text = otherId == id and data or select(2, readCoverable(otherId))
-    if not text then
+  for _, otherId in ipairs(order.oldest(delivery, MOST_READ + 1)) do
+    if #group == MOST_READ or bytes >= lastByte then
+      return trimToLatest(group, delivery)
+    end
+    local other, text = delivery, data
+    if otherId ~= id then
+      other, text = readCoverable(otherId)
+    end
+    if not other then
       break
     end
-    table.insert(group, { id = otherId, data = text })
+    table.insert(group, { id = otherId, data = text, type = other.type })
     isGathered[otherId] = true
-    if bytes >= lastByte then
-      break
-    end
   end
   return group
 end

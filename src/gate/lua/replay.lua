@@ -1,18 +1,29 @@
 -- Puts finished deliveries back before the gate, with fresh attempts and a fresh expiry.
--- Input:  skipsSuperseded, isDryRun, deliveries: a list of { the delivery as in gate/moves, isSuperseded }
+-- Input:  skipsSuperseded, isDryRun, mostSentSingly,
+--         deliveries: a list of { the delivery as in gate/moves, isSuperseded }
 -- Output: for each, `replayed`, `superseded`, `unfinished`, or `replayedLate` if a later run has overtaken it
 
 local bullmq = require('queues/bullmq')
+local channels = require('channels/channel')
+local covered = require('gate/covered')
 local input = require('runtime/request').input
 local moves = require('gate/moves')
 local open = require('incidents/open')
 local order = require('gate/order')
+local pace = require('channels/pace')
+local pending = require('channels/pending')
 local record = require('deliveries/record')
 local superseded = require('deliveries/superseded')
 
+-- Its worker alone knows what a digest on its way covers.
+local function mayBeInDigest(channelId)
+  return covered.isHolding(channelId)
+    or pending.count(channelId) > input.mostSentSingly and pace.isOccupied(channels.read(channelId))
+end
+
 local function isOvertaken(delivery)
   local firstId = delivery.isOrdered and order.first(delivery)
-  return firstId and firstId > delivery.id and record.isInFlight(firstId)
+  return firstId and firstId > delivery.id and (record.isInFlight(firstId) or mayBeInDigest(delivery.channel))
     or delivery.isRecovery and open.isDown(delivery.job)
 end
 

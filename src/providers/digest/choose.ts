@@ -21,12 +21,13 @@ function rememberingLines(): (job: GroupedJob) => Line {
 export function chooseDigest(
   events: readonly WebhookEvent[],
   fits: (summary: DigestSummary) => boolean,
+  unread = 0,
 ): { summary: DigestSummary; covered: number[] } {
   const waiting = withErrors(waitingJobs(events));
   const jobs = [...new Set([...waiting.slice(0, 1), ...byPreference(waiting)])];
   const describe = rememberingLines();
   const summaryOf = (taken: number): DigestSummary =>
-    summariseDigest(jobs.slice(0, taken), jobs.slice(taken), describe);
+    summariseDigest(jobs.slice(0, taken), jobs.slice(taken), describe, unread);
 
   const firstTooMany = jobs.filter(({ state }) => needsAttention(state))[MOST_NEEDING_ATTENTION];
   // Whole messages are measured, so no estimate of a provider's markup can be wrong.

@@ -37,10 +37,12 @@ export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
   return read.map((job) => ({ ...job, error: job.error && shorten(job.error, limit) }));
 }
 
-/** By state, then with each error's jobs together, and otherwise as they were given. */
+/** By state, then with each error's jobs together. The rarest error is first, so that a storm hides no other news. */
 export function byPreference(jobs: readonly GroupedJob[]): GroupedJob[] {
   const byState = groupBy(jobs, ({ state }) => state);
   return states.flatMap((state) =>
-    [...groupBy(byState.get(state) ?? [], ({ error }) => error).values()].flat(),
+    [...groupBy(byState.get(state) ?? [], ({ error }) => error).values()]
+      .sort((left, right) => left.length - right.length)
+      .flat(),
   );
 }

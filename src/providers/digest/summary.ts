@@ -42,7 +42,12 @@ function totals(byState: ByState): string[] {
   );
 }
 
-function headlineOf(covered: ByState, later: ByState, describe: Describe): DigestSummary['headline'] {
+function headlineOf(
+  covered: ByState,
+  later: ByState,
+  describe: Describe,
+  unread: number,
+): DigestSummary['headline'] {
   // Bad news comes first, so that a failed run never arrives under a tick.
   const ordered = covered.toSorted(
     (left, right) => Number(needsAttention(right.state)) - Number(needsAttention(left.state)),
@@ -54,7 +59,7 @@ function headlineOf(covered: ByState, later: ByState, describe: Describe): Diges
   const following = later.find((part) => part.state === state)?.jobs.length ?? 0;
   const only = jobs.length + following === 1 && needsAttention(state) ? jobs[0] : undefined;
   return {
-    lead: `${PRESENTATIONS[state].icon} ${lead}${following > 0 ? ` (${following} more to follow)` : ''}`,
+    lead: `${PRESENTATIONS[state].icon} ${lead}${following > 0 ? ` (${following}${unread > 0 ? '+' : ''} more to follow)` : ''}`,
     name: only ? shorten(describe(only).name, LONGEST_HEADLINE_NAME) : null,
     rest: others.map((total) => `, ${total}`).join(''),
   };
@@ -74,23 +79,25 @@ function sectionOf(state: State, jobs: readonly GroupedJob[], describe: Describe
   };
 }
 
-function footerOf(covered: readonly GroupedJob[], later: ByState): string {
+function footerOf(covered: readonly GroupedJob[], later: ByState, unread: number): string {
   const events = covered.reduce((sum, { indexes }) => sum + indexes.length, 0);
   const latest = covered.reduce((time, { latestRunAt }) => (latestRunAt > time ? latestRunAt : time), '');
   const more = later.length > 0 ? `More follows: ${totals(later).join(', ')}.\n` : '';
-  return `${more}Digest of ${count(events, 'event')}, up to ${describeTime(latest)}.`;
+  const caveat = unread > 0 ? `${count(unread, 'other event')} still to come may change this.\n` : '';
+  return `${more}${caveat}Digest of ${count(events, 'event')}, up to ${describeTime(latest)}.`;
 }
 
-/** `later` are the jobs that are left for other messages. */
+/** `later` are the jobs that are left for other messages, and `unread` the events that wait besides. */
 export function summariseDigest(
   covered: readonly GroupedJob[],
   later: readonly GroupedJob[],
   describe: Describe,
+  unread: number,
 ): DigestSummary {
   const [coveredByState, laterByState] = [sortByState(covered), sortByState(later)];
   return {
-    headline: headlineOf(coveredByState, laterByState, describe),
+    headline: headlineOf(coveredByState, laterByState, describe, unread),
     sections: coveredByState.map(({ state, jobs }) => sectionOf(state, jobs, describe)),
-    footer: footerOf(covered, laterByState),
+    footer: footerOf(covered, laterByState, unread),
   };
 }

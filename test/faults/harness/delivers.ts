@@ -16,9 +16,9 @@ export const arrivalOf = ({ receiver }: Site, { event }: ReturnType<typeof messa
     40_000,
   );
 
-/** Sends a message by each way in, repeating a call that throws, and waits for both to arrive and be recorded. */
-export async function deliversBothWays(site: Site, producer: Producer) {
-  for (const send of [producer.library, producer.inbox]) {
+/** Sends a message by each way in, repeating a call that throws, and waits for each to arrive and be recorded. */
+export async function deliversEveryWay(site: Site, producer: Producer) {
+  for (const send of [producer.library, producer.inbox, producer.stream]) {
     const message = messageTo(site);
     await waitFor('a call to be acknowledged', () => send(message).catch(() => false));
     await arrivalOf(site, message);

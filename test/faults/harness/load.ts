@@ -11,7 +11,7 @@ import type { Producer, Site } from './site.js';
 /** The cron job's name in a message that is sent again after a failover. The history shows which one counted. */
 export const RESENT = 'Sent again';
 
-const WAYS = ['library', 'inbox', 'library', 'inbox'] as const;
+const WAYS = ['library', 'inbox', 'stream', 'library', 'inbox', 'stream'] as const;
 const MOST_AHEAD = 5000;
 const RESEND_MS = 30_000;
 const EVERY_TYPE = ['job.failed', 'job.recovered', 'job.run.failed', 'job.run.succeeded'];
@@ -71,7 +71,7 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
   };
 }
 
-/** Four producers, two for each way in. Each has its own cron jobs, and repeats a call until it is acknowledged. */
+/** Six producers, two for each way in. Each has its own cron jobs, and repeats a call until it is acknowledged. */
 export function startLoad(site: Site, shape: LoadShape, connect: () => Producer, taken: string[]) {
   const accepted = new Map<string, Expected>();
   const allowed = new Set<string>();

@@ -44,7 +44,7 @@ async function settle(redis: Redis, settleMs: number, taken: string[]) {
     const arrivedNow = new Set(taken).size;
     if (arrivedNow > arrived) [arrived, deadline] = [arrivedNow, performance.now() + settleMs];
     const isLate = performance.now() > deadline;
-    if (isLate || (await redis.exists(UNFINISHED)) === 0) {
+    if (isLate || (await redis.exists(UNFINISHED)) + (await redis.xlen('{cronengine}:messages')) === 0) {
       const patterns = [...UNFINISHED, '{cronengine}:gate:*', '{cronengine}:order:*'];
       const keys = (await Promise.all(patterns.map((pattern) => redis.keys(pattern)))).flat();
       if (isLate || keys.length === 0) return keys;

@@ -60,7 +60,7 @@ async function openSite(cleanUps: (() => unknown)[], handler?: Handler) {
       return paths;
     },
 
-    /** A producer, with both ways in. Each throws unless Redis has acknowledged the message. */
+    /** A producer, with three ways in. Each throws unless Redis has acknowledged the message. */
     connect(more: WithRedis) {
       const context = openContext(loadSettings({ ...environment, ...more }));
       cleanUps.push(context.close);
@@ -71,6 +71,17 @@ async function openSite(cleanUps: (() => unknown)[], handler?: Handler) {
         library: (message: unknown) => notifier.enqueue(message),
         inbox: (message: unknown) =>
           context.use(() => context.replicated(() => context.queues.inbox.add('message', message))),
+        stream: (message: unknown) =>
+          context.use(() =>
+            context.replicated(() =>
+              context.store.redis.xadd(
+                `${context.store.prefix}:messages`,
+                '*',
+                'data',
+                JSON.stringify(message),
+              ),
+            ),
+          ),
       };
     },
 

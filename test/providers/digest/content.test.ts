@@ -11,6 +11,15 @@ describe.each(chatTypes)('%s', (type) => {
   /** Without the link's label, which only some formats have. */
   const linesOf = (text: string) => text.replaceAll(' · history', '').split('\n').filter(Boolean);
 
+  test("a failure of its own is not left behind a storm's, and a digest says when more waits than it saw", () => {
+    const events = [...range(200).map((id) => failed(id)), failed(201, { run: { error: 'Disk full' } })];
+    const { preview, text } = digest(type, events, 2000);
+    expect([preview, text]).toEqual([
+      expect.stringMatching(/\(\d+\+ more to follow\)/),
+      expect.stringMatching(/Disk full[^]*2000 other events still to come may change this/),
+    ]);
+  });
+
   test('leads with failing jobs by error, and then tells of the rest', () => {
     const { preview, text, links, covered } = show(
       eventOf('job.run.succeeded', 6),
@@ -26,11 +35,11 @@ describe.each(chatTypes)('%s', (type) => {
     expect(linesOf(text)).toEqual([
       preview,
       '🚨 Still failing (3)',
+      'HTTP status: no response',
+      `• ${nameOf(2)}`,
       'The endpoint returned HTTP 503.',
       `• ${nameOf(1)} (3 in a row)`,
       `• ${nameOf(3)}`,
-      'HTTP status: no response',
-      `• ${nameOf(2)}`,
       '✅ Recovered (1)',
       `• ${nameOf(4)} (down for 12 minutes)`,
       '🔁 Failed and recovered (1)',
@@ -39,7 +48,7 @@ describe.each(chatTypes)('%s', (type) => {
       `• ${nameOf(6)} (2 runs succeeded)`,
       'Digest of 8 events, up to 2026-07-25 08:10:00 UTC.',
     ]);
-    expect(links).toEqual([1, 3, 2, 4, 5, 6].map(linkOf));
+    expect(links).toEqual([2, 1, 3, 4, 5, 6].map(linkOf));
     expect(covered).toEqual(range(8, 0));
   });
 

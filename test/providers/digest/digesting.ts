@@ -22,8 +22,8 @@ export const failed = (id: number, changes?: Changes) => eventOf('job.failed', i
 export const recovered = (id: number, changes?: Changes) => eventOf('job.recovered', id, changes);
 
 /** One digest as its reader sees it. It throws if the provider would refuse it, or if it pings anyone. */
-export function digest(type: ChatType, events: readonly WebhookEvent[]) {
-  const { request, covered } = senderOf(type).digest(events);
+export function digest(type: ChatType, events: readonly WebhookEvent[], unread?: number) {
+  const { request, covered } = senderOf(type).digest(events, unread);
   return { ...read(type, request), covered, events: covered.map((index) => events[index]!) };
 }
 

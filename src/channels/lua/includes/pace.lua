@@ -40,6 +40,10 @@ function pace.occupy(channel, deliveryId, leaseMs)
   end
 end
 
+function pace.isOccupied(channel)
+  return channel.paceMs > 0 and clock.timeLeft(keys.gate('busy', channel.paceKey)) > 0
+end
+
 -- The pace counts from here, so no delay on the way can bunch requests up.
 function pace.vacate(channel, deliveryId)
   if channel.paceMs == 0 then

@@ -26,6 +26,7 @@ function record.parse(id, text)
     channel = names.of(data.tenant, data.channel),
     job = names.of(data.tenant, string.format('%.0f', event.job.id)),
     event = event.id,
+    type = event.type,
     isOrdered = event.type == 'job.failed' or event.type == 'job.recovered',
     refusal = data.refusal,
     isTest = data.isTest,

@@ -37,6 +37,18 @@ function line.first(channelId, count)
   return redis.call('ZRANGE', keys.gate('line', channelId), '0', count - 1)
 end
 
+function line.lastIncidents(channelId, count)
+  return redis.call(
+    'ZREVRANGEBYSCORE',
+    keys.gate('line', channelId),
+    clock.text(BEHIND_INCIDENTS),
+    0,
+    'LIMIT',
+    0,
+    count
+  )
+end
+
 function line.rankOf(channelId, id)
   return tonumber(redis.call('ZSCORE', keys.gate('line', channelId), id))
 end

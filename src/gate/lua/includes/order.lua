@@ -21,6 +21,10 @@ function order.first(delivery)
   return redis.call('ZRANGE', keyOf(delivery), '0', '0')[1]
 end
 
+function order.last(delivery)
+  return redis.call('ZRANGE', keyOf(delivery), -1, -1)[1]
+end
+
 function order.oldest(delivery, count)
   return redis.call('ZRANGE', keyOf(delivery), 0, count - 1)
 end

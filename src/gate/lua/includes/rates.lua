@@ -45,6 +45,12 @@ function rates.recordInvalid(channelType, deliveryId, limits)
   return restMs
 end
 
+-- Whether invalid requests are being held back.
+function rates.isSlowed(share)
+  local channelType = string.match(share, '^rate:([^:]*)')
+  return channelType ~= nil and clock.timeLeft(keys.gate('invalid-rest', channelType)) > 0
+end
+
 function rates.rest(share, deliveryId, restMs)
   local key, lastsMs = keys.share(share, 'leases'), restMs or REST_MS
   redis.call('ZREMRANGEBYSCORE', key, '-inf', '(' .. clock.text(clock.now))

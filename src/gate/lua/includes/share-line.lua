@@ -11,6 +11,7 @@ local slots = require('gate/slots')
 local shareLine = { WATCHED = keys.gate('fleet', 'shares') }
 
 local MOST_WOKEN_FOR_A_RATE = 10
+local AHEAD = -1e12
 
 -- By channel, the share in whose line it stands, and its flow.
 local PLACES = keys.gate('fleet', 'places')
@@ -60,10 +61,15 @@ function shareLine.placeOf(channelId)
   return string.match(redis.call('HGET', PLACES, channelId) or '', '^(.*)\n(.*)$')
 end
 
-function shareLine.join(channelId, share, flow)
+-- With `isAhead` it goes before all that joined without, and takes turns only with its like.
+function shareLine.join(channelId, share, flow, isAhead)
   local line, lasts = keys.share(share, 'line'), keys.share(share, 'flows')
-  local front = tonumber(redis.call('ZRANGE', line, 0, 0, 'WITHSCORES')[2]) or 0
-  local rank = math.max(front, tonumber(redis.call('HGET', lasts, flow)) or 0) + 1
+  local low, high = isAhead and AHEAD or 0, isAhead and -1 or math.huge
+  local front = tonumber(
+    redis.call('ZRANGEBYSCORE', line, low, isAhead and high or '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2]
+  )
+  local last = tonumber(redis.call('HGET', lasts, flow)) or low
+  local rank = math.max(front or low, last <= high and last or low) + 1
   redis.call('ZADD', line, rank, channelId)
   redis.call('HSET', lasts, flow, rank)
   redis.call('HSET', PLACES, channelId, share .. '\n' .. flow)

@@ -21,7 +21,10 @@ local MOST_WOKEN_IN_A_LINE = 16
 -- A timed wake-up must not come a moment too early, only to be sent back.
 local MARGIN_MS = 5
 
-local noted, isNoted = {}, {}
+local MOST_CROSSINGS = 30
+local HAS_WORKED_LATELY = { hour = true, day = true }
+
+local noted, isNoted, crossings = {}, {}, 0
 
 function waking.note(channelId)
   if channelId and not isNoted[channelId] then
@@ -81,8 +84,16 @@ local function claimShares(channel, rank, limits)
   end
   local room, blocker = shareLine.room(channel.id, shares, limits)
   while blocker and blocker ~= place do
-    leaveShares(channel.id, limits)
-    shareLine.join(channel.id, blocker, flow)
+    -- When two shares are full by turns, all that wait for one would cross to the other each time.
+    local left = shareLine.leave(channel.id)
+    crossings = crossings + (left and 1 or 0)
+    waking.noteShares({ crossings <= MOST_CROSSINGS and left or nil }, limits)
+    shareLine.join(
+      channel.id,
+      blocker,
+      flow,
+      HAS_WORKED_LATELY[standingOf(channel)] and rates.isSlowed(blocker)
+    )
     place, room, blocker = blocker, shareLine.room(channel.id, shares, limits)
   end
   return room, blocker and rates.isRate(blocker) and rates.waitFor(blocker, 1 - room)

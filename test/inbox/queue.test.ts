@@ -1,6 +1,10 @@
 import { expect, test } from '@jest/globals';
+import { QueueEvents } from 'bullmq';
 import { toInboxRecord } from '../../src/intake/inbox-record.js';
+import { report } from '../incidents/support.js';
 import { sampleEvent } from '../support/events.js';
+import { dumpRedis } from '../support/redis.js';
+import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
@@ -65,7 +69,7 @@ test('data that is not JSON, or is nested without end, does not block the inbox'
   expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([2, 1]);
 });
 
-test('data that is not UTF-8 is refused by that name, also when it could be read ahead', async () => {
+test('data that is not UTF-8 is refused by that name, also in a batch', async () => {
   const world = await createWorld();
   const textOf = (name: string) =>
     JSON.stringify({
@@ -158,7 +162,7 @@ test('a message with a huge list is refused like any other', async () => {
   expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([1, 1]);
 });
 
-test('jobs that are read ahead keep their order, their own dates and their refusals', async () => {
+test('jobs that are read in batches keep their order, their own dates and their refusals', async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook(1));
   const events = Array.from({ length: 250 }, () => sampleEvent());
@@ -184,6 +188,7 @@ test('an inbox that has itself filled Redis is still read', async () => {
   const { client } = world.redis;
   const { job, run } = sampleEvent({ type: 'job.run.succeeded', run: { ignored: 'x'.repeat(50_000) } });
   for (let id = 0; id < 400; id++) await world.inbox.add('run', { job, run: { ...run, id }, notify: [] });
+  await world.inbox.add('last', { event: sampleEvent(), channels: [world.webhook(1)] });
   // Ballast, so that connections' buffers and loaded scripts are too small to move the share.
   await client.setrange('ballast', 40_000_000, 'x');
   const used = Number(/used_memory:(\d+)/.exec(await client.info('memory'))?.[1]);
@@ -191,5 +196,29 @@ test('an inbox that has itself filled Redis is still read', async () => {
   await client.config('SET', 'maxmemory', String(Math.round(used / 0.91)));
   await world.startWorker();
   await world.drained();
-  expect(await client.llen('{cronengine}:runs:7')).toBe(800);
+  expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([0, 1]);
+});
+
+test('the jobs of a batch are accepted once, lose their credentials, and end as their producer can see', async () => {
+  const world = await createWorld();
+  const connection = { host: '127.0.0.1', port: world.redis.port };
+  const events = new QueueEvents('inbox', { connection, prefix: '{cronengine}', lastEventId: '0' });
+  world.onEnd(() => events.close());
+  const completed = new Set();
+  events.on('completed', ({ jobId }) => completed.add(jobId));
+  const reportOf = (id: number) =>
+    report(1, id > 0, [{ channel: world.webhook(1, { secret: 'TOPSECRET' }) }], id);
+  const jobs = await world.inbox.addBulk(
+    Array.from({ length: 400 }, (_, id) => ({ name: 'run', data: reportOf(id) })),
+  );
+  const unique = { deduplication: { id: 'once' } };
+  jobs.push(await world.inbox.add('run', reportOf(400), unique));
+  await world.redis.client.config('RESETSTAT');
+  await world.startWorker();
+  await waitFor('every job to be heard of', () => completed.size === jobs.length);
+  await world.drained();
+  expect(await world.redis.client.info('commandstats')).toContain('cmdstat_lpos:calls=401,');
+  expect([await world.inbox.getCompletedCount(), world.receiver.requests.length]).toEqual([100, 1]);
+  expect(await world.inbox.getDeduplicationJobId('once')).toBeNull();
+  expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
 });

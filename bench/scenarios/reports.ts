@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sampleEvent } from '../../test/support/events.js';
+import { startPeer } from '../contenders/peer.js';
+import { openService, type Service } from '../contenders/service.js';
+import { draining, ratesOf, type Drained } from '../harness/drain.js';
+import { interleave, type Lab, type Trial } from '../harness/lab.js';
+import { cpuMs } from '../harness/processes.js';
+import { compare, type Row } from '../harness/report.js';
+import { clock, figureOf } from '../harness/statistics.js';
+import { createBatch, createChannels, partsOf, type Webhook } from '../harness/workload.js';
+
+const [STREAM, LEASE] = ['{cronengine}:messages', '{cronengine}:fleet:stream-reader'];
+const JOBS = 100_000;
+
+let lastRun = 0;
+
+/** One healthy run of each of so many cron jobs. */
+function reportsFor(count: number, channels: readonly unknown[]): object[] {
+  return Array.from({ length: count }, (_, id) => {
+    const history_url = `https://cronengine.com/jobs/history?id=${id}`;
+    const { job, run } = sampleEvent({
+      type: 'job.run.succeeded',
+      job: { id, history_url },
+      run: { id: ++lastRun },
+    });
+    return { job, run, notify: [{ channel: channels[id % channels.length], threshold: 3 }] };
+  });
+}
+
+const idsOf = (channels: readonly Webhook[]): number[] => channels.map(({ id }) => id);
+const textsOf = (entries: readonly unknown[]): string[] => entries.map((entry) => JSON.stringify(entry));
+
+async function addEntries({ redis }: Lab, texts: readonly string[]): Promise<void> {
+  for (const part of partsOf(texts, 50))
+    await Promise.all(part.map((text) => redis.client.xadd(STREAM, '*', 'data', text)));
+}
+
+async function allRead({ processes, redis }: Lab, { inbox, notifier }: Service): Promise<number> {
+  await processes.until('the reports to be read', async () => {
+    return (await redis.client.xlen(STREAM)) + (await inbox.getJobCountByTypes('waiting', 'active')) === 0;
+  });
+  const endedAt = clock();
+  const [notice] = (await notifier.notices.list()).items;
+  if (notice) throw new Error(`A report was refused: ${notice.reason?.message ?? notice.type}`);
+  return endedAt;
+}
+
+/** Times the reading of a backlog. Redis's CPU is also counted while that is added. */
+function reading(
+  lab: Lab,
+  service: Service,
+  count: number,
+  add: (count: number) => Promise<unknown>,
+): Trial<Drained> {
+  return async (isWarmUp) => {
+    const reports = lab.scaled(isWarmUp ? count / 2 : count);
+    await service.inbox.pause();
+    await lab.processes.until('the reader to pause', async () => !(await lab.redis.client.exists(LEASE)));
+    await lab.redis.settled();
+    const redisBefore = cpuMs([lab.redis.child]);
+    await add(reports);
+    const workerBefore = cpuMs(service.workers);
+    await service.inbox.resume();
+    // A paused stream is looked at only twice a second, and its reader takes the lease as it starts.
+    while (!(await lab.redis.client.exists(LEASE)) && (await lab.redis.client.xlen(STREAM)) > 0)
+      await sleep(2);
+    const startedAt = clock();
+    const rate = (reports * 1000) / ((await allRead(lab, service)) - startedAt);
+    return {
+      rate,
+      overallRate: rate,
+      workerMicroseconds: ((cpuMs(service.workers) - workerBefore) * 1000) / reports,
+      redisMicroseconds: ((cpuMs([lab.redis.child]) - redisBefore) * 1000) / reports,
+    };
+  };
+}
+
+/** Each cron job names one of 2,000 channels, by its id or with its definition. */
+function healthyReports(how: string, referTo: (channels: Webhook[]) => unknown[], hasTargets: boolean) {
+  return async (lab: Lab): Promise<Row[]> => {
+    const channels = createChannels(lab, lab.scaled(2000));
+    const service = await openService(lab, channels);
+    await service.startWorker();
+    const reports = (count: number): object[] => reportsFor(count, referTo(channels));
+    const share = hasTargets ? 1 : 0.4;
+    const [idle = [], arrays = [], singles, jobs] = await interleave(lab, [
+      draining(lab, await startPeer(lab, 'idle'), channels, 8000),
+      reading(lab, service, 50_000 * share, (count) => addEntries(lab, textsOf(partsOf(reports(count))))),
+      reading(lab, service, 20_000 * share, (count) => addEntries(lab, textsOf(reports(count)))),
+      reading(lab, service, 15_000 * share, async (count) => {
+        for (const part of partsOf(reports(count)))
+          await service.inbox.addBulk(part.map((data) => ({ name: 'run', data })));
+      }),
+    ]);
+    const against = (way: string, rounds: Drained[] | undefined, least: number): Row =>
+      compare(
+        `healthy reports ${how}, ${way}, against a do-nothing worker`,
+        '/s',
+        ratesOf(rounds),
+        ratesOf(idle),
+        hasTargets ? ['at least', least] : undefined,
+      );
+    const redisCosts = (rounds: Drained[]): number[] =>
+      rounds.map(({ redisMicroseconds }) => redisMicroseconds);
+    return [
+      against('in arrays through the stream', arrays, 1.5),
+      against('one to an entry', singles, 0.5),
+      against('one to a job of the inbox', jobs, 0.3),
+      compare(
+        'Redis CPU for each in arrays, against a do-nothing job',
+        'µs',
+        redisCosts(arrays),
+        redisCosts(idle),
+        hasTargets ? ['at most', 0.3] : undefined,
+      ),
+      {
+        measure: 'worker CPU for each in arrays',
+        unit: 'µs',
+        ours: figureOf(arrays.map(({ workerMicroseconds }) => workerMicroseconds)),
+      },
+    ];
+  };
+}
+
+export const reportsById = healthyReports('by id', idsOf, true);
+export const reportsWithDefinitions = healthyReports('with a definition', (channels) => channels, false);
+
+/** A whole tick is added to a running fleet, as fast as Redis takes it. */
+export async function topOfTheMinute(lab: Lab): Promise<Row[]> {
+  const { client } = lab.redis;
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const keyCount = (): Promise<number> =>
+    client.keys('*').then((keys) => keys.filter((key) => /:(runs|incident):/.test(key)).length);
+  const bytesBefore = await lab.redis.dataBytes();
+  const [rounds = []] = await interleave(lab, [
+    async () => {
+      const texts = textsOf(partsOf(reportsFor(lab.scaled(JOBS), idsOf(channels))));
+      const { first, notifications } = createBatch(channels, 1, ['job.failed']);
+      const failure = notifications.map(({ event, channel }) => ({ event, channels: [channel.id] }));
+      await lab.receiver.expect(first, 1);
+      const startedAt = clock();
+      await addEntries(lab, texts.splice(0, texts.length / 2));
+      const sentAt = clock();
+      await addEntries(lab, [...textsOf(failure), ...texts]);
+      const burstMs = (await allRead(lab, service)) - startedAt;
+      return { burstMs, failureMs: ((await lab.receiver.arrivals())[0] ?? NaN) - sentAt };
+    },
+  ]);
+  const bytesEach = ((await lab.redis.dataBytes()) - bytesBefore) / lab.scaled(JOBS);
+  const measure = 'a failure amid 100,000 healthy reports, against reading them all';
+  return [
+    compare(
+      measure,
+      'ms',
+      rounds.map(({ failureMs }) => failureMs),
+      rounds.map(({ burstMs }) => burstMs),
+      ['at most', 1],
+    ),
+    {
+      measure: 'keys kept for those 100,000 jobs',
+      unit: '',
+      ours: figureOf([await keyCount()]),
+      target: ['at most', 0],
+    },
+    {
+      measure: "Redis's growth for each, the scripts that it loaded included",
+      unit: 'B',
+      ours: figureOf([bytesEach]),
+    },
+  ];
+}

@@ -1,0 +1,137 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { runProgram } from '../dev/programs.js';
+import { heardBy, noticesOf } from '../incidents/support.js';
+import { freePort } from '../support/ports.js';
+import { projectRoot } from '../support/processes.js';
+import { startRedis } from '../support/redis.js';
+import { waitFor } from '../support/wait.js';
+import { useWorld, type World } from '../support/world.js';
+
+const createWorld = useWorld();
+const manual = readFileSync(join(projectRoot, 'docs/schedulers.md'), 'utf8');
+const PASSWORD = 'p@ss/wörd#1';
+
+/** Adds the user with the very line of the manual, and gives its URL. */
+async function addScheduler({ redis }: World) {
+  const [, rules] = /^ACL SETUSER (.+)$/m.exec(manual)!;
+  await redis.client.call('ACL', 'SETUSER', ...rules.replace('PASSWORD', PASSWORD).split(' '));
+  return `redis://scheduler:${encodeURIComponent(PASSWORD)}@127.0.0.1:${redis.port}`;
+}
+
+const PRELUDE = `require 'clients/php/NotifyClient.php'; require 'examples/php/reports.php'; use CronEngine\\NotifyClient;
+  [$failure, $success] = sampleReports('shop'); $url = getenv('REDIS_URL');`;
+
+/** With every argument kept in traces, as a development php.ini has it. */
+const php = (code: string, url: string) =>
+  runProgram(
+    [
+      'php',
+      ...[
+        'zend.exception_ignore_args=0',
+        'zend.exception_string_param_max_len=9999',
+        'display_errors=1',
+        'error_reporting=-1',
+      ].flatMap((setting) => ['-d', setting]),
+      '-r',
+      PRELUDE + code,
+    ],
+    { env: { REDIS_URL: url } },
+  );
+
+test('the example reports a failure and a recovery, as a user that may only add to the stream', async () => {
+  const world = await createWorld();
+  const url = await addScheduler(world);
+  await world.notifier.channels.put(world.webhook('shop'));
+  await world.startWorker();
+  const result = await runProgram(['php', 'examples/php/producer-stream.php', 'shop'], {
+    env: { REDIS_URL: url },
+  });
+  expect(result).toEqual({ code: 0, stdout: expect.stringMatching(/^Added \d+-\d+\n$/), stderr: '' });
+  await world.drained();
+  expect(world.receiver.requests.map(({ body }) => JSON.parse(body))).toMatchObject([
+    { type: 'job.failed', job: { name: 'Sauvegarde générale' }, run: { error: 'Serveur occup\ufffd' } },
+    { type: 'job.recovered' },
+  ]);
+  for (const words of [
+    ['XRANGE', '{cronengine}:messages', '-', '+'],
+    ['XADD', '{cronengine}:notices', '*', 'data', '{}'],
+    ['HGETALL', '{cronengine}:channel:shop'],
+  ])
+    expect(await world.redis.client.call('ACL', 'DRYRUN', 'scheduler', ...words)).toMatch(/no permissions/);
+});
+
+test("a tick of any size, filtered and with whole pages as errors, goes in order through a connection of the scheduler's own", async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook('shop'));
+  const result = await php(
+    `$redis = new Redis(); $redis->connect('127.0.0.1', ${world.redis.port});
+     $redis->setOption(Redis::OPT_PREFIX, 'app:'); $redis->setOption(Redis::OPT_SERIALIZER, Redis::SERIALIZER_PHP);
+     $runs = array_map(fn ($id) => array_replace_recursive($id % 1000 === 1 ? $failure : $success,
+       ['run' => ['id' => $id, 'error' => $id % 1000 === 1 ? str_repeat('é', 2_000_000) : null]]), range(0, 2500));
+     $notify = new NotifyClient($redis);
+     echo count($notify->send(array_filter($runs, fn ($report) => $report['run']['id'] > 0))), ' ', count($notify->send([])), ' ';
+     echo count($notify->send(array_replace_recursive($failure, ['run' => ['id' => 3000]])));`,
+    '',
+  );
+  expect(result).toEqual({ code: 0, stdout: expect.stringMatching(/^[4-9] 0 1$/), stderr: '' });
+  await world.startWorker();
+  await world.drained();
+  expect(await heardBy(world.notifier, 'shop')).toEqual([
+    ...[1, 1001, 2001].flatMap((run) => [`${run} job.failed`, `${run + 1} job.recovered`]),
+    '3000 job.failed',
+  ]);
+  expect(JSON.parse(world.receiver.requests[0].body).run.error).toMatch(/^é{8000,}… \[truncated\]$/);
+  expect(await noticesOf(world.notifier)).toEqual([]);
+});
+
+test('what cannot be sent throws with its cause, adds nothing, and shows no credential', async () => {
+  const world = await createWorld();
+  const [url, { client }] = [await addScheduler(world), world.redis];
+  async function failure(code: string, given = url) {
+    const secret = `$failure['notify'][0]['channel'] = ['id' => 1, 'secret' => 'TOP' . 'SECRET'];`;
+    const { stdout } = await php(
+      `${secret} try { ${code}; } catch (Throwable $error) { echo $error, print_r($error->getTrace(), true); }`,
+      given,
+    );
+    expect(stdout).not.toMatch(/TOPSECRET|wörd|w%C3%B6rd|mistyped/);
+    return stdout.split(/ in \//)[0];
+  }
+  const send = (messages = '$failure') => `NotifyClient::connect($url)->send(${messages})`;
+  expect(await failure(send(), url.replace(/:p%40[^@]+/, ':mistyped'))).toMatch(/^RedisException: WRONGPASS/);
+  expect(await failure(send(), url.replace('redis:', 'http:'))).toMatch(
+    /^InvalidArgumentException: The URL must/,
+  );
+  expect(await failure(send(`[$failure, ['job' => NAN]]`))).toMatch(/^JsonException: Inf and NaN/);
+  expect(await failure(send(`[$failure, ['job' => str_repeat('x', 2 ** 20)]]`))).toMatch(
+    /Message 1 is larger than 1 MiB/,
+  );
+  expect(await client.exists('{cronengine}:messages')).toBe(0);
+  await client.set('{cronengine}:messages', 'damaged');
+  expect(await failure(send())).toMatch(/^RedisException: WRONGTYPE/);
+  world.onEnd(() => client.config('SET', 'maxmemory', 0));
+  await client.config('SET', 'maxmemory', 1);
+  expect(await failure(send())).toMatch(/^RedisException: OOM/);
+});
+
+test('it adds through a Cluster client too', async () => {
+  const redis = await startRedis([
+    '--cluster-enabled',
+    'yes',
+    '--cluster-announce-ip',
+    '127.0.0.1',
+    '--cluster-port',
+    String(await freePort()),
+  ]);
+  try {
+    await redis.client.call('CLUSTER', 'ADDSLOTSRANGE', 0, 16_383);
+    await waitFor('the Cluster', async () =>
+      (await redis.client.cluster('INFO')).includes('cluster_state:ok'),
+    );
+    await php(`(new NotifyClient(new RedisCluster(null, ['127.0.0.1:${redis.port}'])))->send($failure);`, '');
+    expect(await redis.client.xlen('{cronengine}:messages')).toBe(1);
+  } finally {
+    await redis.stop();
+  }
+});
