@@ -6,8 +6,8 @@ import { createGate } from '../gate/gate.js';
 import { createQueueReader } from '../inbox/queue-reader.js';
 import { startStreamReader } from '../inbox/stream-reader.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
-import { SturdyWorker } from '../queues/internals.js';
-import { DELIVERIES_QUEUE, openQueues } from '../queues/queues.js';
+import { openQueues } from '../queues/queues.js';
+import { DeliveryWorker } from '../queues/turnover.js';
 import { within } from '../runtime/deadline.js';
 import { createComplainer, type Logger } from '../runtime/logger.js';
 import { createProbes, serveProbes } from '../runtime/probes.js';
@@ -98,7 +98,7 @@ export async function startWorker(
     replicated: requireReplicas(store, settings.redisReplicas),
   };
   const workers = [
-    new SturdyWorker(DELIVERIES_QUEUE, processor, {
+    new DeliveryWorker(store, processor, {
       ...options,
       concurrency: settings.concurrency,
       // A killed worker's jobs run again after the lock and at most two checks.

@@ -344,5 +344,7 @@ test('few events are kept', async () => {
 
 test('every function of the Lua adapter is held above', () => {
   const source = readFileSync(join(projectRoot, 'src/queues/lua/includes/bullmq.lua'), 'utf8');
-  expect([...used].sort()).toEqual(source.match(/(?<=^function bullmq\.)\w+/gm)!.sort());
+  // These are parts of others, and of what turnover.test.ts holds.
+  const parts = ['enqueue', 'announceCompleted', 'due'];
+  expect([...used, ...parts].sort()).toEqual(source.match(/(?<=^function bullmq\.)\w+/gm)!.sort());
 });

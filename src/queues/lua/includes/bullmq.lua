@@ -80,6 +80,21 @@ function bullmq.logLines(queue, id, count)
   return redis.call('LRANGE', queue .. id .. ':logs', count and -count or '0', '-1')
 end
 
+-- Puts a job behind those of its priority.
+function bullmq.enqueue(queue, id, priority)
+  if priority == 0 then
+    redis.call('LPUSH', queue .. 'wait', id)
+  else
+    local count = redis.call('INCR', queue .. 'pc')
+    redis.call(
+      'ZADD',
+      queue .. 'prioritized',
+      string.format('%d', priority * PRIORITY_SCALE + count % PRIORITY_SCALE),
+      id
+    )
+  end
+end
+
 -- Jobs are taken by `priority`, from 0 up, and in the order of adding within one. 'first' goes before all that wait.
 function bullmq.add(queue, id, name, data, priority, time)
   local isFirst = priority == 'first'
@@ -88,11 +103,10 @@ function bullmq.add(queue, id, name, data, priority, time)
   -- stylua: ignore
   redis.call('HSET', queue .. id, 'name', name, 'data', data, 'opts', '{"attempts":0' .. option .. '}',
     'timestamp', time, 'delay', '0', 'priority', number)
-  if number == '0' then
-    redis.call(isFirst and 'RPUSH' or 'LPUSH', queue .. 'wait', id)
+  if isFirst then
+    redis.call('RPUSH', queue .. 'wait', id)
   else
-    local count = redis.call('INCR', queue .. 'pc')
-    redis.call('ZADD', queue .. 'prioritized', priority * PRIORITY_SCALE + count % PRIORITY_SCALE, id)
+    bullmq.enqueue(queue, id, priority)
   end
   bullmq.nudge(queue)
 end
@@ -162,6 +176,13 @@ function bullmq.readPlain(queue, id)
   end
 end
 
+-- A producer or an operator may be listening for this.
+function bullmq.announceCompleted(queue, id)
+  -- stylua: ignore
+  redis.call('XADD', queue .. 'events', '*',
+    'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
+end
+
 -- Completes a plain job without its having been active. Says whether it was the next in the wait list.
 function bullmq.completeWaiting(queue, id, isKept)
   if redis.call('LINDEX', queue .. 'wait', -1) ~= id then
@@ -188,20 +209,7 @@ function bullmq.completeWaiting(queue, id, isKept)
   else
     redis.call('DEL', queue .. id, queue .. id .. ':logs')
   end
-  -- A producer may be waiting for this.
-  redis.call(
-    'XADD',
-    queue .. 'events',
-    '*',
-    'event',
-    'completed',
-    'jobId',
-    id,
-    'returnvalue',
-    'null',
-    'prev',
-    'active'
-  )
+  bullmq.announceCompleted(queue, id)
   return true
 end
 
@@ -209,13 +217,20 @@ function bullmq.countWaiting(queue)
   return redis.call('LLEN', queue .. 'wait')
 end
 
+local LAST_DUE = string.format('%d', (request.callerTime + 1) * DELAY_SCALE - 1)
+
+-- The first delayed jobs that are due.
+function bullmq.due(queue, count)
+  return redis.call('ZRANGEBYSCORE', queue .. 'delayed', '0', LAST_DUE, 'LIMIT', '0', count)
+end
+
 -- How many delayed jobs are due, and the first id in each of the places where jobs wait for a worker.
 function bullmq.ready(queue)
-  local due, firsts = (request.callerTime + 1) * DELAY_SCALE - 1, {}
+  local firsts = {}
   firsts[#firsts + 1] = redis.call('LINDEX', queue .. 'wait', -1) or nil
   firsts[#firsts + 1] = redis.call('ZRANGE', queue .. 'prioritized', 0, 0)[1]
-  firsts[#firsts + 1] = redis.call('ZRANGEBYSCORE', queue .. 'delayed', 0, due, 'LIMIT', 0, 1)[1]
-  return redis.call('ZCOUNT', queue .. 'delayed', 0, due), firsts
+  firsts[#firsts + 1] = bullmq.due(queue, 1)[1]
+  return redis.call('ZCOUNT', queue .. 'delayed', 0, LAST_DUE), firsts
 end
 
 -- In these three, `ending` is `completed` or `failed`, and `time` is the latest end that counts.
