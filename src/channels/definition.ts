@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { expecting } from '../contract/fields.js';
-import { channelIdSchema } from '../contract/ids.js';
 import { describeIssues, formatPath } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
+import { storedIdSchema } from '../providers/credentials.js';
 import { providers, type Sender } from '../providers/registry.js';
 import type { Reason } from '../runtime/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../runtime/url-password.js';
@@ -11,7 +11,7 @@ const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 
 const headSchema = z.looseObject(
   {
-    id: channelIdSchema,
+    id: storedIdSchema,
     type: z
       .string(expecting(TYPES))
       .trim()
@@ -25,7 +25,7 @@ const headSchema = z.looseObject(
   expecting('a channel definition: an object with id, type and the fields of that type'),
 );
 
-const idOnlySchema = z.object({ id: channelIdSchema });
+const idOnlySchema = z.object({ id: storedIdSchema });
 
 export interface Definition {
   id: string;
@@ -73,6 +73,6 @@ export type ChannelReference = { id: string } | Definition | BadChannel;
 /** Reads a channel as a message names it: by a stored one's id, or whole. */
 export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
   if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
-  const id = channelIdSchema.safeParse(input);
+  const id = storedIdSchema.safeParse(input);
   return id.success ? { id: id.data } : invalid(null, id.error, path);
 }

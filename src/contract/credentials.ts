@@ -10,7 +10,7 @@ const FORMS = [
 ];
 
 // A credential shows what it is well within this, and the patterns stay quick.
-const LONGEST_EXAMINED = 300;
+export const LONGEST_EXAMINED = 300;
 
 /** Whether a text that will be shown or logged, such as an id, is a URL or a token that was put there by mistake. */
 export function looksLikeCredential(text: string): boolean {

@@ -1,15 +1,19 @@
-import { looksLikeCredential } from '../contract/credentials.js';
-import { providers } from '../providers/registry.js';
+import { isCredential } from '../providers/credentials.js';
+import { providerCredentials, providers } from '../providers/registry.js';
 
 type Path = PropertyKey[];
 
 const CHANNEL_KEYS = new Set(['channels', 'channel', 'notify']);
+// These tell of a credential with no type beside them, as `token` or `routing_key` does not.
+const TELLING_FIELDS = ['secret', 'bot_token'];
 
 /** An object with a channel's type and a URL may also be the producer's own, such as what triggered the job. */
 function holdsCredential(value: object, isChannel: boolean): boolean {
-  const hasSecret = ['secret', 'bot_token'].some((field) => Reflect.get(value, field));
-  const hasType =
-    'type' in value && typeof value.type === 'string' && providers.has(value.type.trim().toLowerCase());
+  const type = 'type' in value && typeof value.type === 'string' ? value.type.trim().toLowerCase() : '';
+  const isSet = (field: string): unknown => Reflect.get(value, field);
+  const hasSecret =
+    TELLING_FIELDS.some(isSet) || (providerCredentials.get(type)?.fields?.some(isSet) ?? false);
+  const hasType = providers.has(type);
   return isChannel ? hasSecret || (hasType && 'url' in value) : hasSecret && hasType;
 }
 
@@ -18,7 +22,7 @@ function holdsCredential(value: object, isChannel: boolean): boolean {
  * in a place that names channels. Such a place with anything else in it is the producer's own field.
  */
 export function findCredentials(value: unknown, isChannel = false): Path | undefined {
-  if (typeof value === 'string') return isChannel && looksLikeCredential(value) ? [] : undefined;
+  if (typeof value === 'string') return isChannel && isCredential(value) ? [] : undefined;
   if (typeof value !== 'object' || value === null) return undefined;
   if (holdsCredential(value, isChannel)) return [];
   const members: Iterable<[string | number, unknown]> = Array.isArray(value)

@@ -1,5 +1,5 @@
-import { channelIdSchema } from '../contract/ids.js';
 import { nameOf } from '../contract/issues.js';
+import { storedIdSchema } from '../providers/credentials.js';
 import { providers } from '../providers/registry.js';
 import { shorten } from '../runtime/text.js';
 import { MOST_MESSAGES_PER_CALL } from './limits.js';
@@ -23,7 +23,7 @@ const run = {
   error: shown,
   fired_at: plain,
 };
-const isId: Guide = (value) => channelIdSchema.safeParse(value).success;
+const isId: Guide = (value) => storedIdSchema.safeParse(value).success;
 const channel: Guide = {
   '': isId,
   id: isId,

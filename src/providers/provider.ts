@@ -42,6 +42,14 @@ export interface Description {
   secrets: readonly string[];
 }
 
+/** How to know a type's credentials, besides a whole URL, where they were put by mistake. */
+export interface Credentials {
+  /** Fields of a definition that hold one. */
+  fields?: readonly string[];
+  /** It must match nothing that could well be a channel's id. */
+  form?: RegExp;
+}
+
 /** How a type that people read shows many events in one message. */
 export interface DigestFormat<Settings extends object> {
   /** Whether the message would be within the provider's limits. That of any one job must be. */
@@ -54,6 +62,7 @@ export interface Provider<Settings extends object> {
   /** A definition's fields besides `id` and `type`. Its output is what is stored, so it must accept that too. */
   schema: z.ZodType<Settings>;
   describe(settings: Settings): Description;
+  credentials?: Credentials;
   pace(settings: Settings): Pace;
   limits?: Limits;
   /** Whether a response counts toward `limits.invalid`. */

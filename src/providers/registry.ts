@@ -4,7 +4,7 @@ import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
-import type { Description, Limits, Outcome, Pace, Provider } from './provider.js';
+import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
@@ -29,6 +29,7 @@ export interface Sender {
 interface Registered {
   schema: z.ZodType<Sender>;
   limits: Limits | undefined;
+  credentials: Credentials | undefined;
 }
 
 function register<Settings extends object>(provider: Provider<Settings>): Registered {
@@ -46,7 +47,7 @@ function register<Settings extends object>(provider: Provider<Settings>): Regist
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
-  return { schema, limits: provider.limits };
+  return { schema, limits: provider.limits, credentials: provider.credentials };
 }
 
 const registered = Object.entries({
@@ -63,4 +64,8 @@ export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map(
 
 export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(
   registered.map(([type, { limits }]) => [type, limits]),
+);
+
+export const providerCredentials: ReadonlyMap<string, Credentials | undefined> = new Map(
+  registered.map(([type, { credentials }]) => [type, credentials]),
 );

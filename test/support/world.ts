@@ -15,9 +15,10 @@ import { startDns } from './dns.js';
 import { runCommand, startProcess } from './processes.js';
 import { startReceiver } from './receiver.js';
 import { startRedis } from './redis.js';
+import { kits } from './stand-ins/kits.js';
 import { waitFor } from './wait.js';
 
-const NAMES = ['*.receiver.test', '127.0.0.1', 'hooks.slack.com', 'discord.com', 'api.telegram.org'];
+const NAMES = ['*.receiver.test', '127.0.0.1', ...Object.values(kits).map(({ host }) => host)];
 
 async function startServers(redisArguments: string[]) {
   const certificate = await createCertificate(NAMES);

@@ -1,47 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import { eventTypes } from '../../src/contract/event.js';
 import { providers } from '../../src/providers/registry.js';
-import type { Certificate } from '../support/certificates.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
-import { startDiscord, startSlack, startTelegram, type StandIn } from '../support/stand-ins/index.js';
-import { startStandIn } from '../support/stand-ins/stand-in.js';
+import { kits } from '../support/stand-ins/kits.js';
 import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
 
-function startWebhook(certificate: Certificate) {
-  let count = 0;
-  return startStandIn(certificate, {
-    host: 'hooks.receiver.test',
-    answers: {
-      retry: (seconds) => ({ status: 429, headers: { 'retry-after': String(seconds) } }),
-      outage: { status: 502 },
-      badMessage: { status: 400 },
-      gone: { status: 410 },
-    },
-    createChannel() {
-      const credential = `path-token-${++count}-8f2a`;
-      const definition = { type: 'webhook', url: `https://hooks.receiver.test/${credential}` };
-      return { definition, target: `/${credential}`, credential };
-    },
-    targetOf: ({ path }) => path,
-    check: ({ body }) => ({ preview: '', text: body, links: [], pings: [] }),
-    accept: () => ({ status: 200 }),
-  });
-}
-
-const standIns: Record<string, (certificate: Certificate) => Promise<StandIn>> = {
-  webhook: startWebhook,
-  slack: startSlack,
-  discord: startDiscord,
-  telegram: startTelegram,
-};
-
 describe.each([...providers.keys()])('a %s channel', (type) => {
   async function setUp() {
     const world = await createWorld();
-    const standIn = await standIns[type](world.certificate);
+    const standIn = await kits[type].start(world.certificate);
     world.onEnd(standIn.stop);
     await world.startWorker({}, { ports: { [standIn.host]: standIn.port } });
     let count = 0;
@@ -61,7 +31,7 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
       const event = sampleEvent({ type: eventType, job: { name: '<!channel> @everyone <b>' } });
       expect(await deliver(undefined, event)).toMatchObject({
         state: 'delivered',
-        attempts: [{ status: 200 }],
+        attempts: [{ error: null }],
       });
       expect(standIn.accepted.at(-1)?.text).toContain(event.id);
     }
@@ -93,6 +63,19 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
       attempts: [{ status: 400 }],
     });
     expect((await world.notifier.channels.get(1)).status).toBe('active');
+  });
+
+  test('takes a test send, and says when its destination is dead', async () => {
+    const { world, standIn } = await setUp();
+    const { channels } = world.notifier;
+    const [working, dead] = [standIn.createChannel(), standIn.createChannel()];
+    standIn.script(dead.target, standIn.answers.gone);
+    await channels.put({ id: 'working', ...working.definition });
+    await channels.put({ id: 'dead', ...dead.definition });
+    const sent = await Promise.all([channels.test('working'), channels.test('dead')]);
+    expect(sent.map(({ state }) => state)).toEqual(['delivered', 'failed']);
+    expect((await channels.get('dead')).status).toBe(kits[type].isNeverGone ? 'failing' : 'gone');
+    expect(JSON.stringify([sent, await channels.list()])).not.toContain(dead.credential);
   });
 
   test('keeps its credential out of logs, Redis and listings, even when it is echoed', async () => {

@@ -1,16 +1,16 @@
 import { providers } from '../../../src/providers/registry.js';
+import { kits } from '../../support/stand-ins/kits.js';
 
-export const SLACK_URL = 'https://hooks.slack.com/services/T000/B000/s3cretToken';
-export const DISCORD_URL = 'https://discord.com/api/v10/webhooks/123456789012345678/s3cret-Token_';
-export const BOT_TOKEN = '7000000001:s3cret-Token_';
+export const examples = Object.fromEntries(
+  Object.entries(kits).map(([type, { example }]) => [type, example]),
+);
+export const SLACK_URL = examples.slack.url;
+export const DISCORD_URL = examples.discord.url;
+export const BOT_TOKEN = examples.telegram.bot_token;
 
-export const examples = {
-  slack: { url: SLACK_URL },
-  discord: { url: DISCORD_URL },
-  telegram: { bot_token: BOT_TOKEN, chat_id: '-100123' },
-};
-export type ChatType = keyof typeof examples;
-export const chatTypes = ['slack', 'discord', 'telegram'] as const;
+export type ChatType = string;
+/** The types that people read. */
+export const chatTypes = Object.keys(kits).filter((type) => senderOf(type).wantsDigests(true));
 
 export function schemaOf(type: string) {
   const schema = providers.get(type);

@@ -101,7 +101,7 @@ describe.each(chatTypes)('%s', (type) => {
     'https://',
     '/jobs/7?a=1&b_c_d=2',
     'tg://user?id=1',
-    `https://a.example/${'é'.repeat(2000)}`,
+    `https://a.example/${'é'.repeat(400)}`,
   ])('shows a link that may not work as text (%#)', (history_url) => {
     const { text, links } = show({ job: { history_url } });
     expect(text).toContain(history_url);

@@ -1,12 +1,11 @@
 import type { OutboundRequest } from '../../../src/egress/exchange.js';
-import { checkDiscord, checkSlack, checkTelegram, type Shown } from '../../support/stand-ins/index.js';
+import type { Shown } from '../../support/stand-ins/index.js';
+import { kits } from '../../support/stand-ins/kits.js';
 import type { ChatType } from './channels.js';
-
-const checks = { slack: checkSlack, discord: checkDiscord, telegram: checkTelegram };
 
 /** What a reader sees of a request. It throws if the provider would refuse it, or if it pings anyone. */
 export function read(type: ChatType, { url, headers, body }: OutboundRequest): Shown {
-  const verdict = checks[type]({
+  const verdict = kits[type].check({
     path: url.pathname + url.search,
     headers: { 'content-type': 'application/json', 'user-agent': headers['User-Agent'] },
     body,

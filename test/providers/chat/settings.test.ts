@@ -92,7 +92,7 @@ test('threads share the pace of their webhook or chat, and others do not', () =>
   expect(pace('discord', { url: `${DISCORD_URL}2` })).not.toEqual(pace('discord'));
   expect(pace('telegram', { chat_id: '-100124' })).not.toEqual(pace('telegram'));
   expect(pace('telegram', { bot_token: `${BOT_TOKEN}2` })).not.toEqual(pace('telegram'));
-  expect(chatTypes.map((type) => pace(type).intervalMs)).toEqual([1000, 2000, 3000]);
+  expect(['slack', 'discord', 'telegram'].map((type) => pace(type).intervalMs)).toEqual([1000, 2000, 3000]);
   expect(pace('telegram', { chat_id: 42 }).intervalMs).toBe(1000);
 });
 

@@ -3,6 +3,7 @@ import { Agent, request } from 'undici';
 import { createCertificate, type Certificate } from '../../support/certificates.js';
 import { sampleEvent } from '../../support/events.js';
 import * as standIns from '../../support/stand-ins/index.js';
+import { kits } from '../../support/stand-ins/kits.js';
 import { chatTypes, schemaOf, type ChatType } from './channels.js';
 
 const { checkDiscord, checkSlack, checkTelegram, startDiscord, startSlack, startTelegram } = standIns;
@@ -81,7 +82,6 @@ describe('the checks', () => {
 });
 
 describe('the servers', () => {
-  const starts = { slack: startSlack, discord: startDiscord, telegram: startTelegram };
   const started: standIns.StandIn[] = [];
   let certificate: Certificate;
   let dispatcher: Agent;
@@ -115,7 +115,7 @@ describe('the servers', () => {
   test.each<ChatType>([...chatTypes])(
     '%s follows its script, and its provider reads each answer',
     async (type) => {
-      const standIn: standIns.StandIn = await starts[type](certificate);
+      const standIn: standIns.StandIn = await kits[type].start(certificate);
       const { target, send } = connect(standIn);
       const { retry, outage, badMessage, gone } = standIn.answers;
       for (const answer of [retry(2), outage, badMessage]) standIn.script(target, answer);

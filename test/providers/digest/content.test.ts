@@ -8,8 +8,12 @@ const incident = { failures: 3, started_at: '2026-07-25T07:57:10Z' };
 
 describe.each(chatTypes)('%s', (type) => {
   const show = (...events: WebhookEvent[]) => digest(type, events);
-  /** Without the link's label, which only some formats have. */
-  const linesOf = (text: string) => text.replaceAll(' · history', '').split('\n').filter(Boolean);
+  /** Without the link's label and address, which only some formats have. */
+  const linesOf = (text: string) =>
+    text
+      .replace(/ · history(: \S+)?/g, '')
+      .split('\n')
+      .filter(Boolean);
 
   test('leads with failing jobs by error, and then tells of the rest', () => {
     const { preview, text, links, covered } = show(

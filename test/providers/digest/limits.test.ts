@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { WebhookEvent } from '../../../src/contract/event.js';
+import { kits } from '../../support/stand-ins/kits.js';
 import { chatTypes, senderOf } from '../chat/channels.js';
 import { drain, failed, linkOf, nameOf, range, recovered } from './digesting.js';
 
@@ -15,7 +16,7 @@ describe.each(chatTypes)('%s', (type) => {
     const text = messages.map((message) => message.text).join('\n');
     const links = new Set(messages.flatMap((message) => message.links));
     expect(failing.filter((id) => !text.includes(nameOf(id)) || !links.has(linkOf(id)))).toEqual([]);
-    expect(messages.length).toBeLessThanOrEqual(mostMessages);
+    expect(messages.length).toBeLessThanOrEqual(mostMessages * (kits[type].digestsForOne ?? 1));
   }
 
   describe.each([

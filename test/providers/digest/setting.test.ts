@@ -23,6 +23,10 @@ describe.each(chatTypes)('%s', (type) => {
     expect(JSON.stringify(sender.settings)).toBe(JSON.stringify(stored));
   });
 
+  test('is paced, as a type with digests must be', () => {
+    expect(senderOf(type).pace().intervalMs).toBeGreaterThan(0);
+  });
+
   test('refuses any other value', () => {
     expect(() => senderOf(type, { digest: 'yes' })).toThrow(/must be true or false/);
   });

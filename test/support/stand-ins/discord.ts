@@ -2,7 +2,7 @@ import { randomBytes, randomInt } from 'node:crypto';
 import { z } from 'zod';
 import type { Certificate } from '../certificates.js';
 import { createBan } from './ban.js';
-import { jsonOf, startStandIn, type Answer, type Request, type Verdict } from './stand-in.js';
+import { jsonOf, startStandIn, type Answer, type Kit, type Request, type Verdict } from './stand-in.js';
 
 // Discord trims text before it measures it.
 const text = (most: number) =>
@@ -126,7 +126,7 @@ export function checkDiscord(request: Request): Verdict {
 export async function startDiscord(certificate: Certificate, { banAt }: { banAt?: number } = {}) {
   const ban = createBan(answers.cloudflare(3600), banAt);
   const standIn = await startStandIn(certificate, {
-    host: 'discord.com',
+    host: kit.host,
     answers,
     createChannel() {
       const credential = randomBytes(51).toString('base64url');
@@ -151,3 +151,10 @@ export async function startDiscord(certificate: Certificate, { banAt }: { banAt?
   });
   return { ...standIn, invalidRequests: ban.invalidRequests, hasBanned: ban.hasBanned };
 }
+
+export const kit: Kit = {
+  host: 'discord.com',
+  start: startDiscord,
+  check: checkDiscord,
+  example: { url: 'https://discord.com/api/v10/webhooks/123456789012345678/s3cret-Token_' },
+};

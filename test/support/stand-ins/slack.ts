@@ -1,7 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Certificate } from '../certificates.js';
-import { jsonOf, startStandIn, type Answer, type Request, type Shown, type Verdict } from './stand-in.js';
+import {
+  jsonOf,
+  startStandIn,
+  type Answer,
+  type Kit,
+  type Request,
+  type Shown,
+  type Verdict,
+} from './stand-in.js';
 
 const plainText = (most: number) =>
   z.strictObject({
@@ -154,7 +162,7 @@ const answers = {
 /** A target is a webhook's path. With `enforcesRate`, each takes one message a second and no burst. */
 export function startSlack(certificate: Certificate, { enforcesRate = false } = {}) {
   return startStandIn(certificate, {
-    host: 'hooks.slack.com',
+    host: kit.host,
     answers,
     createChannel() {
       const credential = randomBytes(12).toString('hex');
@@ -170,3 +178,10 @@ export function startSlack(certificate: Certificate, { enforcesRate = false } = 
         : undefined,
   });
 }
+
+export const kit: Kit = {
+  host: 'hooks.slack.com',
+  start: startSlack,
+  check: checkSlack,
+  example: { url: 'https://hooks.slack.com/services/T000/B000/s3cretToken' },
+};

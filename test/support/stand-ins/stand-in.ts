@@ -153,3 +153,18 @@ export async function startStandIn<Scripted extends Answers>(
 }
 
 export type StandIn = Awaited<ReturnType<typeof startStandIn<Answers>>>;
+
+/** What the suites that cover every type need of one. A stand-in's file exports it as `kit`. */
+export interface Kit {
+  /** Under `receiver.test` if the type takes any host. */
+  host: string;
+  start(certificate: Certificate): Promise<StandIn>;
+  check(request: Request): Verdict;
+  /** A definition's own fields, as they are stored. */
+  example: Record<string, string>;
+  /** Credentials that must not pass for a channel's id. */
+  recognisable?: string[];
+  isNeverGone?: boolean;
+  /** How many of its messages may be needed for what one of Slack's holds. */
+  digestsForOne?: number;
+}

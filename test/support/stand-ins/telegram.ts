@@ -1,7 +1,15 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { z } from 'zod';
 import type { Certificate } from '../certificates.js';
-import { jsonOf, startStandIn, type Answer, type Request, type Shown, type Verdict } from './stand-in.js';
+import {
+  jsonOf,
+  startStandIn,
+  type Answer,
+  type Kit,
+  type Request,
+  type Shown,
+  type Verdict,
+} from './stand-in.js';
 
 const message = z.object({
   chat_id: z.union([z.int(), z.string()]).transform(String),
@@ -105,7 +113,7 @@ const answers = {
 /** A target is a chat's id. New channels are private chats, which have the quickest pace, each with its own bot. */
 export function startTelegram(certificate: Certificate) {
   return startStandIn(certificate, {
-    host: 'api.telegram.org',
+    host: kit.host,
     answers,
     createChannel() {
       const credential = `AA${randomBytes(24).toString('base64url')}`;
@@ -119,3 +127,11 @@ export function startTelegram(certificate: Certificate) {
     accept: () => ({ status: 200, body: { ok: true, result: { message_id: 1 } } }),
   });
 }
+
+export const kit: Kit = {
+  host: 'api.telegram.org',
+  start: startTelegram,
+  check: checkTelegram,
+  example: { bot_token: '7000000001:s3cret-Token_', chat_id: '-100123' },
+  recognisable: [`7000000001:AAE${'s3cret'.repeat(5)}ab`],
+};
