@@ -1,9 +1,9 @@
-import { flag, nullable } from '../../contract/fields.js';
+import { flag } from '../../contract/fields.js';
+import { optional } from '../optional.js';
 
-/** Unset is undefined, not null, so that it adds nothing to the JSON of a stored definition. */
-export const digestField = nullable(flag)
-  .transform((choice) => choice ?? undefined)
-  .describe("Whether waiting events may share a message. Left out, the service's default holds.");
+export const digestField = optional(flag).describe(
+  "Whether waiting events may share a message. Left out, the service's default holds.",
+);
 
 /** What a channel's own `digest` field says, if it is set. */
 export function digestChoiceOf(settings: object): boolean | undefined {

@@ -25,4 +25,11 @@ function start(certificate: Certificate) {
   });
 }
 
-export const kit: Kit = { host, start, check, example: { url: `https://${host}/hook` }, isNeverGone: true };
+export const kit: Kit = {
+  host,
+  start,
+  check,
+  example: { url: `https://${host}/hook` },
+  recognisable: [`whsec_${'s3cret'.repeat(6)}`],
+  isNeverGone: true,
+};
