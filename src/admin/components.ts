@@ -39,6 +39,7 @@ export type SchemaName =
   | keyof typeof shapes
   | 'Messages'
   | 'ChannelFields'
+  | 'ChannelChanges'
   | 'ChannelPage'
   | 'DeliveryPage'
   | 'IncidentPage'
@@ -52,11 +53,18 @@ function pageOf(name: SchemaName): JsonSchema {
   return toJsonSchema(page, new Map([[items, { items: linkTo(name) }]]));
 }
 
+/** Any of one type's fields. */
+function changesTo({ oneOf = [] }: JsonSchema): JsonSchema {
+  return { anyOf: oneOf.map((definition) => ({ ...definition, required: [] })) };
+}
+
 /** The named schemas of the OpenAPI document. */
 export function componentSchemas(): Record<string, JsonSchema> {
+  const fields = channelDefinitions({ needsId: false });
   return {
     ...messageSchemas(BASE),
-    ChannelFields: channelDefinitions({ needsId: false }),
+    ChannelFields: fields,
+    ChannelChanges: changesTo(fields),
     ChannelPage: pageOf('Channel'),
     DeliveryPage: pageOf('Delivery'),
     IncidentPage: pageOf('Incident'),

@@ -68,6 +68,15 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     problems: [422],
     handle: ({ notifier, id, body }) => notifier.channels.put(withId(id, body)),
   },
+  updateChannel: {
+    method: 'PATCH',
+    path: '/channels/:id',
+    summary: 'Change the given fields and keep the rest; null removes one',
+    body: { schema: 'ChannelChanges', invalid: 'invalid_channel', advice: 'Send the fields to change.' },
+    answer: 'StoredChannel',
+    problems: [404, 422],
+    handle: ({ notifier, id, body }) => notifier.channels.update(id, body),
+  },
   deleteChannel: {
     method: 'DELETE',
     path: '/channels/:id',

@@ -15,10 +15,13 @@ export interface DatedDefinition extends Definition {
   tenant?: Scope;
   /** When its message was enqueued, if that was not just now. */
   enqueuedAt?: number | undefined;
+  /** The revision of the stored channel that it was made from. */
+  ifRevision?: string;
 }
 
 interface SealedDefinition extends OpenFields {
   enqueuedAt: number | undefined;
+  ifRevision: string | undefined;
   id: string;
   type: string;
   sealed: string;
@@ -32,13 +35,14 @@ const putScript = defineScript<
 >('channels/put', batchResultsSchema.nullable());
 
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
-  const { type, sender, enqueuedAt } = definition;
+  const { type, sender, enqueuedAt, ifRevision } = definition;
   const id = nameIn(definition.tenant, definition.id);
   const plain = JSON.stringify({ type, settings: sender.settings });
   return {
     id,
     type,
     enqueuedAt,
+    ifRevision,
     sealed: keyring.seal(id, plain),
     digests: keyring.digests(id, plain),
     isSigned: sender.describe().isSigned,
@@ -49,7 +53,8 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
 /**
  * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
  * written or deleted since. The same definition again changes nothing but its date. One that meets a damaged
- * record stops no other: its `RecurringError` is thrown at the end. Says whether no erasure stood in the way.
+ * record stops no other: its `RecurringError` is thrown at the end. Says whether neither an erasure nor
+ * another revision than `ifRevision` stood in the way.
  */
 export async function putChannels(
   store: Store,
@@ -78,7 +83,9 @@ export async function putChannels(
     }
     results.push(...stored);
   }
-  return !results.map((result) => valueOf(result, z.unknown())).includes('erased');
+  return !results
+    .map((result) => valueOf(result, z.unknown()))
+    .some((value) => value === 'erased' || value === 'changed');
 }
 
 const deleteScript = defineScript<{ id: string; format: number }, boolean>('channels/delete', z.boolean());

@@ -1,10 +1,12 @@
 import { z } from 'zod';
-import { parseDefinition } from '../channels/definition.js';
+import { getSealed, withChanges } from '../channels/change.js';
+import { parseDefinition, type BadChannel, type Definition } from '../channels/definition.js';
+import { openChannel } from '../channels/opener.js';
 import { channelIdSchema } from '../contract/ids.js';
 import { channelSchema, getChannel, listChannels, type Channel } from '../channels/reads.js';
 import { deleteChannel, putChannels, switchChannel } from '../channels/writes.js';
 import type { Delivery } from '../deliveries/history.js';
-import { NotifyError, reasonSchema } from '../runtime/errors.js';
+import { NotifyError, reasonSchema, type Reason } from '../runtime/errors.js';
 import { nameIn, type Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
@@ -12,6 +14,8 @@ import { sendTest } from './test-send.js';
 
 // Someone is waiting at a settings page.
 const DNS_WAIT_MS = 3000;
+// A try is lost only to another write that succeeded.
+const MOST_UPDATE_TRIES = 25;
 
 export const storedChannelSchema = channelSchema.extend({
   warning: reasonSchema
@@ -28,12 +32,19 @@ export interface ChannelOperations {
   get(id: ChannelId): Promise<Channel>;
   /** Stores a whole definition, `id` included. Throws `invalid_channel` or `blocked_destination`, DNS included. */
   put(definition: unknown): Promise<StoredChannel>;
+  /** Changes the given fields and keeps the rest; `null` removes one. It checks and throws as `put` does. */
+  update(id: ChannelId, fields: unknown): Promise<StoredChannel>;
   /** Removes the channel's credentials, and ends its pending deliveries. */
   delete(id: ChannelId): Promise<void>;
   enable(id: ChannelId): Promise<Channel>;
   disable(id: ChannelId): Promise<Channel>;
   /** Sends a sample event through a worker, once, and gives the finished delivery. Throws `rate_limited` for too many. */
   test(id: ChannelId): Promise<Delivery>;
+}
+
+function unlessRefused(parsed: Definition | BadChannel): Definition {
+  if ('refusal' in parsed) throw new NotifyError(parsed.refusal.code, parsed.refusal.message);
+  return parsed;
 }
 
 export function createChannelOperations(context: Context, tenant: Scope): ChannelOperations {
@@ -51,6 +62,32 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
     return use(() => work(id));
   }
 
+  /** Throws for a blocked address, and gives a warning for a name that did not resolve. */
+  async function vetDestination({ sender }: Definition): Promise<Reason | null> {
+    const vetted = await vet(new URL(sender.describe().url), DNS_WAIT_MS);
+    const warning = 'reason' in vetted ? vetted.reason : null;
+    if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
+    return warning;
+  }
+
+  async function update(id: string, changes: unknown): Promise<StoredChannel> {
+    // So that a second try does not wait for DNS again, and lose again.
+    const warnings = new Map<unknown, Reason | null>();
+    for (let tries = 0; tries < MOST_UPDATE_TRIES; tries++) {
+      const stored = (await getSealed(store, { id: nameIn(tenant, id) })) ?? notFound(id);
+      const definition = unlessRefused(withChanges(id, openChannel(keyring, stored), changes, policy));
+      const { url } = definition.sender.describe();
+      if (!warnings.has(url)) warnings.set(url, await vetDestination(definition));
+      const changed = { ...definition, tenant, ifRevision: stored.revision };
+      if (await replicated(() => putChannels(store, keyring, [changed])))
+        return { ...(await read(id)), warning: warnings.get(url) ?? null };
+    }
+    throw new NotifyError(
+      'unavailable',
+      'The channel keeps changing, or its tenant is being erased. Try again.',
+    );
+  }
+
   const switchTo = (isEnabled: boolean) => (given: ChannelId) =>
     withId(given, (id) =>
       replicated(() => switchChannel(store, { id: nameIn(tenant, id), isEnabled })).then(() => read(id)),
@@ -65,12 +102,9 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
     get: (given) => withId(given, read),
 
     async put(input) {
-      const definition = parseDefinition(input, policy);
-      if ('refusal' in definition) throw new NotifyError(definition.refusal.code, definition.refusal.message);
+      const definition = unlessRefused(parseDefinition(input, policy));
       return use(async () => {
-        const vetted = await vet(new URL(definition.sender.describe().url), DNS_WAIT_MS);
-        const warning = 'reason' in vetted ? vetted.reason : null;
-        if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
+        const warning = await vetDestination(definition);
         if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
           throw new NotifyError(
             'unavailable',
@@ -79,6 +113,8 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
         return { ...(await read(definition.id)), warning };
       });
     },
+
+    update: (given, changes) => withId(given, (id) => update(id, changes)),
 
     delete: (given) =>
       withId(given, async (id) => {

@@ -57,6 +57,8 @@ test.each([undefined, 'a/b'])(
       ...shown,
       warning: null,
     });
+    const moved = { ...channel, body: { url: world.receiver.url('/private-path#new'), headers: null } };
+    expect(await use('PATCH /v1/channels/{id}', 200, moved)).toEqual({ ...shown, warning: null });
     expect(await use('GET /v1/channels/{id}', 200, channel)).toEqual(shown);
     expect(await use('GET /v1/channels', 200)).toEqual({ items: [shown], next_cursor: null });
     expect(await use('POST /v1/channels/{id}/test', 200, channel)).toMatchObject({

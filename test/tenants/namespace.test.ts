@@ -132,6 +132,7 @@ test("every route in the OpenAPI document, given another tenant's ids, finds not
     Messages: [{ ...failure, tenant: 'them' }, [{ ...failure, tenant: 'them' }]],
     ReplayFilter: [{}, { channel: 'theirs' }, { job: 4242 }, { tenant: 'them' }],
     ChannelFields: [{ ...world.webhook('theirs'), tenant: 'them' }],
+    ChannelChanges: [{ secret: 'ours' }, { id: 'theirs', tenant: 'them' }],
     TenantFields: [{ concurrency: 1 }],
   };
   const { paths } = (await call('GET /v1/openapi.json')).body;

@@ -1,9 +1,10 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
--- or its tenant erased.
+-- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
 -- Input:  format, keyIds, definitions: a list of
---         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, enqueuedAt? }
--- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is; or null, with nothing
---         stored, if none of the keys is one that the fleet uses
+--         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, enqueuedAt?,
+--         ifRevision? }
+-- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
+--         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
 local batch = require('runtime/batch')
 local clock = require('runtime/clock')
@@ -37,7 +38,10 @@ local function put(definition)
   if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
     return 'erased'
   end
-  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt')
+  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision')
+  if definition.ifRevision and not (stored.sealed and stored.revision == definition.ifRevision) then
+    return 'changed'
+  end
   -- A producer's clock that runs ahead must not shut out later writes.
   local definedAt = math.min(definition.enqueuedAt or clock.now, clock.now)
   if definition.enqueuedAt and isOutdated(stored, definedAt) then

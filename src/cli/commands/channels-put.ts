@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { NotifyError } from '../../runtime/errors.js';
 import { defineTask, single, withScope } from '../define.js';
-import { readInput } from '../input/source.js';
-import { readValues } from '../input/values.js';
+import { readDefinition, refuse } from '../input/definition.js';
 import { wrongUsage } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
-import { describeChannel } from '../output/views.js';
+import { describeStoredChannel } from '../output/views.js';
 
 type Given = string | undefined;
 
@@ -19,21 +17,6 @@ function placeArguments(first: Given, second: Given, option: Given): [id: Given,
   throw wrongUsage(
     `${first} could be an id or a file. Write --file ${first} for the file, or add --file - for the id.`,
   );
-}
-
-function refuse(message: string): never {
-  throw new NotifyError('invalid_channel', message);
-}
-
-async function readDefinition(file: Given): Promise<unknown> {
-  const values: unknown[] = [];
-  for await (const entries of readValues(readInput(file))) {
-    for (const entry of entries) {
-      if ('problem' in entry) refuse(`Line ${entry.line}: ${entry.problem}`);
-      if (values.push(entry.value) > 1) refuse(`Line ${entry.line}: Give one definition at a time.`);
-    }
-  }
-  return values[0];
 }
 
 function withId(definition: unknown, id: Given): unknown {
@@ -57,8 +40,5 @@ export const put = defineTask('put', 'store a whole definition, read as JSON fro
     const stored = await withScope(put, async ({ channels }) =>
       channels.put(withId(await readDefinition(file), id)),
     );
-    await printResult(options, stored, ({ warning }) => [
-      ...describeChannel(stored),
-      ...(warning ? ['', `Warning: it is stored, but its addresses are unchecked. ${warning.message}`] : []),
-    ]);
+    await printResult(options, stored, describeStoredChannel);
   });

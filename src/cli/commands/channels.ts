@@ -7,6 +7,7 @@ import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { describeChannel, describeDelivery, describePage } from '../output/views.js';
 import { put } from './channels-put.js';
+import { update } from './channels-update.js';
 
 const list = defineTask('list', 'list channels, newest first', [
   '$0 channels list',
@@ -91,5 +92,5 @@ export const channels = defineCommand('channels', 'manage channels', [
   '$0 channels test 12',
   '$0 channels list --status failing',
 ]);
-for (const command of [list, show, put, remove, test, enable, disable]) channels.addCommand(command);
+for (const command of [list, show, put, update, remove, test, enable, disable]) channels.addCommand(command);
 takingTenant(channels);

@@ -1,5 +1,6 @@
 import type { Channel } from '../../channels/reads.js';
 import type { Delivery } from '../../deliveries/history.js';
+import type { StoredChannel } from '../../notifier/channels.js';
 import type { Page } from '../../notifier/requests.js';
 import type { Reason } from '../../runtime/errors.js';
 import { shorten, toSeconds } from '../../runtime/text.js';
@@ -42,6 +43,14 @@ export function describeChannel(channel: Channel): string[] {
     Destination: destination,
     Signed: signed ? 'yes' : 'no',
   });
+}
+
+export function describeStoredChannel(stored: StoredChannel): string[] {
+  const { warning } = stored;
+  return [
+    ...describeChannel(stored),
+    ...(warning ? ['', `Warning: it is stored, but its addresses are unchecked. ${warning.message}`] : []),
+  ];
 }
 
 function verdictOf({ state, attempts, finished_at }: Delivery): string {

@@ -1,0 +1,11 @@
+-- Gives one stored channel, for its caller to open.
+-- Input:  id
+-- Output: { id, revision, sealed, learned? }, or null
+
+local hash = require('runtime/hash')
+local input = require('runtime/request').input
+local keys = require('runtime/keys')
+
+local channel = hash.read(keys.channel(input.id), 'revision', 'sealed', 'learned')
+channel.id = input.id
+return cjson.encode(channel.sealed and channel or cjson.null)
