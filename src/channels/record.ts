@@ -12,14 +12,16 @@ export interface OpenFields {
   paceMs: number;
   /** Channels that have the same one share their provider's rate. */
   senderKey: string | undefined;
+  logsIn: boolean | undefined;
 }
 
 export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
-  const { destination, intervalMs, account } = sender.pace();
+  const { destination, intervalMs, account, logsIn } = sender.pace();
   return {
     maskedDestination: sender.describe().masked,
     paceKey: keyring.paceKey(destination),
     paceMs: intervalMs,
     senderKey: account && keyring.paceKey(account),
+    logsIn,
   };
 }

@@ -23,14 +23,22 @@ export interface Pace {
   intervalMs: number;
   /** Channels that give the same text share the provider's `limits`; left out, all do. It is stored only as a digest. */
   account?: string;
+  /** Its requests carry credentials, and so may count toward `limits.failedLogins`. */
+  logsIn?: boolean;
+}
+
+/** So many at once, and then one more each `refillMs`. */
+interface Bucket {
+  burst: number;
+  refillMs: number;
 }
 
 /** What a provider allows over all its destinations. */
-export interface Limits {
-  perSecond: number;
-  /** It bans a sender for `most` invalid requests within this time. */
-  invalid?: { most: number; withinMs: number };
-}
+export type Limits =
+  /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
+  | { perSecond: number; invalid?: { most: number; withinMs: number } }
+  /** `failedLogins`: past these, it refuses good credentials too. */
+  | { requests: Bucket; failedLogins?: Bucket };
 
 export interface Description {
   /** Where requests go, for the destination policy to judge. */
@@ -65,7 +73,7 @@ export interface Provider<Settings extends object> {
   credentials?: Credentials;
   pace(settings: Settings): Pace;
   limits?: Limits;
-  /** Whether a response counts toward `limits.invalid`. */
+  /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
   isInvalid?(response: InboundResponse): boolean;
   render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
   /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { OutboundRequest } from '../egress/exchange.js';
 import { pastedUrl, type Normalised } from './chat/pasted-url.js';
+import { requestTo } from './chat/request.js';
 import { digestField } from './digest/setting.js';
 import type { Provider } from './provider.js';
 import { fitsSlack, slackDigest } from './slack/digest.js';
@@ -26,10 +26,6 @@ const schema = z.strictObject({
   ),
   digest: digestField,
 });
-
-function requestTo(url: string, body: string): OutboundRequest {
-  return { url: new URL(url), headers: { 'User-Agent': 'CronEngine-Notify/1' }, body };
-}
 
 export const slack: Provider<z.infer<typeof schema>> = {
   schema,

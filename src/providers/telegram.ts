@@ -1,4 +1,4 @@
-import type { OutboundRequest } from '../egress/exchange.js';
+import { requestTo } from './chat/request.js';
 import type { Provider } from './provider.js';
 import { summarise } from './summary.js';
 import { fitsTelegram, telegramDigest } from './telegram/digest.js';
@@ -8,10 +8,6 @@ import { schema, type TelegramSettings } from './telegram/settings.js';
 
 function urlOf({ bot_token }: TelegramSettings): string {
   return `https://api.telegram.org/bot${bot_token}/sendMessage`;
-}
-
-function requestTo(settings: TelegramSettings, body: string): OutboundRequest {
-  return { url: new URL(urlOf(settings)), headers: { 'User-Agent': 'CronEngine-Notify/1' }, body };
 }
 
 export const telegram: Provider<TelegramSettings> = {
@@ -36,11 +32,11 @@ export const telegram: Provider<TelegramSettings> = {
 
   limits: { perSecond: 30 },
 
-  render: (settings, event) => requestTo(settings, telegramMessage(summarise(event), settings)),
+  render: (settings, event) => requestTo(urlOf(settings), telegramMessage(summarise(event), settings)),
 
   digest: {
     fits: fitsTelegram,
-    render: (settings, summary) => requestTo(settings, telegramDigest(summary, settings)),
+    render: (settings, summary) => requestTo(urlOf(settings), telegramDigest(summary, settings)),
   },
 
   interpret: interpretTelegram,

@@ -1,8 +1,8 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
 -- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
 -- Input:  format, keyIds, definitions: a list of
---         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, enqueuedAt?,
---         ifRevision? }
+--         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
+--         enqueuedAt?, ifRevision? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
 --         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
@@ -62,7 +62,7 @@ local function put(definition)
     tenants.register(names.tenantOf(id))
     redis.call('PERSIST', key)
   end
-  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow', 'senderKey', 'digestLimit')
+  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow', 'senderKey', 'logsIn', 'digestLimit')
   hash.write(key, {
     format = input.format,
     type = definition.type,
@@ -74,6 +74,7 @@ local function put(definition)
     paceKey = definition.paceKey,
     paceMs = definition.paceMs,
     senderKey = definition.senderKey,
+    logsIn = definition.logsIn and 1 or nil,
   })
   health.forgetFailures(id)
 end

@@ -51,8 +51,8 @@ local function leave(call)
   if stored.pass ~= call.stamp then
     return false
   end
-  local restMs = call.invalidFor and rates.recordInvalid(call.invalidFor, call.id, input.limits) or nil
-  local shares = moves.endAttempt(call, call, stored.shares, restMs)
+  local restOf = call.outcome ~= 'postponed' and rates.restAfter(call.id, call.invalidFor, input.limits)
+  local shares = moves.endAttempt(call, call, stored.shares, restOf)
   if call.attempt then
     record.logAttempt(call.id, call.attempt)
   end

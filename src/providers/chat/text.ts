@@ -26,14 +26,25 @@ export function escapeEntities(text: string): string {
 }
 
 /** As much of the text as is within `limit` once escaped. It is cut first, so no escape is ever split. */
-export function fit(text: string, limit: number, escape: (text: string) => string): string {
+export function fit(
+  text: string,
+  limit: number,
+  escape: (text: string) => string,
+  sizeOf = (escaped: string): number => escaped.length,
+): string {
   const whole = escape(text);
-  if (whole.length <= limit) return whole;
+  if (sizeOf(whole) <= limit) return whole;
   let [fits, overflows] = [1, text.length];
   while (overflows - fits > 1) {
     const middle = Math.floor((fits + overflows) / 2);
-    if (escape(shorten(text, middle)).length <= limit) fits = middle;
+    if (sizeOf(escape(shorten(text, middle))) <= limit) fits = middle;
     else overflows = middle;
   }
   return escape(shorten(text, fits));
+}
+
+/** Lines and paragraphs that are empty are left out. */
+export function joinParagraphs(paragraphs: readonly (readonly (string | null)[])[]): string {
+  const joined = paragraphs.map((lines) => lines.filter(Boolean).join('\n'));
+  return joined.filter(Boolean).join('\n\n');
 }

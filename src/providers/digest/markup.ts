@@ -41,3 +41,16 @@ export function writeSection({ groups, unnamed }: Section, markup: Markup): stri
   );
   return unnamed === null ? pieces : [...pieces, unnamed];
 }
+
+/** A whole digest as one text. */
+export function writeDigest(summary: DigestSummary, markup: Markup): string {
+  return `${writeHeadline(summary, markup)}\n\n${writeBody(summary, markup)}`;
+}
+
+/** All that follows the headline. */
+export function writeBody({ sections, footer }: DigestSummary, markup: Markup): string {
+  const written = sections.map((section) =>
+    [markup.bold(section.title), ...writeSection(section, markup)].join('\n'),
+  );
+  return [...written, footer].join('\n\n');
+}

@@ -1,4 +1,4 @@
-import { plainText, writeHeadline, writeSection, type Markup } from '../digest/markup.js';
+import { plainText, writeDigest, type Markup } from '../digest/markup.js';
 import type { DigestSummary } from '../digest/summary.js';
 import { anchor, literal, telegramBody } from './markup.js';
 import type { TelegramSettings } from './settings.js';
@@ -16,21 +16,16 @@ const html: Markup = {
   link: anchor,
 };
 
-function write(summary: DigestSummary, markup: Markup): string {
-  const sections = summary.sections.map((section) =>
-    [markup.bold(section.title), ...writeSection(section, markup)].join('\n'),
-  );
-  return [writeHeadline(summary, markup), ...sections, summary.footer].join('\n\n');
-}
-
 export function fitsTelegram(summary: DigestSummary): boolean {
-  const source = write(summary, html);
+  const source = writeDigest(summary, html);
   const tags = source.split('</').length - 1;
   return (
-    tags <= MOST_TAGS && source.length <= LONGEST_HTML && write(summary, plainText).length <= LONGEST_TEXT
+    tags <= MOST_TAGS &&
+    source.length <= LONGEST_HTML &&
+    writeDigest(summary, plainText).length <= LONGEST_TEXT
   );
 }
 
 export function telegramDigest(summary: DigestSummary, settings: TelegramSettings): string {
-  return telegramBody(write(summary, html), settings);
+  return telegramBody(writeDigest(summary, html), settings);
 }

@@ -1,4 +1,5 @@
 import type { Link } from '../chat/link.js';
+import { joinParagraphs } from '../chat/text.js';
 import type { Summary } from '../summary.js';
 import { anchor, literal, telegramBody } from './markup.js';
 import type { TelegramSettings } from './settings.js';
@@ -15,5 +16,5 @@ export function telegramMessage(summary: Summary, settings: TelegramSettings): s
     facts.map(({ label, value }) => `<b>${label}:</b> ${value}`),
     [link && linkLine(link), `Event ID: ${literal(eventId)}`],
   ];
-  return telegramBody(paragraphs.map((lines) => lines.filter(Boolean).join('\n')).join('\n\n'), settings);
+  return telegramBody(joinParagraphs(paragraphs), settings);
 }

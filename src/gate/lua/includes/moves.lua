@@ -77,12 +77,12 @@ end
 
 -- Gives back all that an attempt held, and names the shares among that. `held` is { paceKey, paceMs }, as they were
 -- at its start, and `sharesText` the record's field.
-function moves.endAttempt(delivery, held, sharesText, restMs)
+function moves.endAttempt(delivery, held, sharesText, restOf)
   local shares = {}
   for share in string.gmatch(sharesText or '', '[^\n]+') do
     table.insert(shares, share)
   end
-  slots.release(delivery.channel, shares, delivery.id, restMs)
+  slots.release(delivery.channel, shares, delivery.id, restOf)
   pace.vacate(held, delivery.id)
   redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried')
   return shares

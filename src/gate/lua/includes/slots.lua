@@ -87,7 +87,7 @@ function slots.sharesOf(channel, limits, isTest)
     shares[#shares + 1] = speed ~= 'quick' and (isPooled and pooled or own) or nil
     shares[#shares + 1] = isPooled and POOL or nil
   end
-  shares[#shares + 1] = rates.shareOf(channel, limits)
+  rates.addShares(shares, channel, limits)
   return shares
 end
 
@@ -102,17 +102,21 @@ function slots.take(channelId, shares, id, leaseMs, isTest)
     takeLease(keys.gate('leases', channelId), id, leaseMs)
   end
   for _, share in ipairs(shares) do
-    takeLease(keys.share(share, 'leases'), id, leaseMs)
+    if rates.isRate(share) then
+      rates.hold(share, id, leaseMs)
+    else
+      takeLease(keys.share(share, 'leases'), id, leaseMs)
+    end
   end
 end
 
--- `restMs` is for a provider's rate, if its slot is to rest for longer than usual.
-function slots.release(channelId, shares, id, restMs)
+-- `restOf` is from `rates.restAfter`, if it is known how the request ended.
+function slots.release(channelId, shares, id, restOf)
   redis.call('ZREM', keys.gate('leases', channelId), id)
   for _, share in ipairs(shares) do
     redis.call('ZREM', keys.share(share, 'leases'), id)
     if rates.isRate(share) then
-      rates.rest(share, id, restMs)
+      rates.rest(share, id, restOf)
     end
   end
 end
