@@ -4,6 +4,7 @@ import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
+import { ntfy } from './ntfy.js';
 import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
 import { telegram } from './telegram.js';
@@ -55,6 +56,7 @@ const registered = Object.entries({
   slack: register(slack),
   discord: register(discord),
   telegram: register(telegram),
+  ntfy: register(ntfy),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */

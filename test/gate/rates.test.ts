@@ -94,3 +94,85 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
   direct.pass(1100);
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
 });
+
+const topicOn = (server: string, token?: string) => (id: number) => ({
+  id,
+  type: 'ntfy',
+  url: `https://${server}/topic-${id}`,
+  token,
+});
+const withToken = topicOn('ntfy.sh', 'tk_any');
+
+/** As `answerAll`, with a failed login for all but the `good`. */
+async function logIn(direct: DirectGate, good: string[] = []) {
+  const all: string[] = [];
+  for (let started; (started = await direct.run()).length > 0; all.push(...started))
+    for (const id of started)
+      await (good.includes(id)
+        ? direct.answer(id, DELIVERED)
+        : direct.answer(id, GONE, { invalidFor: 'ntfy' }));
+  return all;
+}
+
+test('a bucket gives its burst and then one at each refill, by server, and tenants take turns', async () => {
+  const direct = await openGate();
+  await send(direct, 1, 80, topicOn('ntfy.sh'), 'big');
+  await send(direct, 100, 5, topicOn('ntfy.example.com'), 'big');
+  expect(await answerAll(direct)).toHaveLength(55 + 5);
+  const [small] = await send(direct, 200, 1, topicOn('NTFY.sh.'), 'small');
+  direct.pass(4500);
+  expect(await answerAll(direct)).toEqual([]);
+  const started: string[][] = [];
+  for (let refills = 0; refills < 5; refills++) {
+    direct.pass(5010);
+    started.push(await answerAll(direct));
+  }
+  expect(started.map(({ length }) => length)).toEqual([1, 1, 1, 1, 1]);
+  expect(started.slice(0, 3).flat()).toContain(small);
+});
+
+test('slots that rest for long outlast the lease of a later request', async () => {
+  const direct = await openGate();
+  await send(direct, 1, 20, withToken, 'careless');
+  await logIn(direct);
+  const [key] = await direct.client.keys('*:unproven-leases');
+  const before = await direct.client.pttl(key);
+  await send(direct, 100, 1, withToken, 'other');
+  expect(await answerAll(direct)).toHaveLength(1);
+  expect(await direct.client.pttl(key)).toBeGreaterThan(before - 60_000);
+});
+
+test("a tenant's bad tokens hold up nobody else's first message", async () => {
+  const direct = await openGate();
+  await send(direct, 1, 40, withToken, 'careless');
+  expect(await logIn(direct)).toHaveLength(6);
+  const good = await send(direct, 100, 20, withToken, 'other');
+  expect((await logIn(direct, good)).sort()).toEqual(good);
+  direct.pass(201_000);
+  expect(await logIn(direct)).toHaveLength(1);
+});
+
+test('however many tokens are bad or revoked, the server never locks us out, and what works goes on', async () => {
+  const direct = await openGate();
+  const tenants = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const [index, tenant] of tenants.entries()) await send(direct, 10 * index, 5, withToken, tenant);
+  await send(direct, 500, 1, withToken, 'careful');
+  await answerAll(direct);
+  direct.pass(300_000);
+
+  for (const [index, tenant] of tenants.entries()) await send(direct, 100 + 10 * index, 6, withToken, tenant);
+  let failures = (await logIn(direct)).length;
+  const good = [
+    ...(await send(direct, 500, 1, withToken, 'careful')),
+    ...(await send(direct, 501, 1, topicOn('ntfy.sh'), 'a')),
+  ];
+  expect((await logIn(direct, good)).sort()).toEqual(good);
+
+  for (const [index, tenant] of tenants.entries()) await send(direct, 10 * index, 5, withToken, tenant);
+  for (let minutes = 0; minutes <= 10; minutes++) {
+    failures += (await logIn(direct)).length;
+    expect(failures).toBeLessThan(30 + minutes);
+    direct.pass(60_000);
+  }
+  expect(failures).toBeGreaterThan(30);
+});

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { WebhookEvent } from '../../../src/contract/event.js';
+import { kits } from '../../support/stand-ins/kits.js';
 import { chatTypes } from '../chat/channels.js';
 import { digest, drain, eventOf, failed, linkOf, nameOf, range, recovered } from './digesting.js';
 
@@ -93,7 +94,9 @@ describe.each(chatTypes)('%s', (type) => {
         range(120).map((id) => eventOf(eventType, id)),
       );
       expect(messages.flatMap(({ links }) => links)).toEqual(range(120).map(linkOf));
-      expect(messages.map(({ text }) => text.includes('More follows'))).toEqual([true, true, false]);
+      const follows = messages.map(({ text }) => text.includes('More follows'));
+      expect(follows).toEqual(follows.map((_, index) => index < follows.length - 1));
+      expect(follows.length).toBeLessThanOrEqual(3 * (kits[type].digestsForOne ?? 1));
     },
   );
 

@@ -1,0 +1,49 @@
+import { basicCredentials, type OutboundRequest } from '../egress/exchange.js';
+import { requestTo } from './chat/request.js';
+import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './ntfy/message.js';
+import { interpretNtfy } from './ntfy/response.js';
+import { schema, topicOf, type NtfySettings } from './ntfy/settings.js';
+import type { Provider } from './provider.js';
+import { summarise } from './summary.js';
+
+/** JSON goes to the server's root: at the topic's own URL it would be shown as it is. */
+function publish(settings: NtfySettings, notification: Notification): OutboundRequest {
+  const { url, token } = settings;
+  const body = JSON.stringify({ topic: topicOf(settings), ...notification });
+  return requestTo(new URL('.', url), body, token === undefined ? {} : { Authorization: `Bearer ${token}` });
+}
+
+export const ntfy: Provider<NtfySettings> = {
+  schema,
+
+  describe: (settings) => ({
+    url: settings.url,
+    masked: `${new URL(settings.url).host}/…`,
+    isSigned: false,
+    secrets: [topicOf(settings), settings.token ?? ''],
+  }),
+
+  credentials: { fields: ['token'], form: /\btk_[a-z\d]{29}\b|^ntfy\.sh\// },
+
+  pace({ url: text, token }) {
+    const url = new URL(text);
+    return {
+      // With the token, so that a channel which waits with a bad one does not hold the topic's turn.
+      destination: `${text} ${token ?? ''}`,
+      intervalMs: 1000,
+      account: `${url.hostname.replace(/\.$/, '')}:${url.port}`,
+      logsIn: (token ?? basicCredentials(url)) !== undefined,
+    };
+  },
+
+  // A server's defaults for each address that sends, less five of its 60 for requests whose end we do not see.
+  limits: { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst: 30, refillMs: 60_000 } },
+
+  isInvalid: ({ status }) => status === 401,
+
+  render: (settings, event) => publish(settings, ntfyMessage(summarise(event))),
+
+  digest: { fits: fitsNtfy, render: (settings, summary) => publish(settings, ntfyDigest(summary)) },
+
+  interpret: interpretNtfy,
+};
