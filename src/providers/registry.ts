@@ -7,6 +7,7 @@ import { discord } from './discord.js';
 import { ntfy } from './ntfy.js';
 import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
+import { teams } from './teams.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
 
@@ -57,6 +58,7 @@ const registered = Object.entries({
   discord: register(discord),
   telegram: register(telegram),
   ntfy: register(ntfy),
+  teams: register(teams),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */

@@ -25,7 +25,7 @@ export function writeHeadline({ headline: { lead, name, rest } }: DigestSummary,
 }
 
 /** The name is not the link's label: Discord reads no escapes in one, and Telegram cannot make one code. */
-function writeLine({ name, link, note }: Line, markup: Markup): string {
+export function writeLine({ name, link, note }: Line, markup: Markup): string {
   const address =
     link && (link.isClickable ? markup.link(link.address, 'history') : markup.literal(link.address));
   return `• ${markup.literal(name)}${note === null ? '' : ` (${note})`}${address === null ? '' : ` · ${address}`}`;
