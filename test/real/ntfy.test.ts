@@ -17,7 +17,7 @@ const TOKEN = `tk_${'g'.repeat(29)}`;
 const PASSWORD_HASH = `$2a$10$${'a'.repeat(53)}`;
 const numbers = (length: number) => Array.from({ length }, (_, index) => index);
 
-/** The real server with its default limits. Anyone may use the topics that start with `open`. */
+/** The real server with its default limits, unless `options` change them. Anyone may use the topics that start with `open`. */
 async function setUp(options: string[] = []) {
   const world = await createWorld();
   const [folder, port] = [mkdtempSync(join(world.directory, 'ntfy-')), await freePort()];
@@ -110,7 +110,8 @@ test("a closed topic, a reserved name and a bad token are gone, and many of thos
 });
 
 test("tenants share the server's burst, and none meets a 429", async () => {
-  const { world, channel } = await setUp();
+  // With no margin, so that one request too early shows.
+  const { world, channel } = await setUp(['--visitor-request-limit-burst', '55']);
   await world.startWorker();
   await world.notifier.enqueue(
     numbers(70).map((id) => ({ tenant: id % 7, event: sampleEvent(), channels: [channel(`open${id}`)] })),
