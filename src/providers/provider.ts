@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Scope } from '../runtime/names.js';
 import type { DigestSummary } from './digest/summary.js';
 
 /** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */
@@ -75,7 +76,7 @@ export interface Provider<Settings extends object> {
   limits?: Limits;
   /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
   isInvalid?(response: InboundResponse): boolean;
-  render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
+  render(settings: Settings, event: WebhookEvent, now: number, tenant: Scope): OutboundRequest;
   /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings>;

@@ -1,10 +1,12 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Scope } from '../runtime/names.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
 import { ntfy } from './ntfy.js';
+import { pagerduty } from './pagerduty.js';
 import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
 import { teams } from './teams.js';
@@ -16,7 +18,7 @@ export interface Sender {
   readonly settings: object;
   describe(): Description;
   pace(): Pace;
-  render(event: WebhookEvent, now: number): OutboundRequest;
+  render(event: WebhookEvent, now: number, tenant?: Scope): OutboundRequest;
   /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
   wantsDigests(byDefault: boolean): boolean;
   /**
@@ -39,7 +41,7 @@ function register<Settings extends object>(provider: Provider<Settings>): Regist
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
-    render: (event, now) => provider.render(settings, event, now),
+    render: (event, now, tenant) => provider.render(settings, event, now, tenant),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
     digest(events) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
@@ -59,6 +61,7 @@ const registered = Object.entries({
   telegram: register(telegram),
   ntfy: register(ntfy),
   teams: register(teams),
+  pagerduty: register(pagerduty),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */

@@ -86,7 +86,8 @@ export function createDeliver(
         digest = await prepareDigest(parts, sender, { id, data }, pass.digestLimit);
         checkFresh(started);
       }
-      const render = (now: number): OutboundRequest => digest?.request ?? sender.render(data.event, now);
+      const render = (now: number): OutboundRequest =>
+        digest?.request ?? sender.render(data.event, now, data.tenant);
       result = await attempt(egress, channel, render, pass.triedBefore);
     } catch (error) {
       await gate.leave(id, data, pass, { outcome: 'postponed' });
