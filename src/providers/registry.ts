@@ -5,6 +5,7 @@ import type { Scope } from '../runtime/names.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
+import { mattermost } from './mattermost.js';
 import { ntfy } from './ntfy.js';
 import { pagerduty } from './pagerduty.js';
 import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
@@ -62,6 +63,7 @@ const registered = Object.entries({
   ntfy: register(ntfy),
   teams: register(teams),
   pagerduty: register(pagerduty),
+  mattermost: register(mattermost),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */
