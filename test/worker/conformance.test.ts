@@ -8,6 +8,9 @@ import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
 
+const fieldsOf = ({ definition }: { definition: object }) =>
+  Object.fromEntries(Object.entries(definition).filter(([name]) => name !== 'type'));
+
 describe.each([...providers.keys()])('a %s channel', (type) => {
   async function setUp() {
     const world = await createWorld();
@@ -41,8 +44,10 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
   test('retries an outage, and waits as long as it is told to', async () => {
     const { standIn, deliver } = await setUp();
     const [down, limited] = [standIn.createChannel(), standIn.createChannel()];
+    // Longer than the pace, which would hide a wait that is ignored.
+    const seconds = Math.floor(providers.get(type)!.parse(fieldsOf(limited)).pace().intervalMs / 1000) + 1;
     standIn.script(down.target, standIn.answers.outage);
-    standIn.script(limited.target, standIn.answers.retry(4));
+    standIn.script(limited.target, standIn.answers.retry(seconds));
     for (const delivery of await Promise.all([deliver(down), deliver(limited)])) {
       expect(delivery).toMatchObject({
         state: 'delivered',
@@ -50,7 +55,7 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
       });
     }
     const [first, second] = standIn.requestsTo(limited.target);
-    expect(second.at - first.at).toBeGreaterThanOrEqual(4000);
+    expect(second.at - first.at).toBeGreaterThanOrEqual(seconds * 1000);
   });
 
   test('fails a bad message for good, and stays active', async () => {
