@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Scope } from '../runtime/names.js';
 import type { DigestSummary } from './digest/summary.js';
 
 /** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */
@@ -23,14 +24,22 @@ export interface Pace {
   intervalMs: number;
   /** Channels that give the same text share the provider's `limits`; left out, all do. It is stored only as a digest. */
   account?: string;
+  /** Its requests carry credentials, and so may count toward `limits.failedLogins`. */
+  logsIn?: boolean;
+}
+
+/** So many at once, and then one more each `refillMs`. */
+interface Bucket {
+  burst: number;
+  refillMs: number;
 }
 
 /** What a provider allows over all its destinations. */
-export interface Limits {
-  perSecond: number;
-  /** It bans a sender for `most` invalid requests within this time. */
-  invalid?: { most: number; withinMs: number };
-}
+export type Limits =
+  /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
+  | { perSecond: number; invalid?: { most: number; withinMs: number } }
+  /** `failedLogins`: past these, it refuses good credentials too. */
+  | { requests: Bucket; failedLogins?: Bucket };
 
 export interface Description {
   /** Where requests go, for the destination policy to judge. */
@@ -40,6 +49,14 @@ export interface Description {
   isSigned: boolean;
   /** Texts besides the URL's own parts that must never be shown, should a response repeat them. */
   secrets: readonly string[];
+}
+
+/** How to know a type's credentials, besides a whole URL, where they were put by mistake. */
+export interface Credentials {
+  /** Fields of a definition that hold one. */
+  fields?: readonly string[];
+  /** It must match nothing that could well be a channel's id. */
+  form?: RegExp;
 }
 
 /** How a type that people read shows many events in one message. */
@@ -54,11 +71,12 @@ export interface Provider<Settings extends object> {
   /** A definition's fields besides `id` and `type`. Its output is what is stored, so it must accept that too. */
   schema: z.ZodType<Settings>;
   describe(settings: Settings): Description;
+  credentials?: Credentials;
   pace(settings: Settings): Pace;
   limits?: Limits;
-  /** Whether a response counts toward `limits.invalid`. */
+  /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
   isInvalid?(response: InboundResponse): boolean;
-  render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
+  render(settings: Settings, event: WebhookEvent, now: number, tenant: Scope): OutboundRequest;
   /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings>;

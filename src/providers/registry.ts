@@ -1,11 +1,16 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Scope } from '../runtime/names.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
-import type { Description, Limits, Outcome, Pace, Provider } from './provider.js';
+import { mattermost } from './mattermost.js';
+import { ntfy } from './ntfy.js';
+import { pagerduty } from './pagerduty.js';
+import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack.js';
+import { teams } from './teams.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
 
@@ -14,7 +19,7 @@ export interface Sender {
   readonly settings: object;
   describe(): Description;
   pace(): Pace;
-  render(event: WebhookEvent, now: number): OutboundRequest;
+  render(event: WebhookEvent, now: number, tenant?: Scope): OutboundRequest;
   /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
   wantsDigests(byDefault: boolean): boolean;
   /**
@@ -30,6 +35,7 @@ export interface Sender {
 interface Registered {
   schema: z.ZodType<Sender>;
   limits: Limits | undefined;
+  credentials: Credentials | undefined;
 }
 
 function register<Settings extends object>(provider: Provider<Settings>): Registered {
@@ -37,7 +43,7 @@ function register<Settings extends object>(provider: Provider<Settings>): Regist
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
-    render: (event, now) => provider.render(settings, event, now),
+    render: (event, now, tenant) => provider.render(settings, event, now, tenant),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
     digest(events, unread) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
@@ -47,7 +53,7 @@ function register<Settings extends object>(provider: Provider<Settings>): Regist
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
-  return { schema, limits: provider.limits };
+  return { schema, limits: provider.limits, credentials: provider.credentials };
 }
 
 const registered = Object.entries({
@@ -55,6 +61,10 @@ const registered = Object.entries({
   slack: register(slack),
   discord: register(discord),
   telegram: register(telegram),
+  ntfy: register(ntfy),
+  teams: register(teams),
+  pagerduty: register(pagerduty),
+  mattermost: register(mattermost),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */
@@ -64,4 +74,8 @@ export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map(
 
 export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(
   registered.map(([type, { limits }]) => [type, limits]),
+);
+
+export const providerCredentials: ReadonlyMap<string, Credentials | undefined> = new Map(
+  registered.map(([type, { credentials }]) => [type, credentials]),
 );

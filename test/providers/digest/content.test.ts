@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { WebhookEvent } from '../../../src/contract/event.js';
+import { kits } from '../../support/stand-ins/kits.js';
 import { chatTypes } from '../chat/channels.js';
 import { digest, drain, eventOf, failed, linkOf, nameOf, range, recovered } from './digesting.js';
 
@@ -8,8 +9,12 @@ const incident = { failures: 3, started_at: '2026-07-25T07:57:10Z' };
 
 describe.each(chatTypes)('%s', (type) => {
   const show = (...events: WebhookEvent[]) => digest(type, events);
-  /** Without the link's label, which only some formats have. */
-  const linesOf = (text: string) => text.replaceAll(' · history', '').split('\n').filter(Boolean);
+  /** Without the link's label and address, which only some formats have. */
+  const linesOf = (text: string) =>
+    text
+      .replace(/ · history(: \S+)?/g, '')
+      .split('\n')
+      .filter(Boolean);
 
   test("a failure of its own is not left behind a storm's, and a digest says when more waits than it saw", () => {
     const events = [...range(200).map((id) => failed(id)), failed(201, { run: { error: 'Disk full' } })];
@@ -98,7 +103,9 @@ describe.each(chatTypes)('%s', (type) => {
         range(120).map((id) => eventOf(eventType, id)),
       );
       expect(messages.flatMap(({ links }) => links)).toEqual(range(120).map(linkOf));
-      expect(messages.map(({ text }) => text.includes('More follows'))).toEqual([true, true, false]);
+      const follows = messages.map(({ text }) => text.includes('More follows'));
+      expect(follows).toEqual(follows.map((_, index) => index < follows.length - 1));
+      expect(follows.length).toBeLessThanOrEqual(3 * (kits[type].digestsForOne ?? 1));
     },
   );
 
