@@ -59,13 +59,15 @@ export function parseDefinition(
   const sender = type.schema.safeParse(fields);
   if (!sender.success) return invalid(id, sender.error, path);
   const { url } = sender.data.describe();
+  const definition = { id, type: type.name, sender: sender.data };
+  if (url === undefined) return definition;
   // Not in the provider's schema, which also opens the channels that are already stored.
   if (hasUnescapedPassword(url)) {
     const message = `${formatPath([...path, 'url'])}: ${UNESCAPED_PASSWORD}.`;
     return { id, refusal: { code: 'invalid_channel', message } };
   }
   const verdict = policy.checkUrl(url);
-  return verdict.allowed ? { id, type: type.name, sender: sender.data } : { id, refusal: verdict.reason };
+  return verdict.allowed ? definition : { id, refusal: verdict.reason };
 }
 
 export type ChannelReference = { id: string } | Definition | BadChannel;

@@ -2,7 +2,7 @@ import { destination } from 'pino';
 import type { Command } from 'commander';
 import { codeOf, messageOf, NotifyError } from '../runtime/errors.js';
 import { createLogger, type Logger } from '../runtime/logger.js';
-import { loadSettings, unknownVariables, type Settings } from '../runtime/settings.js';
+import { loadSettings, reviewProxy, unknownVariables, type Settings } from '../runtime/settings.js';
 import { environmentOf } from './define.js';
 import { describeFailure, exitCodeOf } from './output/failure.js';
 import { escapeJson } from './output/text.js';
@@ -80,6 +80,8 @@ export async function runService(command: Command, service: Service): Promise<vo
     logStrayOutput(logger);
     const variables = unknownVariables(environment);
     if (variables.length > 0) logger.warn({ variables }, 'these are not settings, and may be misspelt');
+    const ignored = service.name === 'worker' && reviewProxy(environment, settings);
+    if (ignored) logger.warn(`${ignored.message} ${ignored.fix}`);
 
     const running = await service.start(settings, logger).catch((error: unknown) => {
       throw explainListening(error, service, settings);

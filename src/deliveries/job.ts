@@ -86,7 +86,7 @@ export type DeliveryState = (typeof deliveryStates)[number];
 export const attemptSchema = z.object({
   at: z.string(),
   address: z.string().nullable().describe('The address that was tried.'),
-  status: z.int().nullable().describe('The HTTP status, if there was a response.'),
+  status: z.int().nullable().describe('The HTTP or SMTP status, if there was a response.'),
   error: reasonSchema.nullable(),
   duration_ms: z.int(),
   response: z.string().nullable().describe('The first 1 kB of the response, with credentials masked.'),

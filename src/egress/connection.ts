@@ -1,7 +1,8 @@
-import { isIP, type OnReadOpts } from 'node:net';
-import { connect, type ConnectionOptions, type SecureContext, type TLSSocket } from 'node:tls';
+import { isIP, type OnReadOpts, type Socket } from 'node:net';
+import { connect, type SecureContext, type TLSSocket } from 'node:tls';
 import type { LRUCache } from 'lru-cache';
 import { Client } from 'undici';
+import { connectToProxy, openTunnel } from './tunnel.js';
 
 /** A host name pinned to one vetted address. */
 export interface Target {
@@ -10,12 +11,17 @@ export interface Target {
   port: number;
 }
 
-export interface TlsState {
+/** What all connections have in common. */
+export interface Route {
+  proxy: URL | undefined;
   secureContext: SecureContext;
   sessions: LRUCache<string, Buffer>;
 }
 
 export const keyOf = ({ host, address, port }: Target): string => `${host} ${address} ${port}`;
+
+const authorityOf = ({ address, port }: Target): string =>
+  `${isIP(address) === 6 ? `[${address}]` : address}:${port}`;
 
 // One serves every socket, as each read is copied out at once. It holds the largest TLS record.
 const readBuffer = Buffer.alloc(16 * 1024);
@@ -30,46 +36,37 @@ export class Connection {
   readonly target: Target;
   readonly key: string;
   /** Settles when the handshake is done, or with the error that came first. */
-  readonly opened: Promise<Error | undefined>;
+  readonly opened: Promise<unknown>;
   /** How far it got, which says what kind of failure an error is. */
-  phase: 'connecting' | 'handshaking' | 'open' = 'connecting';
+  phase: 'reaching proxy' | 'connecting' | 'handshaking' | 'open' = 'connecting';
   isReused = false;
   /** While set, it gets what arrives, as Latin-1, and `client` gets only what is passed to `forward`. */
   intercept: ((text: string) => void) | undefined;
-  readonly #socket: TLSSocket;
+  /** Through a proxy, it is the plain socket until the tunnel is open. */
+  #socket: Socket;
   #client: Client | undefined;
 
-  constructor(target: Target, tls: TlsState, onClose: (connection: Connection) => void) {
+  constructor(target: Target, route: Route, onClose: (connection: Connection) => void) {
     this.target = target;
     this.key = keyOf(target);
-    const options: ConnectionOptions & { onread: OnReadOpts } = {
-      host: target.address,
-      port: target.port,
-      ...(isIP(target.host) === 0 && { servername: target.host }),
-      secureContext: tls.secureContext,
-      session: tls.sessions.get(this.key),
-      ALPNProtocols: ['http/1.1'],
-      // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED=0 would turn the check off.
-      rejectUnauthorized: true,
-      onread: { buffer: readBuffer, callback: (size) => this.#receive(size) },
-    };
-    this.#socket = connect(options)
-      .setNoDelay(true)
-      .on('session', (session: Buffer) => tls.sessions.set(this.key, session))
-      .once('connect', () => (this.phase = 'handshaking'))
-      .once('close', () => {
-        onClose(this);
-      });
-    this.opened = new Promise((resolve) => {
-      this.#socket
-        .once('secureConnect', () => {
-          this.phase = 'open';
-          resolve(undefined);
-        })
-        .on('error', (error: Error) => {
-          if (this.phase !== 'open') tls.sessions.delete(this.key);
-          resolve(error);
-        });
+    if (route.proxy === undefined) {
+      this.#socket = this.#connect(route, {
+        onread: {
+          buffer: readBuffer,
+          callback: (size) => this.#receive(readBuffer.toString('latin1', 0, size)),
+        },
+      }).once('connect', () => (this.phase = 'handshaking'));
+      this.opened = this.#handshake(route);
+    } else {
+      this.phase = 'reaching proxy';
+      this.#socket = connectToProxy(route.proxy).once('connect', () => (this.phase = 'connecting'));
+      this.opened = openTunnel(this.#socket, route.proxy, authorityOf(target)).then(
+        () => this.#secureTunnel(route),
+        (error: unknown) => error,
+      );
+    }
+    this.#socket.once('close', () => {
+      onClose(this);
     });
   }
 
@@ -78,8 +75,7 @@ export class Connection {
   }
 
   get client(): Client {
-    const { address, port } = this.target;
-    return (this.#client ??= new Client(`https://${isIP(address) === 6 ? `[${address}]` : address}:${port}`, {
+    return (this.#client ??= new Client(`https://${authorityOf(this.target)}`, {
       connect: (_options, done) => {
         // undici does not write its request if it is given the socket within this call.
         queueMicrotask(() => {
@@ -105,8 +101,49 @@ export class Connection {
     this.#socket.destroy();
   }
 
-  #receive(size: number): true {
-    const text = readBuffer.toString('latin1', 0, size);
+  #connect({ secureContext, sessions }: Route, way: { onread: OnReadOpts } | { socket: Socket }): TLSSocket {
+    const { host, address, port } = this.target;
+    return connect({
+      host: address,
+      port,
+      ...(isIP(host) === 0 && { servername: host }),
+      secureContext,
+      session: sessions.get(this.key),
+      ALPNProtocols: ['http/1.1'],
+      // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED=0 would turn the check off.
+      rejectUnauthorized: true,
+      ...way,
+    })
+      .setNoDelay(true)
+      .on('session', (session: Buffer) => sessions.set(this.key, session));
+  }
+
+  #handshake({ sessions }: Route): Promise<Error | undefined> {
+    return new Promise((resolve) => {
+      this.#socket
+        .once('secureConnect', () => {
+          this.phase = 'open';
+          resolve(undefined);
+        })
+        .on('error', (error: Error) => {
+          if (this.phase !== 'open') sessions.delete(this.key);
+          resolve(error);
+        });
+    });
+  }
+
+  #secureTunnel(route: Route): Promise<Error | undefined> | Error {
+    if (!this.isOpen) return new ClosedError();
+    this.phase = 'handshaking';
+    const socket = (this.#socket = this.#connect(route, { socket: this.#socket }));
+    // Node has no `onread` for TLS over an open socket, so what arrives is caught as it enters the stream.
+    const push = socket.push.bind(socket);
+    socket.push = (chunk: unknown, encoding) =>
+      Buffer.isBuffer(chunk) ? this.#receive(chunk.toString('latin1')) : push(chunk, encoding);
+    return this.#handshake(route);
+  }
+
+  #receive(text: string): true {
     if (this.intercept === undefined) this.forward(text);
     else this.intercept(text);
     return true;

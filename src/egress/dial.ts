@@ -28,7 +28,7 @@ export async function dial(
 ): Promise<Dialled> {
   const headStartMs = Math.min(LONGEST_HEAD_START_MS, (deadline - performance.now()) / LEAST_TURNS);
   const untried = [...targets];
-  const underWay = new Map<Connection, Promise<[Connection, Error | undefined]>>();
+  const underWay = new Map<Connection, Promise<[Connection, unknown]>>();
   const setbacks: Setback[] = [];
 
   function giveUp(connection: Connection, code?: string): void {

@@ -1,33 +1,32 @@
 import { codeOf } from '../runtime/errors.js';
+import type { Settings } from '../runtime/settings.js';
 import { AddressOrder } from './address-order.js';
 import { readSocketBudget } from './descriptors.js';
 import { dial } from './dial.js';
-import { exchange, type InboundResponse, type OutboundRequest } from './exchange.js';
+import { exchange, type OutboundRequest } from './exchange.js';
 import { CLOSED_UNDER_US, explain, lateReason, shortOf, type Failure } from './failure.js';
 import { hostOf } from './policy.js';
 import { ConnectionPool } from './pool.js';
+import { ProxyBlame } from './proxy-blame.js';
+import type { Sent, Transport } from './transport.js';
 import { createVet, type EgressSettings } from './vet.js';
 
-type SendResult = { address: string; response: InboundResponse } | Failure;
-
-export interface Egress {
+/** Each send is one guarded HTTPS request: resolved, vetted and pinned. It follows no redirect. */
+export interface Egress extends Transport<'https'> {
   /** How many sends at once the limit on descriptors has room for. */
   capacity: number;
-  /**
-   * One guarded HTTPS request: resolved, vetted, pinned, and over by the deadline. Follows no redirect.
-   * `triedBefore` has the addresses of this delivery's failed attempts, oldest first. They are tried last.
-   */
-  send(request: OutboundRequest, triedBefore?: readonly string[]): Promise<SendResult>;
   close(): void;
 }
 
 /** `extraAuthority` is one more trusted certificate, in PEM, for a receiver that the same program started. */
 export function createEgress(
-  settings: EgressSettings,
+  settings: EgressSettings & Pick<Settings, 'proxyUrl'>,
   extraAuthority?: string,
   capacity = readSocketBudget(),
 ): Egress {
-  const pool = new ConnectionPool(capacity, extraAuthority);
+  const proxy = settings.proxyUrl === undefined ? undefined : new URL(settings.proxyUrl);
+  const proxyBlame = proxy && new ProxyBlame(proxy);
+  const pool = new ConnectionPool(capacity, extraAuthority, undefined, proxy);
   const vet = createVet(settings, (count) => pool.claim(count));
   const order = new AddressOrder();
 
@@ -42,7 +41,7 @@ export function createEgress(
     request: OutboundRequest,
     triedBefore: readonly string[],
     mayReuse: boolean,
-  ): Promise<SendResult> {
+  ): Promise<Sent<'https'>> {
     const vetted = await vet(request.url, deadline - performance.now());
     if ('reason' in vetted) return fail({ address: null, ...vetted });
 
@@ -65,6 +64,7 @@ export function createEgress(
       pool.release(connection);
       if ('response' in result) {
         order.answered(connection.key);
+        if (proxyBlame) proxyBlame.hasDelivered = true;
         return { address: connection.target.address, response: result.response };
       }
       const code = result.error && (codeOf(result.error) ?? 'UNKNOWN');
@@ -76,12 +76,15 @@ export function createEgress(
       order.failed(connection.target);
       setbacks.push({ connection, code });
     }
+    const ours = await proxyBlame?.shortageBehind(setbacks);
+    if (ours !== undefined) return fail(ours);
     const { timeoutMs } = settings;
     return fail(explain(setbacks, timeoutMs) ?? { address: null, reason: lateReason(host, timeoutMs) });
   }
 
   return {
     capacity,
+    outage: () => proxyBlame?.breaker.failure(),
     send: (request, triedBefore = []) =>
       sendBy(performance.now() + settings.timeoutMs, request, triedBefore, true),
     close: () => {

@@ -1,8 +1,9 @@
 import type { Reason } from '../runtime/errors.js';
 import type { Connection } from './connection.js';
 import { describeShortage, shortageBehind, type Shortage } from './shortage.js';
+import { proxyStatusIn } from './tunnel.js';
 
-/** Why a send got no response. With a `shortage`, the fault is ours and no request was made. */
+/** Why a send got no response. With a `shortage`, the fault is ours. */
 export interface Failure {
   address: string | null;
   reason: Reason;
@@ -43,10 +44,12 @@ const PROBLEMS: Readonly<Record<string, string>> = {
   ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS on that port',
 };
 
-export function shortOf(shortage: Shortage): Failure {
+/** `cause` is a code, and never a server's own words, which could quote our password. */
+export function shortOf(shortage: Shortage, cause?: string): Failure {
+  const message = describeShortage(shortage) + (cause === undefined ? '' : ` (${cause})`);
   return {
     address: null,
-    reason: { code: 'connection_error', message: describeShortage(shortage) },
+    reason: { code: 'connection_error', message },
     shortage,
   };
 }
@@ -64,6 +67,12 @@ function reasonFor(setback: Setback, timeoutMs: number): Reason {
   const { connection, code } = setback;
   const { host } = connection.target;
   if (code === undefined) return lateReason(host, timeoutMs);
+  const proxyStatus = proxyStatusIn(code);
+  if (proxyStatus !== undefined) {
+    const answer = proxyStatus === 0 ? 'no answer' : `HTTP ${proxyStatus}`;
+    const message = `The connection to ${host} failed: this service's proxy could not or would not reach it (${answer}).`;
+    return { code: 'connection_error', message };
+  }
   const problem = `${PROBLEMS[code] ?? 'the other side did not follow the protocol'} (${code})`;
   if (isTlsProblem(setback)) {
     return { code: 'tls_error', message: `No secure connection to ${host} could be made: ${problem}.` };

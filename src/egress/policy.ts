@@ -57,6 +57,11 @@ function isUnder(name: string, parents: readonly string[]): boolean {
   return parents.some((parent) => name === parent || name.endsWith(`.${parent}`));
 }
 
+export function isPublicName(host: string): boolean {
+  const labels = host.split('.');
+  return labels.length >= 2 && !labels.includes('') && !isUnder(host, LOCAL_NAMES);
+}
+
 /** A NAT64 address leads to the IPv4 address in its last four bytes, and is judged as that. */
 function reachedBy(address: Address): Address {
   return isWithin(address, NAT64) ? ipaddr.fromByteArray(address.toByteArray().slice(12)) : address;
@@ -117,8 +122,7 @@ function buildPolicy(
     if (url.port === '0') return refuse('The URL has port 0, which cannot be reached.');
     const host = hostOf(url);
     if (parseAddress(host) !== undefined) return checkAddress(host);
-    const labels = host.split('.');
-    if (labels.length < 2 || labels.includes('') || isUnder(host, LOCAL_NAMES)) {
+    if (!isPublicName(host)) {
       return refuse(`${host} is not a public host name. Use a name such as hooks.example.com.`);
     }
     if (isUnder(host, ownNames)) return refuse(`${host} is one of this service's own hosts.`);

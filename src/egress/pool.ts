@@ -1,6 +1,6 @@
-import { createSecureContext, rootCertificates } from 'node:tls';
 import { LRUCache } from 'lru-cache';
-import { Connection, keyOf, type Target, type TlsState } from './connection.js';
+import { Connection, keyOf, type Route, type Target } from './connection.js';
+import { createTrust } from './trust.js';
 
 const MOST_IDLE_CONNECTIONS = 512;
 
@@ -9,7 +9,7 @@ const MOST_IDLE_CONNECTIONS = 512;
  * when room is needed. A request never waits for a connection.
  */
 export class ConnectionPool {
-  readonly #tls: TlsState;
+  readonly #route: Route;
   readonly #budget: number;
   readonly #mostIdle: number;
   readonly #byTarget = new Map<string, Connection[]>();
@@ -18,15 +18,12 @@ export class ConnectionPool {
   readonly #connections = new Set<Connection>();
   #claimed = 0;
 
-  constructor(budget: number, extraAuthority?: string, mostIdle = MOST_IDLE_CONNECTIONS) {
+  constructor(budget: number, extraAuthority?: string, mostIdle = MOST_IDLE_CONNECTIONS, proxy?: URL) {
     this.#budget = budget;
     this.#mostIdle = mostIdle;
-    this.#tls = {
-      secureContext: createSecureContext({
-        // Said outright, or --tls-min-v1.0 would lower it.
-        minVersion: 'TLSv1.2',
-        ...(extraAuthority !== undefined && { ca: [...rootCertificates, extraAuthority] }),
-      }),
+    this.#route = {
+      proxy,
+      secureContext: createTrust(extraAuthority),
       // A resumed session skips the certificate check, so it is kept for its own target, and not for long.
       sessions: new LRUCache({
         maxSize: 8 * 2 ** 20,
@@ -47,7 +44,7 @@ export class ConnectionPool {
   /** Gives nothing when the whole budget is busy. */
   open(target: Target): Connection | undefined {
     if (!this.#makeRoom(1)) return undefined;
-    const connection = new Connection(target, this.#tls, (closed) => {
+    const connection = new Connection(target, this.#route, (closed) => {
       this.#connections.delete(closed);
       if (this.#idleOldestFirst.has(closed)) this.discard(closed);
     });

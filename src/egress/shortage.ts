@@ -3,7 +3,17 @@ import { networkInterfaces } from 'node:os';
 import ipaddr from 'ipaddr.js';
 
 /** What a worker can lack. A send that fails for one of these says nothing of its receiver. */
-export const shortages = ['descriptors', 'local_ports', 'socket_memory', 'resolver'] as const;
+export const shortages = [
+  'descriptors',
+  'local_ports',
+  'socket_memory',
+  'resolver',
+  'proxy',
+  'proxy_login',
+  'mail_settings',
+  'mail_relay',
+  'mail_login',
+] as const;
 export type Shortage = (typeof shortages)[number];
 
 const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
@@ -11,6 +21,11 @@ const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
   local_ports: 'This service has run out of local ports.',
   socket_memory: "This service's machine has no memory for another socket.",
   resolver: "This service's DNS resolver cannot be reached, or answers for no name.",
+  proxy: "This service's proxy cannot be reached, or does not answer.",
+  proxy_login: "This service's proxy does not let it in.",
+  mail_settings: 'This service has no mail relay.',
+  mail_relay: "This service's mail relay cannot be reached securely, or does not answer in time.",
+  mail_login: "This service's mail relay refuses its login or its sender.",
 };
 
 const BY_CODE: ReadonlyMap<string | undefined, Shortage> = new Map([

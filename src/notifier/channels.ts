@@ -68,8 +68,9 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
       const definition = parseDefinition(input, policy);
       if ('refusal' in definition) throw new NotifyError(definition.refusal.code, definition.refusal.message);
       return use(async () => {
-        const vetted = await vet(new URL(definition.sender.describe().url), DNS_WAIT_MS);
-        const warning = 'reason' in vetted ? vetted.reason : null;
+        const { url } = definition.sender.describe();
+        const vetted = url === undefined ? undefined : await vet(new URL(url), DNS_WAIT_MS);
+        const warning = vetted && 'reason' in vetted ? vetted.reason : null;
         if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
         if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
           throw new NotifyError(

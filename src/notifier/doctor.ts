@@ -7,7 +7,7 @@ import { readRedisInfo, type RedisInfo } from '../runtime/redis-info.js';
 import { reviewRedis } from '../runtime/redis-review.js';
 import { describeRedis } from '../runtime/redis.js';
 import { defineScript } from '../runtime/script.js';
-import { loadSettings, unknownVariables, type Environment } from '../runtime/settings.js';
+import { loadSettings, reviewProxy, unknownVariables, type Environment } from '../runtime/settings.js';
 import { shorten } from '../runtime/text.js';
 import { openContext, type Context } from './context.js';
 import { readFleetStatus, type FleetStatus } from './fleet.js';
@@ -156,6 +156,8 @@ async function checkDeployment(context: Context, findings: Finding[]): Promise<v
 export async function diagnose(environment: Environment): Promise<Diagnosis> {
   const context = openContext(loadSettings(environment));
   const findings = [checkVariables(environment)];
+  const ignored = reviewProxy(environment, context.settings);
+  if (ignored) findings.push(finding('proxy', ignored.message, ignored.fix));
   try {
     await context.use(() => checkDeployment(context, findings));
   } catch (error) {

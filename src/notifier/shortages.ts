@@ -11,6 +11,13 @@ const FIXES: Readonly<Record<Shortage, string>> = {
   local_ports: 'Widen net.ipv4.ip_local_port_range, or spread the workers over more addresses.',
   socket_memory: "Give the workers' machine more memory, or lower NOTIFY_CONCURRENCY.",
   resolver: 'Mend the resolver or the way to it, or name another in NOTIFY_DNS_SERVERS.',
+  proxy: 'Mend the proxy or the way to it, or correct the host and port in NOTIFY_PROXY_URL.',
+  proxy_login: "Correct the user and password in NOTIFY_PROXY_URL, or the proxy's access rules.",
+  mail_settings: 'Give every worker NOTIFY_SMTP_URL and NOTIFY_EMAIL_FROM.',
+  mail_relay:
+    "Mend the relay, its certificate or the way to it, or correct NOTIFY_SMTP_URL. The workers' logs have the error's code.",
+  mail_login:
+    'Correct the user and password in NOTIFY_SMTP_URL, or have the relay take mail from NOTIFY_EMAIL_FROM to any address.',
 };
 
 const recentShortagesScript = defineScript<{ shortages: readonly Shortage[] }, Shortage[]>(

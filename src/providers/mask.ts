@@ -36,6 +36,7 @@ const ENCODINGS: readonly Encoding[] = [
 ];
 
 function credentialsOf({ url: text, secrets }: Description): string[] {
+  if (text === undefined) return [...secrets];
   const url = new URL(text);
   const values = url.search.split(/[?&]/).map((pair) => pair.replace(/^[^=]*=/, ''));
   const parts = [

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
-import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Answer, Message, Way } from '../egress/transport.js';
+import type { Scope } from '../runtime/names.js';
 import type { DigestSummary } from './digest/summary.js';
 
 /** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */
@@ -9,8 +10,8 @@ export type Outcome =
   | { kind: 'delivered'; pauseMs?: number | undefined }
   /** `pausesProvider`: the pause holds for every channel of this type, not just this destination. */
   | { kind: 'retry'; message: string; pauseMs?: number | undefined; pausesProvider?: boolean }
-  /** This message will never be taken, but the channel works. */
-  | { kind: 'failed'; message: string }
+  /** This message will never be taken, but the channel works. `isAboutMessage` outweighs an HTTP status. */
+  | { kind: 'failed'; message: string; isAboutMessage?: boolean }
   /** Nothing will arrive until the channel's owner mends it. */
   | { kind: 'gone'; message: string }
   /** Send again with these fields of the settings replaced, and keep them. They are stored unsealed. */
@@ -33,8 +34,8 @@ export interface Limits {
 }
 
 export interface Description {
-  /** Where requests go, for the destination policy to judge. */
-  url: string;
+  /** Where requests go, for the destination policy to judge. A type that does not travel by HTTPS has none. */
+  url?: string;
   /** Safe to show, and of no use if pasted back. */
   masked: string;
   isSigned: boolean;
@@ -42,25 +43,43 @@ export interface Description {
   secrets: readonly string[];
 }
 
-/** How a type that people read shows many events in one message. */
-export interface DigestFormat<Settings extends object> {
-  /** Whether the message would be within the provider's limits. That of any one job must be. */
-  fits: (summary: DigestSummary) => boolean;
-  render(settings: Settings, summary: DigestSummary): OutboundRequest;
+/** Whose message it is. An event's and a job's ids are unique only within their tenant. */
+export interface Origin {
+  tenant?: Scope;
+  channel: string;
+  /** The failure that a recovery follows, where it is known and the type `repliesToAlerts`. */
+  alert?: WebhookEvent | undefined;
 }
 
-/** A channel type. Pure: it builds requests and reads responses, and sends nothing. */
-export interface Provider<Settings extends object> {
+/** How a type that people read shows many events in one message. */
+export interface DigestFormat<Settings extends object, By extends Way = 'https'> {
+  /** Whether the message would be within the provider's limits. That of any one job must be. */
+  fits: (summary: DigestSummary) => boolean;
+  render(
+    settings: Settings,
+    summary: DigestSummary,
+    origin: Origin,
+    covered: readonly WebhookEvent[],
+  ): Message<By>;
+}
+
+/** A channel type. Pure: it builds messages and reads answers, and sends nothing. */
+export type Provider<Settings extends object, By extends Way = 'https'> = Speech<Settings, By> &
+  (By extends 'https' ? { way?: By } : { way: By });
+
+/** What a type says, whichever way that travels. */
+export interface Speech<Settings extends object, By extends Way> {
   /** A definition's fields besides `id` and `type`. Its output is what is stored, so it must accept that too. */
   schema: z.ZodType<Settings>;
   describe(settings: Settings): Description;
   pace(settings: Settings): Pace;
   limits?: Limits;
   /** Whether a response counts toward `limits.invalid`. */
-  isInvalid?(response: InboundResponse): boolean;
-  render(settings: Settings, event: WebhookEvent, now: number): OutboundRequest;
+  isInvalid?(response: Answer<By>): boolean;
+  repliesToAlerts?: true;
+  render(settings: Settings, event: WebhookEvent, now: number, origin: Origin): Message<By>;
   /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
-  digest?: DigestFormat<Settings>;
-  interpret(response: InboundResponse, now: number): Outcome;
+  digest?: DigestFormat<Settings, By>;
+  interpret(response: Answer<By>, now: number): Outcome;
 }

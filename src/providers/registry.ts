@@ -1,29 +1,32 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
-import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
+import type { Answer, Message, Way } from '../egress/transport.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
-import type { Description, Limits, Outcome, Pace, Provider } from './provider.js';
+import { email } from './email.js';
+import type { Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
 import { slack } from './slack.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
 
 /** A provider joined to one channel's settings, so that no other code needs to know their shape. */
 export interface Sender {
+  readonly way: Way;
+  readonly repliesToAlerts: boolean;
   readonly settings: object;
   describe(): Description;
   pace(): Pace;
-  render(event: WebhookEvent, now: number): OutboundRequest;
+  render(event: WebhookEvent, now: number, origin: Origin): Message;
   /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
   wantsDigests(byDefault: boolean): boolean;
   /**
    * One message for the first event and as many others as fit. `covered` is their indexes, ascending, and has
    * all of a job's events or none. A job's `job.failed` and `job.recovered` must be in the order accepted.
    */
-  digest(events: readonly WebhookEvent[]): { request: OutboundRequest; covered: number[] };
-  interpret(response: InboundResponse, now: number): Outcome;
-  isInvalid(response: InboundResponse): boolean;
+  digest(events: readonly WebhookEvent[], origin: Origin): { request: Message; covered: number[] };
+  interpret(response: Answer, now: number): Outcome;
+  isInvalid(response: Answer): boolean;
 }
 
 interface Registered {
@@ -31,17 +34,22 @@ interface Registered {
   limits: Limits | undefined;
 }
 
-function register<Settings extends object>(provider: Provider<Settings>): Registered {
+function register<Settings extends object, By extends Way>(
+  provider: Speech<Settings, By> & { way?: By },
+): Registered {
   const schema = provider.schema.transform((settings): Sender => ({
+    way: provider.way ?? 'https',
+    repliesToAlerts: provider.repliesToAlerts ?? false,
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
-    render: (event, now) => provider.render(settings, event, now),
+    render: (event, now, origin) => provider.render(settings, event, now, origin),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
-    digest(events) {
+    digest(events, origin) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
       const { summary, covered } = chooseDigest(events, provider.digest.fits);
-      return { request: provider.digest.render(settings, summary), covered };
+      const told = covered.flatMap((index) => events[index] ?? []);
+      return { request: provider.digest.render(settings, summary, origin, told), covered };
     },
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
@@ -54,6 +62,7 @@ const registered = Object.entries({
   slack: register(slack),
   discord: register(discord),
   telegram: register(telegram),
+  email: register(email),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */

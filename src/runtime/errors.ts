@@ -17,6 +17,7 @@ export const reasonSchema = z.object({
     'internal_error',
     'backlog_full',
     'tenant_suspended',
+    'smtp_error',
   ]),
   message: z.string(),
 });

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { NotifyError } from './errors.js';
+import { parseMailbox } from './mailbox.js';
 import { parseEndpoint, parseHostName, parseNetwork } from './network-syntax.js';
 import { hasAtSignPastHost, UNESCAPED_PASSWORD } from './url-password.js';
 
@@ -32,6 +33,20 @@ function list(isValid: (entry: string) => boolean, expected: string): z.ZodType<
 function isRedisUrl(text: string): boolean {
   const url = URL.parse(text);
   return url !== null && /^rediss?:$/.test(url.protocol) && url.host !== '' && /^\/?\d*$/.test(url.pathname);
+}
+
+/** A server of the deployment's own, with an optional user and password. */
+function serverUrl(protocols: RegExp, form: string): z.ZodOptional<z.ZodString> {
+  function isValid(text: string): boolean {
+    const url = URL.parse(text);
+    if (url === null || !protocols.test(url.protocol) || url.hostname === '') return false;
+    return url.port !== '0' && /^\/?$/.test(url.pathname + url.search + url.hash);
+  }
+  return z
+    .string()
+    .refine((text) => !hasAtSignPastHost(text), { error: UNESCAPED_PASSWORD, abort: true })
+    .refine(isValid, `must look like ${form}, with nothing after the port`)
+    .optional();
 }
 
 const isHostName = (text: string): boolean => parseHostName(text) !== undefined;
@@ -78,6 +93,15 @@ const settingsSchema = z.object({
     (entry) => isIP(parseEndpoint(entry, 53)?.host ?? '') !== 0,
     'an IP address, with an optional :port',
   ).default([]),
+  proxyUrl: serverUrl(/^http:$/, 'http://user:password@host:3128'),
+  smtpUrl: serverUrl(/^smtps?:$/, 'smtp://user:password@host:587, or smtps:// for port 465'),
+  emailFrom: z
+    .string()
+    .refine(
+      (text) => parseMailbox(text) !== undefined,
+      'must be one address, as in CronEngine <alerts@example.com>',
+    )
+    .optional(),
   concurrency: whole(1, 10_000, 256),
   channelConcurrency: whole(1, 1000, 8),
   tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
@@ -130,6 +154,19 @@ export function unknownVariables(environment: Environment): string[] {
   );
 }
 
+/** A warning, for whoever expects the usual variable to hold for deliveries. */
+export function reviewProxy(
+  environment: Environment,
+  settings: Settings,
+): { message: string; fix: string } | undefined {
+  const name = ['HTTPS_PROXY', 'https_proxy'].find((each) => environment[each]?.trim());
+  if (name === undefined || settings.proxyUrl !== undefined) return undefined;
+  return {
+    message: `${name} is set, but deliveries ignore it and connect directly.`,
+    fix: `Set NOTIFY_PROXY_URL to send them through a proxy, or unset ${name}.`,
+  };
+}
+
 type Texts = Partial<Record<SettingName, string>>;
 
 function conflictsIn(texts: Texts): string[] {
@@ -138,6 +175,9 @@ function conflictsIn(texts: Texts): string[] {
   const conflicts: string[] = [];
   if (hasSentinels !== (texts.redisSentinelName !== undefined)) {
     conflicts.push('REDIS_SENTINELS and REDIS_SENTINEL_NAME must be set together');
+  }
+  if (texts.smtpUrl !== undefined && texts.emailFrom === undefined) {
+    conflicts.push('NOTIFY_SMTP_URL needs NOTIFY_EMAIL_FROM');
   }
   if (isCluster && hasSentinels) conflicts.push('REDIS_CLUSTER cannot be combined with REDIS_SENTINELS');
   if (isCluster && texts.prefix !== undefined && !/^[^{]*\{[^}]+\}/.test(texts.prefix)) {

@@ -1,12 +1,13 @@
 import type { OpenChannel } from '../channels/opener.js';
 import type { Attempt } from '../deliveries/job.js';
-import type { Egress } from '../egress/egress.js';
-import type { OutboundRequest } from '../egress/exchange.js';
+import type { Failure } from '../egress/failure.js';
+import type { Message, Transport, Way } from '../egress/transport.js';
 import type { Outcome } from '../providers/provider.js';
-import type { Reason } from '../runtime/errors.js';
+import type { Reason, ReasonCode } from '../runtime/errors.js';
 import { ShortageError } from './shortage.js';
 
 const RESPONSE_BYTES_KEPT = 1024;
+const REFUSALS: Readonly<Record<Way, ReasonCode>> = { https: 'http_status', mail: 'smtp_error' };
 
 export interface AttemptResult {
   outcome: Outcome;
@@ -22,21 +23,25 @@ function firstBytes(text: string): string {
   return text.slice(0, read);
 }
 
+export function throwIfOurs(failure: Failure | undefined): void {
+  if (failure?.shortage !== undefined) throw new ShortageError(failure.shortage, failure.reason.message);
+}
+
 /** Renders, sends and interprets. Nothing in the result holds a credential. It throws for a shortage. */
 export async function attempt(
-  egress: Egress,
+  transport: Transport<Way>,
   channel: OpenChannel,
-  render: (now: number) => OutboundRequest,
+  render: (now: number) => Message,
   triedBefore?: readonly string[],
 ): Promise<AttemptResult> {
   const [startedAt, started] = [Date.now(), performance.now()];
-  const sent = await egress.send(render(startedAt), triedBefore);
+  const sent = await transport.send(render(startedAt), triedBefore);
   const at = new Date(startedAt).toISOString();
   const duration_ms = Math.round(performance.now() - started);
 
   if ('reason' in sent) {
-    const { address, reason, shortage } = sent;
-    if (shortage !== undefined) throw new ShortageError(shortage);
+    throwIfOurs(sent);
+    const { address, reason } = sent;
     return {
       outcome: { kind: reason.code === 'blocked_destination' ? 'failed' : 'retry', message: reason.message },
       record: { at, address, status: null, error: reason, duration_ms, response: null },
@@ -48,7 +53,7 @@ export async function attempt(
   let error: Reason | null = null;
   if (outcome.kind !== 'delivered') {
     const message = channel.mask(outcome.message).toWellFormed();
-    error = { code: outcome.kind === 'gone' ? 'channel_gone' : 'http_status', message };
+    error = { code: outcome.kind === 'gone' ? 'channel_gone' : REFUSALS[channel.sender.way], message };
   }
   const body = firstBytes(channel.mask(response.body, response.isCut));
   const isInvalid = channel.sender.isInvalid(response);

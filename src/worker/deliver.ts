@@ -3,16 +3,17 @@ import type { Keyring } from '../channels/keyring.js';
 import { createOpener, type OpenChannel } from '../channels/opener.js';
 import { learn } from '../channels/writes.js';
 import { acceptedAt, type Attempt, type DeliveryData } from '../deliveries/job.js';
-import type { Egress } from '../egress/egress.js';
-import type { OutboundRequest } from '../egress/exchange.js';
+import type { Message, Transports } from '../egress/transport.js';
 import type { Pass } from '../gate/answer.js';
 import type { Gate } from '../gate/gate.js';
 import { isAboutDestination } from '../providers/blame.js';
+import type { Origin } from '../providers/provider.js';
 import { NotifyError, type Reason } from '../runtime/errors.js';
 import type { Complain, Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
-import { attempt, type AttemptResult } from './attempt.js';
+import { findAlert } from './alert.js';
+import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
 import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
@@ -32,7 +33,7 @@ export interface DeliveryParts {
   store: Store;
   keyring: Keyring;
   gate: Gate;
-  egress: Egress;
+  transports: Transports;
   metrics: DeliveryMetrics;
   logger: Logger;
   complain: Complain;
@@ -71,7 +72,7 @@ async function stagger(timeoutMs: number): Promise<void> {
 export function createDeliver(
   parts: DeliveryParts,
 ): (id: string, data: DeliveryData, pass: Pass) => Promise<Ending> {
-  const { settings, store, keyring, gate, egress, metrics, logger } = parts;
+  const { settings, store, keyring, gate, transports, metrics, logger } = parts;
   const open = createOpener(keyring);
 
   return async (id, data, pass) => {
@@ -81,13 +82,17 @@ export function createDeliver(
     try {
       if (pass.isHanging) await stagger(settings.timeoutMs);
       const { sender } = (channel = open(pass.channel));
-      if (wantsDigest(settings, sender, data, pass)) {
-        const started = performance.now();
+      const transport = transports[sender.way];
+      throwIfOurs(transport.outage?.());
+      const started = performance.now();
+      let origin: Origin = data;
+      if (wantsDigest(settings, sender, data, pass))
         digest = await prepareDigest(parts, sender, { id, data }, pass.digestLimit);
-        checkFresh(started);
-      }
-      const render = (now: number): OutboundRequest => digest?.request ?? sender.render(data.event, now);
-      result = await attempt(egress, channel, render, pass.triedBefore);
+      if (sender.repliesToAlerts && data.event.type === 'job.recovered' && digest === undefined)
+        origin = { ...data, alert: await findAlert(parts, id, data) };
+      checkFresh(started);
+      const render = (now: number): Message => digest?.request ?? sender.render(data.event, now, origin);
+      result = await attempt(transport, channel, render, pass.triedBefore);
     } catch (error) {
       await gate.leave(id, data, pass, { outcome: 'postponed' });
       throw asRecurring(error);
@@ -96,7 +101,7 @@ export function createDeliver(
     const { outcome, record } = result;
     const { error, duration_ms } = record;
     const isPermanent = outcome.kind === 'failed';
-    const isRefused = isPermanent && !isAboutDestination(record.status);
+    const isRefused = isPermanent && (outcome.isAboutMessage ?? !isAboutDestination(record.status));
     const step = nextStep(settings, outcome, pass, {
       isTest: data.isTest === true,
       durationMs: duration_ms,

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { DeliveryData } from '../deliveries/job.js';
-import type { OutboundRequest } from '../egress/exchange.js';
+import type { Message } from '../egress/transport.js';
 import type { Pass } from '../gate/answer.js';
 import { gather, type Waiting } from '../gate/gather.js';
+import type { Origin } from '../providers/provider.js';
 import type { Sender } from '../providers/registry.js';
 import type { Complain } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
@@ -16,7 +17,7 @@ const MOST_JOBS_WHILE_LIMITED = 64;
 /** One message for many deliveries. */
 export interface Digest {
   id: string;
-  request: OutboundRequest;
+  request: Message;
   /** What it covers besides the delivery that sends it, oldest first. */
   others: Waiting[];
   jobs: number;
@@ -31,10 +32,18 @@ const jobsOf = (waiting: readonly Waiting[]): number[] => [
   ...new Set(waiting.map(({ data }) => data.event.job.id)),
 ];
 
-function compose(sender: Sender, gathered: readonly Waiting[], mostJobs = Infinity): Digest | undefined {
+function compose(
+  sender: Sender,
+  origin: Origin,
+  gathered: readonly Waiting[],
+  mostJobs = Infinity,
+): Digest | undefined {
   const jobs = new Set(jobsOf(gathered).slice(0, mostJobs));
   const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
-  const { request, covered } = sender.digest(offered.map(({ data }) => data.event));
+  const { request, covered } = sender.digest(
+    offered.map(({ data }) => data.event),
+    origin,
+  );
   const taken = covered.flatMap((index) => offered[index] ?? []);
   const others = taken.slice(1).sort((left, right) => (left.id < right.id ? -1 : 1));
   return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
@@ -55,7 +64,7 @@ export async function prepareDigest(
   digestLimit: number | undefined,
 ): Promise<Digest | undefined> {
   try {
-    return compose(sender, await gather(store, leader), digestLimit);
+    return compose(sender, leader.data, await gather(store, leader), digestLimit);
   } catch (error) {
     // Or one damaged record would hold up every delivery of its channel.
     complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));

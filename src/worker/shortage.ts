@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { describeShortage, type Shortage } from '../egress/shortage.js';
+import type { Shortage } from '../egress/shortage.js';
 import { SHORTAGE_KEPT_MS } from '../notifier/shortages.js';
 import { NotifyError } from '../runtime/errors.js';
 import type { Complain } from '../runtime/logger.js';
@@ -12,12 +12,12 @@ const NOTE_EVERY_MS = 1000;
 const RETRY = { backoffBaseMs: 250, backoffMaxMs: 5000 };
 const DOUBLING_MS = 2000;
 
-/** No request was made, for lack of something on our side. */
+/** Nothing was delivered, for lack of something on our side. */
 export class ShortageError extends NotifyError {
   readonly shortage: Shortage;
 
-  constructor(shortage: Shortage) {
-    super('unavailable', describeShortage(shortage));
+  constructor(shortage: Shortage, message: string) {
+    super('unavailable', message);
     this.shortage = shortage;
   }
 }

@@ -1,6 +1,7 @@
 import { Keyring } from '../channels/keyring.js';
 import { countChannelsByKey } from '../channels/reads.js';
 import { createEgress, type Egress } from '../egress/egress.js';
+import { createRelay } from '../egress/mail/relay.js';
 import { createMachinePolicy } from '../egress/policy.js';
 import { createGate } from '../gate/gate.js';
 import { createSharedMetrics } from '../notifier/metrics.js';
@@ -89,7 +90,8 @@ export async function startWorker(
   };
   const metrics = createDeliveryMetrics(shared.registry);
   const parts = { settings, store, queues, keyring, gate, logger, complain };
-  const processor = createProcessor({ ...parts, egress, metrics });
+  const relay = createRelay(settings);
+  const processor = createProcessor({ ...parts, transports: { https: egress, mail: relay }, metrics });
   const workers = [
     new SturdyWorker(DELIVERIES_QUEUE, processor, {
       ...options,
@@ -136,6 +138,7 @@ export async function startWorker(
       logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
     });
     egress.close();
+    relay.close();
     server.close();
     store.redis.disconnect();
   }

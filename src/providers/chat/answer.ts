@@ -25,11 +25,15 @@ export function readJson<Output>(schema: z.ZodType<Output>, body: string): Outpu
   }
 }
 
-/** The provider's own words, from `text` or else the body. They stay as written, to be masked later. */
-export function describeAnswer(provider: string, response: InboundResponse, text?: string): string {
-  const words = (text ?? response.body).trim();
-  const isCut = words.length > LONGEST_QUOTE || (text === undefined && response.isCut);
+/** The start of a provider's words. They stay as written, to be masked later. */
+export function quoteAnswer(words: string, wasCut = false): string {
+  const isCut = wasCut || words.length > LONGEST_QUOTE;
   // The word at a cut may be half a credential, which the mask would not know.
-  const quote = isCut ? words.slice(0, LONGEST_QUOTE).replace(/[\w%:\\-]*$/, '…') : words;
-  return `${provider} answered HTTP ${response.status}${quote === '' ? '' : ` (${quote.toWellFormed()})`}.`;
+  return (isCut ? words.slice(0, LONGEST_QUOTE).replace(/[\w%:\\-]*$/, '…') : words).toWellFormed();
+}
+
+/** The provider's own words, from `text` or else the body. */
+export function describeAnswer(provider: string, response: InboundResponse, text?: string): string {
+  const quote = quoteAnswer((text ?? response.body).trim(), text === undefined && response.isCut);
+  return `${provider} answered HTTP ${response.status}${quote === '' ? '' : ` (${quote})`}.`;
 }

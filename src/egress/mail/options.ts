@@ -1,0 +1,68 @@
+import { unescape } from 'node:querystring';
+import type { SendMailOptions, SMTPPoolOptions } from 'nodemailer';
+import type { Mailbox } from '../../runtime/mailbox.js';
+import { parseAddress } from '../../runtime/network-syntax.js';
+import { hostOf } from '../policy.js';
+import { createTrust } from '../trust.js';
+import type { Mail } from './mail.js';
+
+const IDLE_MS = 30_000;
+// Of a connection that is not up yet. It bounds a probe, and so how late the relay's return is noticed.
+const LONGEST_STEP_MS = 10_000;
+
+interface PoolLimits {
+  connections: number;
+  timeoutMs: number;
+}
+
+/** Built part by part: given the URL, nodemailer would take options from it. */
+export function poolOptions(
+  url: URL,
+  { connections, timeoutMs }: PoolLimits,
+  extraAuthority?: string,
+): SMTPPoolOptions & { pool: true } {
+  const host = hostOf(url).toLowerCase();
+  const secure = url.protocol === 'smtps:';
+  const isLoopback = host === 'localhost' || parseAddress(host)?.range() === 'loopback';
+  const stepMs = Math.min(timeoutMs, LONGEST_STEP_MS);
+  return {
+    pool: true,
+    host,
+    port: Number(url.port || (secure ? 465 : 587)),
+    secure,
+    requireTLS: !secure && !isLoopback,
+    // A mail server on the same machine seldom has a certificate that could be verified, and needs none.
+    ignoreTLS: !secure && isLoopback,
+    // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED=0 would turn the check off.
+    tls: { rejectUnauthorized: true, secureContext: createTrust(extraAuthority) },
+    ...(url.username !== '' && { auth: { user: unescape(url.username), pass: unescape(url.password) } }),
+    maxConnections: connections,
+    // Only for a kept connection that the relay closed before it had the mail.
+    maxRequeues: 1,
+    idleTimeout: IDLE_MS,
+    dnsTimeout: stepMs,
+    connectionTimeout: stepMs,
+    greetingTimeout: stepMs,
+    socketTimeout: timeoutMs + IDLE_MS,
+    disableFileAccess: true,
+    disableUrlAccess: true,
+  };
+}
+
+export function mailOptions(mail: Mail, { name, address, domain }: Mailbox): SendMailOptions {
+  const { subject, text, html, inReplyTo } = mail;
+  const messageIdOf = (id: string): string => `<${id}@${domain}>`;
+  return {
+    from: { name, address },
+    // Text would be read as a list.
+    to: { name: '', address: mail.to },
+    subject,
+    text,
+    html,
+    messageId: messageIdOf(mail.id),
+    ...(mail.references.length > 0 && { references: mail.references.map(messageIdOf) }),
+    ...(inReplyTo !== undefined && { inReplyTo: messageIdOf(inReplyTo) }),
+    // The second is for Exchange, which ignores the first.
+    headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
+  };
+}

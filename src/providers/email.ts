@@ -1,0 +1,52 @@
+import type { Mail } from '../egress/mail/mail.js';
+import { digestContent, fitsMail } from './email/digest.js';
+import { messageContent } from './email/message.js';
+import { interpretReply } from './email/reply.js';
+import { schema, type EmailSettings } from './email/settings.js';
+import { digestThread, threadOf } from './email/thread.js';
+import type { Provider } from './provider.js';
+import { summarise } from './summary.js';
+
+// A shorter name before the @ is given away by its first letter, and is also a part of many words.
+const SHORTEST_NAME = 4;
+
+export const email: Provider<EmailSettings, 'mail'> = {
+  way: 'mail',
+  schema,
+
+  describe({ to }) {
+    const [name = '', domain = ''] = to.split('@');
+    const isLong = name.length >= SHORTEST_NAME;
+    const secrets = isLong ? [to, name] : [to];
+    return {
+      // With no slash in it, so that the gate takes all mail for one host, as the relay is.
+      masked: `${(isLong && /^[a-z\d]/i.exec(name)?.[0]) || ''}…@${domain}`,
+      isSigned: false,
+      secrets: secrets.flatMap((secret) => [secret, secret.toLowerCase(), secret.toUpperCase()]),
+    };
+  },
+
+  pace: ({ to }) => ({ destination: `mailto:${to.toLowerCase()}`, intervalMs: 1000 }),
+
+  // Tenants take turns at the relay, and a backlog of any size costs no more than this while it is down.
+  limits: { perSecond: 50 },
+
+  repliesToAlerts: true,
+
+  render: ({ to }, event, _now, origin): Mail => ({
+    to,
+    ...messageContent(summarise(event)),
+    ...threadOf(event, origin),
+  }),
+
+  digest: {
+    fits: fitsMail,
+    render: ({ to }, summary, origin, covered): Mail => ({
+      to,
+      ...digestContent(summary),
+      ...digestThread(covered, origin),
+    }),
+  },
+
+  interpret: interpretReply,
+};

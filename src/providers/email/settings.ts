@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { expecting } from '../../contract/fields.js';
+import { isPublicName } from '../../egress/policy.js';
+import { parseMailbox } from '../../runtime/mailbox.js';
+import { digestField } from '../digest/setting.js';
+
+const FORM = 'one email address, such as ops@example.com';
+
+const address = z
+  .string(expecting(FORM))
+  .trim()
+  .max(1024, { error: 'is longer than 1,024 characters', abort: true })
+  .transform((text, context) => {
+    const mailbox = parseMailbox(text);
+    if (mailbox !== undefined && isPublicName(mailbox.domain)) return mailbox.address;
+    context.addIssue(mailbox ? `is not at a public domain; send ${FORM}` : `must be ${FORM}`);
+    return z.NEVER;
+  })
+  .describe(FORM);
+
+export const schema = z.strictObject({ to: address, digest: digestField });
+
+export type EmailSettings = z.infer<typeof schema>;
