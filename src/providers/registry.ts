@@ -5,7 +5,7 @@ import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
 import { email } from './email.js';
-import type { Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
+import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
 import { slack } from './slack.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
@@ -32,6 +32,7 @@ export interface Sender {
 interface Registered {
   schema: z.ZodType<Sender>;
   limits: Limits | undefined;
+  credentials: Credentials | undefined;
 }
 
 function register<Settings extends object, By extends Way>(
@@ -54,7 +55,7 @@ function register<Settings extends object, By extends Way>(
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
-  return { schema, limits: provider.limits };
+  return { schema, limits: provider.limits, credentials: provider.credentials };
 }
 
 const registered = Object.entries({
@@ -72,4 +73,8 @@ export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map(
 
 export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(
   registered.map(([type, { limits }]) => [type, limits]),
+);
+
+export const providerCredentials: ReadonlyMap<string, Credentials | undefined> = new Map(
+  registered.map(([type, { credentials }]) => [type, credentials]),
 );
