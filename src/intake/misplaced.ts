@@ -14,7 +14,9 @@ function holdsCredential(value: object, isChannel: boolean): boolean {
   const hasSecret =
     TELLING_FIELDS.some(isSet) || (providerCredentials.get(type)?.fields?.some(isSet) ?? false);
   const hasType = providers.has(type);
-  return isChannel ? hasSecret || (hasType && 'url' in value) : hasSecret && hasType;
+  // Without an id, it is more likely the producer's own note of whom it mails.
+  const hasDestination = 'url' in value || ('to' in value && 'id' in value);
+  return isChannel ? hasSecret || (hasType && hasDestination) : hasSecret && hasType;
 }
 
 /**

@@ -20,13 +20,22 @@ export function useLab() {
     onEnd: (cleanUp: () => unknown) => cleanUps.push(cleanUp),
 
     /** A new egress, as the function that sends through it. */
-    open(timeoutMs = 10_000, { dnsServers = [lab.dns.server], capacity = Infinity, trusted = '' } = {}) {
+    open(
+      timeoutMs = 10_000,
+      {
+        dnsServers = [lab.dns.server],
+        capacity = Infinity,
+        trusted = '',
+        proxyUrl = undefined as string | undefined,
+      } = {},
+    ) {
       const settings = {
         ownHosts: [],
         blocked: [],
         allowedNetworks: ['127.0.0.0/29'],
         dnsServers,
         timeoutMs,
+        proxyUrl,
       };
       const egress = createEgress(settings, `${lab.certificate.cert}\n${trusted}`, capacity);
       cleanUps.push(egress.close);

@@ -28,6 +28,18 @@ test('the defaults are the published ones', () => {
   });
 });
 
+test.each([
+  [{ NOTIFY_PROXY_URL: 'socks5://a:s3cret@proxy:1080' }, 'NOTIFY_PROXY_URL must look like http://'],
+  [{ NOTIFY_PROXY_URL: 'http://a:12/s3cret@proxy:3128' }, 'NOTIFY_PROXY_URL seems to have'],
+  [{ NOTIFY_SMTP_URL: 'smtp://a:s3cret@relay?ignoreTLS=true' }, 'with nothing after the port'],
+  [{ NOTIFY_SMTP_URL: 'smtp://a:s3cret@relay' }, 'NOTIFY_SMTP_URL needs NOTIFY_EMAIL_FROM'],
+  [{ NOTIFY_EMAIL_FROM: 'a@example.com, b@example.com' }, 'NOTIFY_EMAIL_FROM must be one address'],
+])('refuses %j without repeating the password', (environment, mistake) => {
+  const load = () => loadSettings({ NOTIFY_ENCRYPTION_KEYS, ...environment });
+  expect(load).toThrow(mistake);
+  expect(load).not.toThrow('s3cret');
+});
+
 test('values as people type them, and options over the environment', () => {
   const environment = {
     NOTIFY_ENCRYPTION_KEYS: ` ${NOTIFY_ENCRYPTION_KEYS}\n`,

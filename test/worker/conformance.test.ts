@@ -9,11 +9,13 @@ import { useWorld } from '../support/world.js';
 const createWorld = useWorld();
 
 describe.each([...providers.keys()])('a %s channel', (type) => {
+  const { refusalCode: code = 'http_status' } = kits[type];
+
   async function setUp() {
     const world = await createWorld();
     const standIn = await kits[type].start(world.certificate);
     world.onEnd(standIn.stop);
-    await world.startWorker({}, { ports: { [standIn.host]: standIn.port } });
+    await world.startWorker(standIn.environment, { ports: { [standIn.host]: standIn.port } });
     let count = 0;
     async function deliver(channel = standIn.createChannel(), event = sampleEvent()) {
       const [receipt] = await world.notifier.enqueue({
@@ -40,17 +42,21 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
 
   test('retries an outage, and waits as long as it is told to', async () => {
     const { standIn, deliver } = await setUp();
+    // SMTP cannot name a wait, so only the pace holds.
+    const [slowDown, waitMs] = standIn.answers.retry
+      ? [standIn.answers.retry(4), 4000]
+      : [standIn.answers.outage, 1000];
     const [down, limited] = [standIn.createChannel(), standIn.createChannel()];
     standIn.script(down.target, standIn.answers.outage);
-    standIn.script(limited.target, standIn.answers.retry(4));
+    standIn.script(limited.target, slowDown);
     for (const delivery of await Promise.all([deliver(down), deliver(limited)])) {
       expect(delivery).toMatchObject({
         state: 'delivered',
-        attempts: [{ error: { code: 'http_status' } }, { error: null }],
+        attempts: [{ error: { code } }, { error: null }],
       });
     }
     const [first, second] = standIn.requestsTo(limited.target);
-    expect(second.at - first.at).toBeGreaterThanOrEqual(4000);
+    expect(second.at - first.at).toBeGreaterThanOrEqual(waitMs);
   });
 
   test('fails a bad message for good, and stays active', async () => {
@@ -59,8 +65,8 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     standIn.script(channel.target, standIn.answers.badMessage);
     expect(await deliver(channel)).toMatchObject({
       state: 'failed',
-      reason: { code: 'http_status' },
-      attempts: [{ status: 400 }],
+      reason: { code },
+      attempts: [{ status: standIn.answers.badMessage.status }],
     });
     expect((await world.notifier.channels.get(1)).status).toBe('active');
   });
@@ -83,8 +89,8 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     const channel = standIn.createChannel();
     const echo = `no such thing as ${channel.credential} here`;
     standIn.script(channel.target, {
-      status: 400,
-      body: type === 'slack' ? echo : { ok: false, message: echo, description: echo },
+      status: type === 'email' ? 550 : 400,
+      body: type === 'slack' || type === 'email' ? echo : { ok: false, message: echo, description: echo },
     });
     expect((await deliver(channel)).attempts[0].response).toContain('no such thing as [hidden] here');
     await world.inbox.add('message', {

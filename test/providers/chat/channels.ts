@@ -8,9 +8,12 @@ export const SLACK_URL = examples.slack.url;
 export const DISCORD_URL = examples.discord.url;
 export const BOT_TOKEN = examples.telegram.bot_token;
 
+const ORIGIN = { channel: '1' };
+
 export type ChatType = string;
 /** The types that people read. */
 export const chatTypes = Object.keys(kits).filter((type) => senderOf(type).wantsDigests(true));
+export const httpsChatTypes = chatTypes.filter((type) => senderOf(type).way === 'https');
 
 export function schemaOf(type: string) {
   const schema = providers.get(type);
@@ -19,5 +22,10 @@ export function schemaOf(type: string) {
 }
 
 export function senderOf(type: ChatType, changes: object = {}) {
-  return schemaOf(type).parse({ ...examples[type], ...changes });
+  const sender = schemaOf(type).parse({ ...examples[type], ...changes });
+  return {
+    ...sender,
+    render: (event, now, origin = ORIGIN) => sender.render(event, now, origin),
+    digest: (events, origin = ORIGIN) => sender.digest(events, origin),
+  };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { chatTypes, senderOf, type ChatType } from './channels.js';
+import { httpsChatTypes, senderOf, type ChatType } from './channels.js';
 
 function read(type: ChatType, status: number, content: unknown, headers = {}, isCut = false) {
   const body = typeof content === 'string' ? content : JSON.stringify(content);
@@ -100,7 +100,7 @@ test('a migration gives settings that are valid once merged', () => {
   expect(read('telegram', 400, { parameters: { migrate_to_chat_id: 0 } }).kind).toBe('failed');
 });
 
-test.each(chatTypes)('%s goes by the status when the body is not its own', (type) => {
+test.each(httpsChatTypes)('%s goes by the status when the body is not its own', (type) => {
   for (const body of ['', 'null', '[]', '{"message":1,"error":{},"parameters":2}', '{"ok":tr']) {
     expect([200, 400, 503].map((status) => read(type, status, body).kind)).toEqual([
       'delivered',
@@ -110,7 +110,7 @@ test.each(chatTypes)('%s goes by the status when the body is not its own', (type
   }
 });
 
-test.each(chatTypes)('%s quotes a long body unaltered, and never half of a credential', (type) => {
+test.each(httpsChatTypes)('%s quotes a long body unaltered, and never half of a credential', (type) => {
   const start = '<a>  &\n'.repeat(70);
   const quoting = (words: string) => ({ message: expect.stringMatching(new RegExp(`\\(${words}…\\)\\.$`)) });
   expect(read(type, 500, `${start}/s3cret-Token_ ${'x'.repeat(9000)}`)).toMatchObject(quoting(`${start}/`));

@@ -4,7 +4,7 @@ import { createCertificate, type Certificate } from '../../support/certificates.
 import { sampleEvent } from '../../support/events.js';
 import * as standIns from '../../support/stand-ins/index.js';
 import { kits } from '../../support/stand-ins/kits.js';
-import { chatTypes, schemaOf, type ChatType } from './channels.js';
+import { httpsChatTypes, schemaOf, type ChatType } from './channels.js';
 
 const { checkDiscord, checkSlack, checkTelegram, startDiscord, startSlack, startTelegram } = standIns;
 
@@ -112,7 +112,7 @@ describe('the servers', () => {
     return { target, send };
   }
 
-  test.each<ChatType>([...chatTypes])(
+  test.each<ChatType>([...httpsChatTypes])(
     '%s follows its script, and its provider reads each answer',
     async (type) => {
       const standIn: standIns.StandIn = await kits[type].start(certificate);

@@ -159,7 +159,10 @@ export interface Kit {
   /** Under `receiver.test` if the type takes any host. */
   host: string;
   start(certificate: Certificate): Promise<StandIn>;
-  check(request: Request): Verdict;
+  /** A type that does not travel by HTTPS has `read` and `refusalCode` instead. */
+  check?(request: Request): Verdict;
+  read?(message: never): Shown;
+  refusalCode?: string;
   /** A definition's own fields, as they are stored. */
   example: Record<string, string>;
   /** Credentials that must not pass for a channel's id. */
