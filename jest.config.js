@@ -1,5 +1,7 @@
 export default {
   roots: ['<rootDir>/test'],
+  // .ci/real runs these, once it has installed their servers.
+  testPathIgnorePatterns: ['<rootDir>/test/real/'],
   globalSetup: '<rootDir>/test/support/compile.js',
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
