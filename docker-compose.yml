@@ -74,6 +74,9 @@ services:
     environment:
       <<: *environment
       NOTIFY_ADMIN_TOKEN: ${NOTIFY_ADMIN_TOKEN:?set it in .env, to the output of openssl rand -hex 24}
+      # These hold passwords that only workers need.
+      NOTIFY_SMTP_URL: ''
+      NOTIFY_PROXY_URL: ''
     ports:
       - 127.0.0.1:${NOTIFY_ADMIN_PORT:-3000}:3000
     healthcheck:

@@ -51,6 +51,13 @@ test('workers have no admin token, and nothing that stops them scaling', () => {
   expect(services.worker).not.toHaveProperty('container_name');
 });
 
+test('only workers have the passwords of the relay and the proxy', () => {
+  const urls = { NOTIFY_SMTP_URL: 'smtp://a:f00f@relay', NOTIFY_PROXY_URL: 'http://a:f00f@proxy' };
+  const values = { ...filledIn, ...urls, NOTIFY_EMAIL_FROM: 'alerts@example.com' };
+  const countIn = (role: string) => JSON.stringify(settingsOf(role, values)).split('f00f@').length - 1;
+  expect([countIn('worker'), countIn('admin')]).toEqual([2, 0]);
+});
+
 test('only admin is published, on loopback', () => {
   const { adminPort } = settingsOf('admin');
   const published = Object.values<{ ports?: string[] }>(services).flatMap(({ ports = [] }) => ports);

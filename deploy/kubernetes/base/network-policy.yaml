@@ -77,6 +77,7 @@ spec:
   policyTypes: [Egress]
   egress:
     # The public internet, on any TCP port, since a webhook's URL may name one.
+    # A mail relay or a proxy at a private address needs a rule of its own.
     - ports:
         - protocol: TCP
       to:

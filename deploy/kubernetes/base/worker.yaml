@@ -63,6 +63,12 @@ spec:
             - name: NOTIFY_ENCRYPTION_KEYS
               valueFrom:
                 secretKeyRef: { name: cronengine-notify, key: NOTIFY_ENCRYPTION_KEYS }
+            - name: NOTIFY_SMTP_URL
+              valueFrom:
+                secretKeyRef: { name: cronengine-notify, key: NOTIFY_SMTP_URL, optional: true }
+            - name: NOTIFY_PROXY_URL
+              valueFrom:
+                secretKeyRef: { name: cronengine-notify, key: NOTIFY_PROXY_URL, optional: true }
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
