@@ -16,13 +16,17 @@ export class Breaker {
 
   /** What is known to be wrong. Asking is what keeps the probes going. */
   failure(): Failure | undefined {
-    if (this.#failure !== undefined && performance.now() - this.#probedAt > PROBE_EVERY_MS) void this.probe();
+    if (this.#failure !== undefined) this.suspect();
     return this.#failure;
   }
 
   trip(failure: Failure): void {
     this.#failure = failure;
-    this.failure();
+  }
+
+  /** For trouble that one customer's destination could cause, and so must not stop the others. */
+  suspect(): void {
+    if (performance.now() - this.#probedAt > PROBE_EVERY_MS) void this.probe();
   }
 
   /** Callers at the same time share one. */

@@ -64,7 +64,7 @@ export function createEgress(
       pool.release(connection);
       if ('response' in result) {
         order.answered(connection.key);
-        if (proxyBlame) proxyBlame.hasDelivered = true;
+        proxyBlame?.delivered();
         return { address: connection.target.address, response: result.response };
       }
       const code = result.error && (codeOf(result.error) ?? 'UNKNOWN');
@@ -84,7 +84,7 @@ export function createEgress(
 
   return {
     capacity,
-    outage: () => proxyBlame?.breaker.failure(),
+    outage: () => proxyBlame?.outage(),
     send: (request, triedBefore = []) =>
       sendBy(performance.now() + settings.timeoutMs, request, triedBefore, true),
     close: () => {

@@ -58,7 +58,7 @@ export function lateReason(host: string, timeoutMs: number): Reason {
   return { code: 'timeout', message: `${host} did not answer within ${timeoutMs} ms.` };
 }
 
-function isTlsProblem({ connection, code }: Setback): boolean {
+export function isTlsProblem({ connection, code }: Setback): boolean {
   return connection.phase === 'handshaking' && code !== undefined && !CLOSED_UNDER_US.includes(code);
 }
 

@@ -102,7 +102,7 @@ test('goes on to the next address when the proxy cannot reach the first', async 
 test.each([403, 500, 502, 503, 504, 'waits'] as const)(
   "the proxy's %s is about the receiver",
   async (mode) => {
-    const { proxy, send } = await setUp(400);
+    const { proxy, send } = await setUp(mode === 'waits' ? 800 : 5000);
     proxy.state.mode = mode;
     expect(await send()).toEqual({
       address: '127.0.0.1',
@@ -117,7 +117,7 @@ test.each([
   [407, 'proxy_login'],
   ['hangs', 'proxy'],
 ] as const)("the proxy's %s is ours", async (mode, shortage) => {
-  const { proxy, send } = await setUp(400);
+  const { proxy, send } = await setUp(mode === 'hangs' ? 800 : 5000);
   proxy.state.mode = mode;
   expect(await send()).toMatchObject({ shortage });
   expect(lab.receiver.connections).toBe(0);

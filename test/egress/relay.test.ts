@@ -98,6 +98,7 @@ test.each([
 test('a refused sender is ours', async () => {
   const { relay } = await setUp({ onMailFrom: (_address, _session, done) => done(new Error('Who?')) });
   expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login' });
+  expect(relay.outage?.()).toMatchObject({ shortage: 'mail_login' });
 });
 
 test('a burst shares a few connections, and one that the relay has closed is replaced', async () => {
@@ -110,17 +111,31 @@ test('a burst shares a few connections, and one that the relay has closed is rep
   expect(await relay.send(MAIL)).toMatchObject(TAKEN);
 });
 
-test('a relay that is silent costs one deadline, and is then left to a probe', async () => {
+test('a relay that is silent is left to a probe until it is back', async () => {
   let isSilent = true;
   const { server, relay } = await setUp(
     { onConnect: (_session, done) => isSilent || done() },
-    { timeoutMs: 500 },
+    { timeoutMs: 1000 },
   );
   expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_relay' });
+  await waitFor('the probe to fail', () => relay.outage?.());
   for (let count = 0; count < 5; count++)
     expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_relay' });
-  expect(server.state.connections).toBeLessThanOrEqual(2);
+  expect(server.state.connections).toBeLessThanOrEqual(3);
   isSilent = false;
   await waitFor('the probe to succeed', () => relay.outage?.() === undefined);
   expect(await relay.send(MAIL)).toMatchObject(TAKEN);
+});
+
+test('one domain that the relay stalls over, or will not relay to, stops no other', async () => {
+  const { server, relay } = await setUp({}, { timeoutMs: 1500 });
+  const sendTo = (to: string) => relay.send({ ...MAIL, to });
+  server.script('a@stalls.test', { status: 0, at: 'DATA' }, Infinity);
+  server.script('a@denied.test', { status: 554, body: 'Relay access denied' });
+  expect(await sendTo('a@denied.test')).toMatchObject({ shortage: 'mail_login' });
+  expect(await sendTo('a@stalls.test')).toMatchObject({ shortage: 'mail_relay' });
+  const stalled = Array.from({ length: 8 }, () => sendTo('a@stalls.test'));
+  expect(await relay.send(MAIL)).toMatchObject(TAKEN);
+  await Promise.all(stalled);
+  await server.stop();
 });

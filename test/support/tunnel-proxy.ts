@@ -13,7 +13,11 @@ export const proxyUrl = (port: number, password = PROXY_PASSWORD) =>
 export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
   const asked: string[] = [];
   const sockets = new Set<Socket>();
-  const state = { mode: 'works' as 'works' | 'hangs' | 'waits' | number, password: PROXY_PASSWORD };
+  const state = {
+    mode: 'works' as 'works' | 'hangs' | 'waits' | number,
+    password: PROXY_PASSWORD,
+    probes: 0,
+  };
   const keep = (socket: Socket) => {
     sockets.add(socket.on('error', () => undefined).once('close', () => sockets.delete(socket)));
     return socket;
@@ -24,6 +28,7 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
       const answer = (status: number) => client.end(`HTTP/1.1 ${status} No\r\nContent-Length: 2\r\n\r\nno`);
       const [, authority, host, port] = /^CONNECT ((\S+):(\d+)) HTTP/.exec(String(data)) ?? [];
       if (authority !== undefined) asked.push(authority);
+      else state.probes++;
       if (state.mode === 'hangs') return;
       if (authority === undefined) return answer(400);
       const login = Buffer.from(`notify:${state.password}`).toString('base64');

@@ -6,7 +6,7 @@ import { freePort } from '../support/ports.js';
 import { RELAY_PASSWORD, relaySettings, startRelay } from '../support/stand-ins/email.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
-import { allThatIsShown, reported } from './outage.js';
+import { allThatIsShown, postponed, reported } from './outage.js';
 
 const createWorld = useWorld();
 const ONE_ATTEMPT = { ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '1' };
@@ -145,11 +145,7 @@ test('a backlog is tried at a bounded rate while there is no relay', async () =>
   const started = performance.now();
   const { url } = await world.startWorker();
   const tries = await waitFor('two rounds', async () => {
-    const count = Number(
-      /postponed_total\{shortage="mail_settings"\} (\d+)/.exec(
-        await (await fetch(`${url}/metrics`)).text(),
-      )![1],
-    );
+    const count = await postponed(url, 'mail_settings');
     return count >= 100 && count;
   });
   expect(tries).toBeLessThanOrEqual(50 * Math.ceil((performance.now() - started) / 1000));

@@ -14,3 +14,8 @@ export async function reported(world: World, shortage: string) {
 export async function allThatIsShown(world: World): Promise<string> {
   return JSON.stringify([await dumpRedis(world.redis.client), world.logs, await diagnose(world.environment)]);
 }
+
+export async function postponed(workerUrl: string, shortage: string): Promise<number> {
+  const metrics = await (await fetch(`${workerUrl}/metrics`)).text();
+  return parseInt(metrics.split(`postponed_total{shortage="${shortage}"} `)[1]);
+}

@@ -3,8 +3,9 @@ import { diagnose } from '../../src/notifier/doctor.js';
 import { LONG_BACKOFF, send } from '../gate/support.js';
 import { freePort } from '../support/ports.js';
 import { PROXY_PASSWORD, proxyUrl, startTunnelProxy } from '../support/tunnel-proxy.js';
+import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
-import { allThatIsShown, reported } from './outage.js';
+import { allThatIsShown, postponed, reported } from './outage.js';
 
 const createWorld = useWorld();
 
@@ -29,6 +30,19 @@ test('deliveries wait for a proxy that is down and then refuses our login, at no
   proxy.state.password = PROXY_PASSWORD;
   for (const receipt of receipts)
     expect(await world.finished(receipt)).toMatchObject({ state: 'delivered', attempts: [{ status: 200 }] });
+});
+
+test('a proxy that turns silent holds slots for one round, and no more', async () => {
+  const world = await createWorld({ NOTIFY_TIMEOUT_MS: '1000' });
+  const proxy = await startTunnelProxy(world.receiver.port);
+  world.onEnd(proxy.stop);
+  const { url } = await world.startWorker({ NOTIFY_PROXY_URL: proxy.url });
+  await world.finished((await send(world, world.webhook(1)))[0]);
+  await waitFor('the first probe to end', () => proxy.state.probes === 1);
+  proxy.state.mode = 'hangs';
+  await send(world, world.webhook(2, { url: world.receiver.url('/', 'other.receiver.test') }));
+  await waitFor('three tries', async () => (await postponed(url, 'proxy')) >= 3);
+  expect(proxy.asked).toHaveLength(2);
 });
 
 test('warns at the start and in doctor of an HTTPS_PROXY that is ignored', async () => {

@@ -29,7 +29,13 @@ export function relayFailure(error: unknown): Failure {
   return shortOf(shortage, [code ?? 'UNKNOWN', originalCode, responseCode].filter(Boolean).join(' '));
 }
 
-/** The relay's answer, if the error is one about this mail or its recipient. Any other would meet every mail. */
+/** Whether the relay refused us before it knew the recipient. */
+export function isShutOut(error: unknown): boolean {
+  const { code, command } = errorSchema.parse(error);
+  return code === 'EAUTH' || command === 'MAIL FROM';
+}
+
+/** The relay's answer, if the error is one about this mail or its recipient. */
 export function replyIn(error: unknown): Reply | undefined {
   const { command, response: body = '', responseCode: status } = errorSchema.parse(error);
   const isAboutRecipient = command === 'RCPT TO';

@@ -1,18 +1,19 @@
 import { unescape } from 'node:querystring';
+import { LRUCache } from 'lru-cache';
 import { createTransport } from 'nodemailer';
 import { within } from '../../runtime/deadline.js';
 import { parseMailbox } from '../../runtime/mailbox.js';
 import type { Settings } from '../../runtime/settings.js';
 import { Breaker } from '../breaker.js';
-import { shortOf, type Failure } from '../failure.js';
+import { shortOf } from '../failure.js';
 import type { Sent, Transport } from '../transport.js';
-import { relayFailure, replyIn } from './errors.js';
+import { isShutOut, relayFailure, replyIn } from './errors.js';
 import type { Mail, Reply } from './mail.js';
 import { mailOptions, poolOptions } from './options.js';
 import { Turns } from './turns.js';
 
 const MOST_CONNECTIONS = 8;
-// Of a worker's slots, which is all that a relay that hangs can hold.
+// What a relay that hangs can hold of a worker's slots, and a domain that hangs of the connections.
 const LARGEST_SHARE = 1 / 4;
 const LONGEST_WAIT_MS = 1000;
 const LONGEST_PROBE_MS = 15_000;
@@ -39,6 +40,9 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
   const connections = Math.min(MOST_CONNECTIONS, Math.ceil(concurrency * LARGEST_SHARE));
   const pool = createTransport(poolOptions(url, { connections, timeoutMs }, extraAuthority));
   const turns = new Turns(connections, Math.min(LONGEST_WAIT_MS, timeoutMs / 2));
+  // A relay may stall over one domain, whose name servers it asks. That must leave connections for the others.
+  const lateDomains = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
+  const lateTurns = new Turns(Math.ceil(connections * LARGEST_SHARE), 0);
   const breaker = new Breaker(() =>
     within(
       LONGEST_PROBE_MS,
@@ -53,26 +57,30 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
     return { address: null, response: { ...reply, body } };
   }
 
-  function trip(failure: Failure): Failure {
-    breaker.trip(failure);
-    return failure;
-  }
-
-  const send = async (mail: Mail): Promise<Sent<'mail'>> => {
-    const signal = AbortSignal.timeout(timeoutMs);
-    if (!(await turns.take())) return BUSY;
+  const transmit = async (mail: Mail, signal: AbortSignal): Promise<Sent<'mail'>> => {
     try {
-      const outage = breaker.failure();
-      if (outage !== undefined) return outage;
       const { response: body } = await pool.sendMail({ ...mailOptions(mail, from), signal });
-      return answered({ status: parseInt(body) || 250, body, isCut: false, isAboutRecipient: false });
+      return answered({ status: parseInt(body), body, isCut: false, isAboutRecipient: false });
     } catch (error) {
       const reply = replyIn(error);
-      return reply ? answered(reply) : trip(signal.aborted ? LATE : relayFailure(error));
-    } finally {
-      turns.giveBack();
+      if (reply !== undefined) return answered(reply);
+      const failure = signal.aborted ? LATE : relayFailure(error);
+      if (isShutOut(error)) breaker.trip(failure);
+      else breaker.suspect();
+      return failure;
     }
   };
+
+  async function send(mail: Mail): Promise<Sent<'mail'>> {
+    const signal = AbortSignal.timeout(timeoutMs);
+    const domain = mail.to.slice(mail.to.indexOf('@'));
+    const inTurn = (): Promise<Sent<'mail'> | undefined> =>
+      turns.run(async () => breaker.failure() ?? transmit(mail, signal));
+    const sent = await (lateDomains.has(domain) ? lateTurns.run(inTurn) : inTurn());
+    if (sent === LATE) lateDomains.set(domain, true);
+    else if (sent !== undefined && 'response' in sent) lateDomains.delete(domain);
+    return sent ?? BUSY;
+  }
 
   return {
     outage: () => breaker.failure(),

@@ -10,18 +10,18 @@ export class Turns {
     this.#longestWaitMs = longestWaitMs;
   }
 
-  /** Answers whether it got a turn, which must then be given back. */
-  async take(): Promise<boolean> {
+  /** Gives nothing if the work got no turn. */
+  async run<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
     if (this.#free > 0) this.#free--;
-    else if (!(await this.#wait())) return false;
+    else if (!(await this.#wait())) return undefined;
     this.#takenAt = performance.now();
-    return true;
-  }
-
-  giveBack(): void {
-    const [next] = this.#waiting;
-    if (next === undefined) this.#free++;
-    else next();
+    try {
+      return await work();
+    } finally {
+      const [next] = this.#waiting;
+      if (next === undefined) this.#free++;
+      else next();
+    }
   }
 
   #wait(): Promise<boolean> | false {
