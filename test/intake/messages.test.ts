@@ -166,7 +166,7 @@ test.each<[unknown, string | null, string, string]>([
     'invalid_channel',
     'is not a known field',
   ],
-  [{ ...webhook, type: 'email' }, '1', 'invalid_channel', 'channels[0].type: must be one of webhook'],
+  [{ ...webhook, type: 'pigeon' }, '1', 'invalid_channel', 'channels[0].type: must be one of webhook'],
   [{ ...webhook, id: undefined }, null, 'invalid_channel', 'channels[0].id: is missing'],
   [{ ...webhook, url: 'https://10.0.0.1/' }, '1', 'blocked_destination', 'private address'],
   [2 ** 60, null, 'invalid_channel', 'too large for JSON'],
