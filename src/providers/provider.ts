@@ -24,14 +24,22 @@ export interface Pace {
   intervalMs: number;
   /** Channels that give the same text share the provider's `limits`; left out, all do. It is stored only as a digest. */
   account?: string;
+  /** Its requests carry credentials, and so may count toward `limits.failedLogins`. */
+  logsIn?: boolean;
+}
+
+/** So many at once, and then one more each `refillMs`. */
+interface Bucket {
+  burst: number;
+  refillMs: number;
 }
 
 /** What a provider allows over all its destinations. */
-export interface Limits {
-  perSecond: number;
-  /** It bans a sender for `most` invalid requests within this time. */
-  invalid?: { most: number; withinMs: number };
-}
+export type Limits =
+  /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
+  | { perSecond: number; invalid?: { most: number; withinMs: number } }
+  /** `failedLogins`: past these, it refuses good credentials too. */
+  | { requests: Bucket; failedLogins?: Bucket };
 
 export interface Description {
   /** Where requests go, for the destination policy to judge. A type that does not travel by HTTPS has none. */
@@ -83,7 +91,7 @@ export interface Speech<Settings extends object, By extends Way> {
   credentials?: Credentials;
   pace(settings: Settings): Pace;
   limits?: Limits;
-  /** Whether a response counts toward `limits.invalid`. */
+  /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
   isInvalid?(response: Answer<By>): boolean;
   repliesToAlerts?: true;
   render(settings: Settings, event: WebhookEvent, now: number, origin: Origin): Message<By>;

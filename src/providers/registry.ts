@@ -5,8 +5,12 @@ import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
 import { email } from './email.js';
+import { mattermost } from './mattermost.js';
+import { ntfy } from './ntfy.js';
+import { pagerduty } from './pagerduty.js';
 import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
 import { slack } from './slack.js';
+import { teams } from './teams.js';
 import { telegram } from './telegram.js';
 import { webhook } from './webhook.js';
 
@@ -63,6 +67,10 @@ const registered = Object.entries({
   slack: register(slack),
   discord: register(discord),
   telegram: register(telegram),
+  ntfy: register(ntfy),
+  teams: register(teams),
+  pagerduty: register(pagerduty),
+  mattermost: register(mattermost),
   email: register(email),
 });
 

@@ -8,6 +8,9 @@ import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
 
+const fieldsOf = ({ definition }: { definition: object }) =>
+  Object.fromEntries(Object.entries(definition).filter(([name]) => name !== 'type'));
+
 describe.each([...providers.keys()])('a %s channel', (type) => {
   const { refusalCode: code = 'http_status' } = kits[type];
 
@@ -42,13 +45,11 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
 
   test('retries an outage, and waits as long as it is told to', async () => {
     const { standIn, deliver } = await setUp();
-    // SMTP cannot name a wait, so only the pace holds.
-    const [slowDown, waitMs] = standIn.answers.retry
-      ? [standIn.answers.retry(4), 4000]
-      : [standIn.answers.outage, 1000];
     const [down, limited] = [standIn.createChannel(), standIn.createChannel()];
+    // Longer than the pace, which would hide a wait that is ignored.
+    const seconds = Math.floor(providers.get(type)!.parse(fieldsOf(limited)).pace().intervalMs / 1000) + 1;
     standIn.script(down.target, standIn.answers.outage);
-    standIn.script(limited.target, slowDown);
+    standIn.script(limited.target, standIn.answers.retry?.(seconds) ?? standIn.answers.outage);
     for (const delivery of await Promise.all([deliver(down), deliver(limited)])) {
       expect(delivery).toMatchObject({
         state: 'delivered',
@@ -56,7 +57,10 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
       });
     }
     const [first, second] = standIn.requestsTo(limited.target);
-    expect(second.at - first.at).toBeGreaterThanOrEqual(waitMs);
+    // SMTP cannot name a wait, so only the pace holds.
+    expect(second.at - first.at).toBeGreaterThanOrEqual(
+      (standIn.answers.retry ? seconds : seconds - 1) * 1000,
+    );
   });
 
   test('fails a bad message for good, and stays active', async () => {

@@ -25,7 +25,7 @@ export function writeHeadline({ headline: { lead, name, rest } }: DigestSummary,
 }
 
 /** The name is not the link's label: Discord reads no escapes in one, and Telegram cannot make one code. */
-function writeLine({ name, link, note }: Line, markup: Markup): string {
+export function writeLine({ name, link, note }: Line, markup: Markup): string {
   const address =
     link && (link.isClickable ? markup.link(link.address, 'history') : markup.literal(link.address));
   return `• ${markup.literal(name)}${note === null ? '' : ` (${note})`}${address === null ? '' : ` · ${address}`}`;
@@ -40,4 +40,17 @@ export function writeSection({ groups, unnamed }: Section, markup: Markup): stri
     ),
   );
   return unnamed === null ? pieces : [...pieces, unnamed];
+}
+
+/** A whole digest as one text. */
+export function writeDigest(summary: DigestSummary, markup: Markup): string {
+  return `${writeHeadline(summary, markup)}\n\n${writeBody(summary, markup)}`;
+}
+
+/** All that follows the headline. */
+export function writeBody({ sections, footer }: DigestSummary, markup: Markup): string {
+  const written = sections.map((section) =>
+    [markup.bold(section.title), ...writeSection(section, markup)].join('\n'),
+  );
+  return [...written, footer].join('\n\n');
 }
