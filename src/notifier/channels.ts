@@ -64,7 +64,9 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
 
   /** Throws for a blocked address, and gives a warning for a name that did not resolve. */
   async function vetDestination({ sender }: Definition): Promise<Reason | null> {
-    const vetted = await vet(new URL(sender.describe().url), DNS_WAIT_MS);
+    const { url } = sender.describe();
+    if (url === undefined) return null;
+    const vetted = await vet(new URL(url), DNS_WAIT_MS);
     const warning = 'reason' in vetted ? vetted.reason : null;
     if (warning?.code === 'blocked_destination') throw new NotifyError(warning.code, warning.message);
     return warning;

@@ -1,14 +1,14 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
-import type { InboundResponse, OutboundRequest } from '../egress/exchange.js';
-import type { Scope } from '../runtime/names.js';
+import type { Answer, Message, Way } from '../egress/transport.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord.js';
+import { email } from './email.js';
 import { mattermost } from './mattermost.js';
 import { ntfy } from './ntfy.js';
 import { pagerduty } from './pagerduty.js';
-import type { Credentials, Description, Limits, Outcome, Pace, Provider } from './provider.js';
+import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
 import { slack } from './slack.js';
 import { teams } from './teams.js';
 import { telegram } from './telegram.js';
@@ -16,10 +16,12 @@ import { webhook } from './webhook.js';
 
 /** A provider joined to one channel's settings, so that no other code needs to know their shape. */
 export interface Sender {
+  readonly way: Way;
+  readonly repliesToAlerts: boolean;
   readonly settings: object;
   describe(): Description;
   pace(): Pace;
-  render(event: WebhookEvent, now: number, tenant?: Scope): OutboundRequest;
+  render(event: WebhookEvent, now: number, origin: Origin): Message;
   /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
   wantsDigests(byDefault: boolean): boolean;
   /**
@@ -27,9 +29,13 @@ export interface Sender {
    * all of a job's events or none. A job's `job.failed` and `job.recovered` must be in the order accepted.
    * `unread` is how many more wait than are given.
    */
-  digest(events: readonly WebhookEvent[], unread?: number): { request: OutboundRequest; covered: number[] };
-  interpret(response: InboundResponse, now: number): Outcome;
-  isInvalid(response: InboundResponse): boolean;
+  digest(
+    events: readonly WebhookEvent[],
+    origin: Origin,
+    unread?: number,
+  ): { request: Message; covered: number[] };
+  interpret(response: Answer, now: number): Outcome;
+  isInvalid(response: Answer): boolean;
 }
 
 interface Registered {
@@ -38,17 +44,22 @@ interface Registered {
   credentials: Credentials | undefined;
 }
 
-function register<Settings extends object>(provider: Provider<Settings>): Registered {
+function register<Settings extends object, By extends Way>(
+  provider: Speech<Settings, By> & { way?: By },
+): Registered {
   const schema = provider.schema.transform((settings): Sender => ({
+    way: provider.way ?? 'https',
+    repliesToAlerts: provider.repliesToAlerts ?? false,
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
-    render: (event, now, tenant) => provider.render(settings, event, now, tenant),
+    render: (event, now, origin) => provider.render(settings, event, now, origin),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
-    digest(events, unread) {
+    digest(events, origin, unread) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
       const { summary, covered } = chooseDigest(events, provider.digest.fits, unread);
-      return { request: provider.digest.render(settings, summary), covered };
+      const told = covered.flatMap((index) => events[index] ?? []);
+      return { request: provider.digest.render(settings, summary, origin, told), covered };
     },
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
@@ -65,6 +76,7 @@ const registered = Object.entries({
   teams: register(teams),
   pagerduty: register(pagerduty),
   mattermost: register(mattermost),
+  email: register(email),
 });
 
 /** By channel type: the schema that turns a definition's own fields into a sender. */

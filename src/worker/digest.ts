@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { DeliveryData } from '../deliveries/job.js';
-import type { OutboundRequest } from '../egress/exchange.js';
+import type { Message } from '../egress/transport.js';
 import type { Pass } from '../gate/answer.js';
 import { gather, MOST_SENT_SINGLY, type Waiting } from '../gate/gather.js';
+import type { Origin } from '../providers/provider.js';
 import type { Sender } from '../providers/registry.js';
 import type { Complain } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
@@ -15,7 +16,7 @@ const MOST_JOBS_WHILE_LIMITED = 64;
 /** One message for many deliveries. */
 export interface Digest {
   id: string;
-  request: OutboundRequest;
+  request: Message;
   /** What it covers besides the delivery that sends it, oldest first. */
   others: Waiting[];
   jobs: number;
@@ -32,6 +33,7 @@ const jobsOf = (waiting: readonly Waiting[]): number[] => [
 
 function compose(
   sender: Sender,
+  origin: Origin,
   gathered: readonly Waiting[],
   { waiting = 0, digestLimit }: Pass,
 ): Digest | undefined {
@@ -39,6 +41,7 @@ function compose(
   const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
   const { request, covered } = sender.digest(
     offered.map(({ data }) => data.event),
+    origin,
     Math.max(0, waiting - offered.length),
   );
   const taken = covered.flatMap((index) => offered[index] ?? []);
@@ -61,7 +64,7 @@ export async function prepareDigest(
   pass: Pass,
 ): Promise<Digest | undefined> {
   try {
-    return compose(sender, await gather(store, leader), pass);
+    return compose(sender, leader.data, await gather(store, leader), pass);
   } catch (error) {
     // Or one damaged record would hold up every delivery of its channel.
     complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));

@@ -45,7 +45,7 @@ test('any name, error, link and tenant is accepted', () => {
   const anyType = fc.constantFrom(...eventTypes);
   const property = fc.property(anyType, anyText, anyText, anyLink, (type, name, error, history_url) => {
     const event = sampleEvent({ type, job: { name, history_url }, run: { error } });
-    const request = senderOf('pagerduty').render(event, 0, 'あ'.repeat(200));
+    const request = senderOf('pagerduty').render(event, 0, { tenant: 'あ'.repeat(200), channel: '1' });
     expect(read('pagerduty', request).text).toContain(event.id);
   });
   fc.assert(property, { seed: 4, numRuns: 100 });

@@ -12,11 +12,13 @@ const fieldsOf = ({ definition }: { definition: object }) =>
   Object.fromEntries(Object.entries(definition).filter(([name]) => name !== 'type'));
 
 describe.each([...providers.keys()])('a %s channel', (type) => {
+  const { refusalCode: code = 'http_status' } = kits[type];
+
   async function setUp() {
     const world = await createWorld();
     const standIn = await kits[type].start(world.certificate);
     world.onEnd(standIn.stop);
-    await world.startWorker({}, { ports: { [standIn.host]: standIn.port } });
+    await world.startWorker(standIn.environment, { ports: { [standIn.host]: standIn.port } });
     let count = 0;
     async function deliver(channel = standIn.createChannel(), event = sampleEvent()) {
       const [receipt] = await world.notifier.enqueue({
@@ -47,15 +49,18 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     // Longer than the pace, which would hide a wait that is ignored.
     const seconds = Math.floor(providers.get(type)!.parse(fieldsOf(limited)).pace().intervalMs / 1000) + 1;
     standIn.script(down.target, standIn.answers.outage);
-    standIn.script(limited.target, standIn.answers.retry(seconds));
+    standIn.script(limited.target, standIn.answers.retry?.(seconds) ?? standIn.answers.outage);
     for (const delivery of await Promise.all([deliver(down), deliver(limited)])) {
       expect(delivery).toMatchObject({
         state: 'delivered',
-        attempts: [{ error: { code: 'http_status' } }, { error: null }],
+        attempts: [{ error: { code } }, { error: null }],
       });
     }
     const [first, second] = standIn.requestsTo(limited.target);
-    expect(second.at - first.at).toBeGreaterThanOrEqual(seconds * 1000);
+    // SMTP cannot name a wait, so only the pace holds.
+    expect(second.at - first.at).toBeGreaterThanOrEqual(
+      (standIn.answers.retry ? seconds : seconds - 1) * 1000,
+    );
   });
 
   test('fails a bad message for good, and stays active', async () => {
@@ -64,8 +69,8 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     standIn.script(channel.target, standIn.answers.badMessage);
     expect(await deliver(channel)).toMatchObject({
       state: 'failed',
-      reason: { code: 'http_status' },
-      attempts: [{ status: 400 }],
+      reason: { code },
+      attempts: [{ status: standIn.answers.badMessage.status }],
     });
     expect((await world.notifier.channels.get(1)).status).toBe('active');
   });
@@ -88,8 +93,8 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     const channel = standIn.createChannel();
     const echo = `no such thing as ${channel.credential} here`;
     standIn.script(channel.target, {
-      status: 400,
-      body: type === 'slack' ? echo : { ok: false, message: echo, description: echo },
+      status: type === 'email' ? 550 : 400,
+      body: type === 'slack' || type === 'email' ? echo : { ok: false, message: echo, description: echo },
     });
     expect((await deliver(channel)).attempts[0].response).toContain('no such thing as [hidden] here');
     await world.inbox.add('message', {
