@@ -49,10 +49,10 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
     await within(2 * LOOK_AGAIN_MS, listening, () => undefined);
   }
 
-  async function step(): Promise<void> {
+  async function step(): Promise<unknown> {
     const turn = await takeTurn(store, reader, done);
     [done, streamBytes] = [[], turn.streamBytes];
-    if (turn.count === undefined || signal.aborted) return void (await rest(LOOK_AGAIN_MS));
+    if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
     if (turn.count === 0) return listen();
     const entries = (await fetchBatch(store, turn)).map(([origin, content]) =>
       readEntry(origin, content, policy),

@@ -86,7 +86,7 @@ async function checkBacklog(
   name: 'inbox' | 'deliveries',
 ): Promise<Finding> {
   const { backlog, oldestWaitingMs } = status[name];
-  const waiting = `Jobs to do in ${name}: ${backlog}${name === 'inbox' ? ", the stream's entries included" : ''}.`;
+  const waiting = `Jobs to do in ${name === 'inbox' ? 'the stream and the inbox' : name}: ${backlog}.`;
   if (await queues[name].isPaused()) {
     return finding(
       'backlog',

@@ -49,7 +49,7 @@ test('every refusal is a problem document that names its cause, and repeats no p
     ['GET /v1/deliveries/1', undefined, 404, 'not_found', 'no such delivery'],
     [`POST /v1/deliveries/${pending.delivery_id}/replay`, undefined, 409, 'still_pending', 'still pending'],
     [`GET /v1/channels/a/${SECRET}`, undefined, 404, 'not_found', 'No route'],
-    ['PATCH /v1/channels/1', definition, 404, 'not_found', 'No route'],
+    ['POST /v1/channels/1', definition, 404, 'not_found', 'No route'],
   ]) {
     const answer = await call(route, body, headers);
     const detail = expect.stringContaining(cause);

@@ -147,7 +147,10 @@ test('pausing the inbox stops it, and its backlog then shows in the metrics and 
   expect(metrics).toContain('backlog{queue="inbox"} 2\n');
   expect(metrics).toMatch(/oldest_waiting_seconds\{queue="inbox"\} 1[2-9]\d/);
   expect((await diagnose(world.environment)).findings).toContainEqual(
-    expect.objectContaining({ ok: false, message: expect.stringMatching(/inbox: 2, the stream's.*paused/) }),
+    expect.objectContaining({
+      ok: false,
+      message: expect.stringMatching(/the stream and the inbox: 2\..*paused/),
+    }),
   );
   await world.inbox.resume();
   await world.drained();

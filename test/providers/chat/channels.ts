@@ -26,6 +26,6 @@ export function senderOf(type: ChatType, changes: object = {}) {
   return {
     ...sender,
     render: (event, now, origin = ORIGIN) => sender.render(event, now, origin),
-    digest: (events, origin = ORIGIN) => sender.digest(events, origin),
+    digest: (events, origin = ORIGIN, unread?: number) => sender.digest(events, origin, unread),
   };
 }

@@ -23,7 +23,7 @@ export const recovered = (id: number, changes?: Changes) => eventOf('job.recover
 
 /** One digest as its reader sees it. It throws if the provider would refuse it, or if it pings anyone. */
 export function digest(type: ChatType, events: readonly WebhookEvent[], unread?: number) {
-  const { request, covered } = senderOf(type).digest(events, { channel: 'chat' }, unread);
+  const { request, covered } = senderOf(type).digest(events, undefined, unread);
   return { ...read(type, request), covered, events: covered.map((index) => events[index]!) };
 }
 
