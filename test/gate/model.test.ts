@@ -11,7 +11,12 @@ const openGate = useGate();
 const [CHANNEL_SLOTS, TENANT_SLOTS, LEASE_MS, PACE_MS, PAUSE_MS] = [2, 2, 15_000, 1000, 3000];
 const CHANNELS = [
   ...[webhook('a'), webhook('b'), slack('chat')].map((channel) => ({ ...channel, tenant: undefined })),
-  ...[webhook('a', 'c'), webhook('twin', 'b'), slack('chat')].map((channel) => ({
+  ...[
+    webhook('a', 'c'),
+    { id: 'rated', type: 'discord', url: 'https://discord.com/api/webhooks/1/token' },
+    webhook('twin', 'b'),
+    slack('chat'),
+  ].map((channel) => ({
     ...channel,
     tenant: 'acme',
   })),

@@ -9,14 +9,14 @@ local pending = require('channels/pending')
 
 local NEWEST = 20
 
-local ids, others = line.first(input.channel, input.most)
-if 2 * #ids > input.most then
-  ids, others = line.lastIncidents(input.channel, NEWEST), ids
-end
-local sample = #(others or ids) < input.most and pending.sample(input.channel, input.most) or {}
-table.sort(sample)
-for _, more in ipairs({ others or {}, sample }) do
-  for _, id in ipairs(more) do
+local front = line.first(input.channel, input.most)
+local newest = 2 * #front > input.most and line.lastIncidents(input.channel, NEWEST) or {}
+local others = #front < input.most and pending.sample(input.channel, input.most) or {}
+table.sort(others)
+
+local ids = {}
+for _, part in ipairs({ newest, front, others }) do
+  for _, id in ipairs(part) do
     table.insert(ids, id)
   end
 end

@@ -4,13 +4,11 @@
 local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
 local channels = require('channels/channel')
-local clock = require('runtime/clock')
+local claimShares = require('gate/claims')
 local line = require('gate/line')
 local obstacle = require('gate/obstacle')
-local rates = require('gate/rates')
 local record = require('deliveries/record')
 local shareLine = require('gate/share-line')
-local slots = require('gate/slots')
 local turns = require('gate/turns')
 
 local waking = {}
@@ -21,10 +19,7 @@ local MOST_WOKEN_IN_A_LINE = 16
 -- A timed wake-up must not come a moment too early, only to be sent back.
 local MARGIN_MS = 5
 
-local MOST_CROSSINGS = 30
-local HAS_WORKED_LATELY = { hour = true, day = true }
-
-local noted, isNoted, crossings = {}, {}, 0
+local noted, isNoted = {}, {}
 
 function waking.note(channelId)
   if channelId and not isNoted[channelId] then
@@ -47,58 +42,6 @@ local function wakeFirst(channelId, count, priority)
   end
 end
 
-local function standingOf(channel)
-  if slots.isUnwell(channel) or channel.goneUntil then
-    return 'unwell'
-  end
-  local hours = channel.succeededAt and (clock.now - channel.succeededAt) / 3600000
-  return not hours and 'unknown' or hours < 1 and 'hour' or hours < 24 and 'day' or 'earlier'
-end
-
--- Tenants take turns. So do a tenant's alerts and its other events, and its channels by when they last worked.
-local function flowOf(channel, rank)
-  local kind = rank == line.TEST_RANK and 'test' or line.isIncident(rank) and 'alert' or 'run'
-  return kind .. ' ' .. standingOf(channel) .. ' ' .. (channel.tenant or '')
-end
-
-local function leaveShares(channelId, limits)
-  waking.noteShares({ shareLine.leave(channelId) }, limits)
-end
-
-local function isAmong(shares, wanted)
-  for _, share in ipairs(shares) do
-    if share == wanted then
-      return true
-    end
-  end
-end
-
--- Lines the channel up for a share that has no room, and it keeps that place until it starts or another stops it.
--- Gives how many slots it may take and, if it is known, the wait for one.
-local function claimShares(channel, rank, limits)
-  local shares, flow = slots.sharesOf(channel, limits, rank == line.TEST_RANK), flowOf(channel, rank)
-  local place, heldFlow = shareLine.placeOf(channel.id)
-  if place and (heldFlow ~= flow or not isAmong(shares, place)) then
-    leaveShares(channel.id, limits)
-    place = nil
-  end
-  local room, blocker = shareLine.room(channel.id, shares, limits)
-  while blocker and blocker ~= place do
-    -- When two shares are full by turns, all that wait for one would cross to the other each time.
-    local left = shareLine.leave(channel.id)
-    crossings = crossings + (left and 1 or 0)
-    waking.noteShares({ crossings <= MOST_CROSSINGS and left or nil }, limits)
-    shareLine.join(
-      channel.id,
-      blocker,
-      flow,
-      HAS_WORKED_LATELY[standingOf(channel)] and rates.isSlowed(blocker)
-    )
-    place, room, blocker = blocker, shareLine.room(channel.id, shares, limits)
-  end
-  return room, blocker and rates.isRate(blocker) and rates.waitFor(blocker, 1 - room)
-end
-
 -- Gives the pace key at which the channel is to wait for a turn, and whether it is lined up for its shares.
 local function wakeFront(channelId, frontId, rank, limits)
   local channel = channels.read(channelId)
@@ -111,8 +54,9 @@ local function wakeFront(channelId, frontId, rank, limits)
   local found, free = obstacle.ofChannel(channel, rank, limits)
   local waitMs = found and found.waitMs
   if not found then
-    local room
-    room, waitMs = claimShares(channel, rank, limits)
+    local room, left
+    room, waitMs, left = claimShares(channel, rank, limits)
+    waking.noteShares(left, limits)
     wakeFirst(channelId, math.min(free, room))
   end
   if waitMs then
@@ -149,7 +93,7 @@ local function moveLine(channelId, limits)
     waking.note(rival)
   end
   if not wantsShares then
-    leaveShares(channelId, limits)
+    waking.noteShares({ shareLine.leave(channelId) }, limits)
   end
 end
 
