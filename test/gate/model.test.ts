@@ -167,8 +167,12 @@ async function play(seed: number, hasAccidents: boolean) {
   expect(items.map(({ id, state, reason }) => [id, state, reason !== null]).reverse()).toEqual(
     [...deliveries.keys()].map((id) => (taken.has(id) ? [id, 'delivered', false] : [id, 'failed', true])),
   );
-  // A pause is left to run out.
-  expect((await direct.client.keys('*')).filter((key) => /:(order|gate):(?!pause:)/.test(key))).toEqual([]);
+  // A pause, and the rest of a slot in a rate, are left to run out.
+  expect(
+    (await direct.client.keys('*')).filter((key) =>
+      /:(order|gate):(?!pause:|fleet:rate:.*-leases)/.test(key),
+    ),
+  ).toEqual([]);
   expect(await direct.notifier.tenants.get('acme')).toMatchObject({ pending: 0 });
   return taken.size;
 }
