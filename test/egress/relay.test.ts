@@ -86,6 +86,12 @@ test.each([
   [550, 'relay not permitted', 'mail_login'],
   [553, '5.7.1 <alerts@cronengine.test>: Sender address rejected: not owned by user', 'mail_login'],
   [550, '5.1.1 <relay denied>: User unknown in relay recipient table', undefined],
+  [
+    550,
+    '5.7.1 <ops@customer.test>: Recipient address rejected: undeliverable address: host mx.customer.test[192.0.2.1] said: 554 5.7.1 Relay access denied (in reply to RCPT TO command)',
+    undefined,
+  ],
+  [550, 'Response: 550 relay not permitted', undefined],
   [452, '4.2.2 Mailbox full', undefined],
 ])('%i %s, for the recipient, is the shortage %s', async (status, body, shortage) => {
   const { server, relay } = await setUp();
@@ -93,6 +99,16 @@ test.each([
   expect(await relay.send(MAIL)).toMatchObject(
     shortage ? { shortage } : { response: { status, isAboutRecipient: true } },
   );
+});
+
+test.each([
+  [554, 'Message rejected: Email address is not verified. The following identities failed the check'],
+  [550, 'The from address does not match a verified Sender Identity.'],
+  [554, '5.2.252 SendAsDenied; notify not allowed to send as alerts'],
+])('%i %s, for the message, is ours', async (status, body) => {
+  const { server, relay } = await setUp();
+  server.script('*', { status, body, at: 'DATA' });
+  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login' });
 });
 
 test('a refused sender is ours', async () => {

@@ -18,6 +18,10 @@ const LOGIN_WANTED: readonly unknown[] = [530, 535, 538];
 // Postfix and Exim keep what they have against us until the recipient is named.
 const AGAINST_US =
   /\brelay(ing)? (access )?(is )?(denied|not (permitted|allowed))|\b(unable|not permitted) to relay|\b(sender address|client host|helo command) rejected|\bsender verify failed|\bauthentication (is )?required|^\d+[ -][45]\.1\.[78] /i;
+// SES, SendGrid and Exchange judge the sender only once they have the message.
+const SENDER_UNKNOWN = /\baddress is not verified|\bverified sender identity|\bSendAsDenied/i;
+// A customer's text: the recipient in brackets, and the answer of its own server, where the relay asks that first.
+const QUOTED = /<[^>]*>|\b(said|response): .*/gi;
 
 /** Trouble with the relay as a whole, told by codes alone. */
 export function relayFailure(error: unknown): Failure {
@@ -40,8 +44,11 @@ export function replyIn(error: unknown): Reply | undefined {
   const { command, response: body = '', responseCode: status } = errorSchema.parse(error);
   const isAboutRecipient = command === 'RCPT TO';
   if (status === undefined || status < 400 || !(isAboutRecipient || command === 'DATA')) return undefined;
-  // The recipient is often quoted in brackets, and is a customer's text.
+  const words = body.replace(QUOTED, '');
   const isOurs =
-    status === CLOSING || LOGIN_WANTED.includes(status) || AGAINST_US.test(body.replace(/<[^>]*>/g, ''));
+    status === CLOSING ||
+    LOGIN_WANTED.includes(status) ||
+    AGAINST_US.test(words) ||
+    (!isAboutRecipient && SENDER_UNKNOWN.test(words));
   return isOurs ? undefined : { status, body, isCut: false, isAboutRecipient };
 }
