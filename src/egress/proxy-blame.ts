@@ -53,7 +53,7 @@ export class ProxyBlame {
   }
 
   delivered(): void {
-    if (!this.#hasDelivered) this.#breaker.suspect();
+    if (!this.#hasDelivered) void this.#breaker.probe();
     this.#hasDelivered = true;
   }
 
@@ -66,10 +66,12 @@ export class ProxyBlame {
     }
     if (setbacks.some(isAboutReceiver)) return undefined;
     const failure = await this.#breaker.probe();
+    // From a proxy that has worked and never answered a probe, silence says nothing.
+    if (failure !== undefined && (this.#answersProbes || !this.#hasDelivered)) return failure;
     // One that was started beside a slow one may have had no time at all.
     const [unreached] = setbacks.every(({ connection }) => connection.phase === 'reaching proxy')
       ? setbacks
       : [];
-    return failure ?? (unreached && unreachable(unreached.code));
+    return unreached && unreachable(unreached.code);
   }
 }

@@ -143,3 +143,14 @@ test('a proxy that is down, or dies during a request, is ours, and is never bypa
   lab.receiver.on('/', () => void proxy.stop());
   expect(await send()).toMatchObject({ shortage: 'proxy' });
 });
+
+test("a proxy that works but drops probes is not blamed for a receiver's silence, only for being down", async () => {
+  const { proxy, send } = await setUp(800);
+  proxy.state.dropsProbes = true;
+  expect(await send()).toMatchObject(answered(200));
+  await waitFor('the first probe', () => proxy.state.probes === 1);
+  lab.receiver.on('/', () => undefined);
+  expect(await send()).toMatchObject(failed('timeout'));
+  await proxy.stop();
+  expect(await send()).toMatchObject({ shortage: 'proxy' });
+});

@@ -17,6 +17,7 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
     mode: 'works' as 'works' | 'hangs' | 'waits' | number,
     password: PROXY_PASSWORD,
     probes: 0,
+    dropsProbes: false,
   };
   const keep = (socket: Socket) => {
     sockets.add(socket.on('error', () => undefined).once('close', () => sockets.delete(socket)));
@@ -30,7 +31,7 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
       if (authority !== undefined) asked.push(authority);
       else state.probes++;
       if (state.mode === 'hangs') return;
-      if (authority === undefined) return answer(400);
+      if (authority === undefined) return state.dropsProbes ? client.end() : answer(400);
       const login = Buffer.from(`notify:${state.password}`).toString('base64');
       if (!String(data).includes(`\r\nProxy-Authorization: Basic ${login}\r\n`)) return answer(407);
       if (state.mode === 'waits') return;
