@@ -4,7 +4,7 @@ import type { Description } from './provider.js';
 
 const MASK = '[hidden]';
 // A shorter piece of a path or query is a word such as "hook", and is hidden only as part of the whole.
-const SHORTEST_PIECE = 6;
+export const SHORTEST_PIECE = 6;
 
 const JSON_ESCAPES: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 const HTML_ENTITIES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };

@@ -4,6 +4,7 @@ import { Webhook } from 'standardwebhooks';
 import { describeIssues } from '../../src/contract/issues.js';
 import { verifyWebhook } from '../../src/index.js';
 import { findCredentials } from '../../src/intake/misplaced.js';
+import { createMask } from '../../src/providers/mask.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { useWorld } from '../support/world.js';
@@ -48,6 +49,19 @@ test.each<[object, RegExp]>([
   const message = error ? describeIssues(error) : 'accepted';
   expect(message).toMatch(expected);
   expect(message).not.toContain('s3cret');
+});
+
+const maskOf = (headers: object) => createMask(schemaOf('webhook').parse({ url, headers }).describe());
+
+test.each(['a=b; sid=s3cret+/==; c=d', 'Token token="s3cret+/==", v=1', 'Key ops:s3cret+/=='])(
+  'the credential inside %j is hidden when it comes back alone',
+  (Key) => {
+    expect(maskOf({ Key })('No such key: s3cret+/==.')).toBe('No such key: [hidden].');
+  },
+);
+
+test('a value too short to be a credential does not garble a status', () => {
+  expect(maskOf({ 'X-Version': 2 })('The receiver answered HTTP 422.')).toContain('HTTP 422');
 });
 
 test('keys inside an event are found', () => {

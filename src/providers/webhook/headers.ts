@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { expecting, text } from '../../contract/fields.js';
+import { SHORTEST_PIECE } from '../mask.js';
 import { optional } from '../optional.js';
 
 export type Headers = Record<string, string>;
@@ -8,6 +9,8 @@ const FORM = 'an object of names and values, such as {"Authorization": "Bearer â
 const MOST_HEADERS = 20;
 // Common servers refuse a request whose headers come to 8 kB.
 const MOST_CHARACTERS = 6000;
+// A shorter value is one such as a version. Hiding it would garble our own words, and so give it away.
+const SHORTEST_VALUE = 4;
 
 const NAME = /^[\w!#$%&'*+.^`|~-]{1,100}$/;
 const OURS = /^(x-cronengine-.*|webhook-(id|timestamp|signature)|user-agent)$/i;
@@ -50,12 +53,16 @@ export function hasAuthorization(headers: Headers = {}): boolean {
   return Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
 }
 
-/** A receiver may repeat a value without its scheme, or the password inside Basic credentials. */
+/** A receiver may repeat a value without its scheme, one part of it as of a cookie, or a Basic password. */
 export function secretsIn(headers: Headers = {}): string[] {
-  return Object.values(headers).flatMap((value) => {
-    const [, scheme, rest] = /^(\w+) +(.+)$/.exec(value) ?? [];
-    if (rest === undefined) return [value];
+  const values = Object.values(headers).filter(({ length }) => length >= SHORTEST_VALUE);
+  return values.flatMap((value) => {
+    const [, scheme, rest = ''] = /^(\w+) +(.+)$/.exec(value) ?? [];
     const pair = scheme?.toLowerCase() === 'basic' ? Buffer.from(rest, 'base64').toString() : '';
-    return [value, rest, pair, pair.replace(/^[^:]*:/, '')];
+    const parts = (rest || value)
+      .split(/[;,] */)
+      .map((part) => part.replace(/^[\w.-]+[=:]/, '').replace(/^"|"$/g, ''))
+      .filter(({ length }) => length >= SHORTEST_PIECE);
+    return [value, rest, pair, pair.replace(/^[^:]*:/, ''), ...parts];
   });
 }
