@@ -21,6 +21,12 @@ test.each(['team/channels/s3cret', 'hooks/', 'hooks/commands/s3cret'])('the path
   expect(refusalOf('mattermost', { url: `https://chat.example.com/${path}` })).toMatch(/Incoming Webhooks/);
 });
 
+test('a URL that is too long once it is encoded is refused, as it could not be read back', () => {
+  expect(refusalOf('mattermost', { url: `https://example.com/${'é'.repeat(1000)}/hooks/s3cret` })).toMatch(
+    /longer than 4,096/,
+  );
+});
+
 test.each([
   [400, own('general'), 'gone'],
   [400, own('invalid'), 'gone'],

@@ -4,6 +4,9 @@ import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../runtime/url-pass
 
 export type Normalised = string | { problem: string };
 
+const LONGEST_URL = 4096;
+const TOO_LONG = 'is longer than 4,096 characters';
+
 /**
  * A provider's URL in its one stored form. Every refusal ends by saying what to paste: `form`.
  * A server that anyone can host may have a port, and a user and password.
@@ -26,11 +29,14 @@ export function pastedUrl(
   return z
     .string(expecting(form))
     .trim()
-    .max(4096, 'is longer than 4,096 characters')
+    .max(LONGEST_URL, TOO_LONG)
     .transform((text, context) => {
       const url = read(text);
-      if (typeof url === 'string') return url;
-      context.addIssue(`${url.problem}; paste ${form}`);
+      // Encoding lengthens it, and what is stored must be accepted again.
+      if (typeof url === 'string' && url.length <= LONGEST_URL) return url;
+      context.addIssue(
+        `${typeof url === 'string' ? `${TOO_LONG} once encoded` : url.problem}; paste ${form}`,
+      );
       return z.NEVER;
     })
     .describe(form);
