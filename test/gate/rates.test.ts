@@ -95,6 +95,24 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
   expect(await answerAll(direct, () => GONE)).toHaveLength(50);
 });
 
+test.each([
+  ['goes first from the first invalid requests', GONE],
+  ['otherwise takes its turn', DELIVERED],
+])('a channel that has worked %s', async (_, outcome) => {
+  const direct = await openGate();
+  await send(direct, 5000, 1);
+  await answerAll(direct);
+  direct.pass(2100);
+  for (let tenant = 1; tenant <= 200; tenant++) await send(direct, tenant, 1, discord, `tenant ${tenant}`);
+  await answerAll(direct, () => outcome);
+  direct.pass(1050);
+  await answerAll(direct, () => outcome);
+  const [working] = await send(direct, 5000, 1);
+  await answerAll(direct);
+  direct.pass(1050);
+  expect((await answerAll(direct)).includes(working)).toBe(outcome === GONE);
+});
+
 const topicOn = (server: string, token?: string) => (id: number) => ({
   id,
   type: 'ntfy',

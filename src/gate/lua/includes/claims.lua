@@ -48,7 +48,7 @@ return function(channel, rank, limits)
     if shareLine.leave(channel.id) and crossings < MOST_CROSSINGS then
       left[#left + 1], crossings = place, crossings + 1
     end
-    local isAhead = HAS_WORKED_LATELY[standingOf(channel)] and rates.isSlowed(blocker)
+    local isAhead = HAS_WORKED_LATELY[standingOf(channel)] and rates.hasInvalidLately(blocker)
     shareLine.join(channel.id, blocker, flow, isAhead)
     place, room, blocker = blocker, shareLine.room(channel.id, shares, limits)
   end

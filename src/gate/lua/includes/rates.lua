@@ -9,6 +9,7 @@ local logins = require('gate/logins')
 local rates = {}
 
 local REST_MS = 1000
+local LATELY_MS = 3000
 -- Parts of a provider's limit on invalid requests: where slowing down begins, and how many more it then lets through.
 local SLOW_FROM, ALLOWED_SLOWLY = 0.1, 0.6
 
@@ -68,10 +69,14 @@ local function recordInvalid(channelType, deliveryId, invalid)
   return restInTurn(keys.gate('invalid-rest', channelType), gapMs)
 end
 
--- Whether invalid requests are being held back.
-function rates.isSlowed(share)
+-- Whether invalid requests are being held back, or may soon be: by then, those in the line have their places.
+function rates.hasInvalidLately(share)
   local channelType = string.match(share, '^rate:([^:]*)')
-  return channelType ~= nil and clock.timeLeft(keys.gate('invalid-rest', channelType)) > 0
+  if not channelType then
+    return false
+  end
+  return clock.timeLeft(keys.gate('invalid-rest', channelType)) > 0
+    or rates.countInvalid(channelType, { withinMs = LATELY_MS }) > 0
 end
 
 -- Gives a function that counts the request against a share, and says how long its slot rests there. `invalidFor` is
