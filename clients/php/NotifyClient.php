@@ -20,14 +20,21 @@ final class NotifyClient
     private const MOST_ERROR_BYTES = 4 * 8193;
     private const JSON = JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE;
 
-    /** A connection of your own may have any prefix, serializer or compression. None of them is used. */
-    public function __construct(
-        private readonly \Redis|\RedisCluster $redis,
-        private readonly string $prefix = '{cronengine}',
-    ) {
+    private \Redis|\RedisCluster|null $redis;
+    private ?\Closure $reconnect = null;
+
+    /**
+     * A connection of your own may have any prefix, serializer or compression. None of them is used.
+     * Once it has broken or timed out, it needs replacing, and this client too.
+     */
+    public function __construct(\Redis|\RedisCluster $redis, private readonly string $prefix = '{cronengine}')
+    {
+        $this->redis = $redis;
     }
 
     /**
+     * Gives a client that connects again when it must.
+     *
      * @param string $url redis:// or rediss://, as the service's REDIS_URL
      *
      * @throws \RedisException if Redis cannot be reached, or refuses the login
@@ -38,6 +45,19 @@ final class NotifyClient
         string $prefix = '{cronengine}',
         float $timeoutSeconds = 5.0,
     ): self {
+        $client = new self(self::open($url, $timeoutSeconds), $prefix);
+        // Or a dump of the client would show the password.
+        $hidden = new \SensitiveParameterValue($url);
+        $client->reconnect = static fn (): \Redis => self::open($hidden->getValue(), $timeoutSeconds);
+
+        return $client;
+    }
+
+    private static function open(
+        #[\SensitiveParameter]
+        string $url,
+        float $timeoutSeconds,
+    ): \Redis {
         $parts = parse_url(trim($url));
         $scheme = strtolower($parts['scheme'] ?? '');
         if (!isset($parts['host']) || !in_array($scheme, ['redis', 'rediss'], true) || !preg_match('~^/?\d*$~', $parts['path'] ?? '')) {
@@ -56,11 +76,11 @@ final class NotifyClient
             throw new \RedisException($error->getMessage());
         }
 
-        return $isReady ? new self($redis, $prefix) : throw new \RedisException($redis->getLastError() ?? 'Redis refused the login.');
+        return $isReady ? $redis : throw new \RedisException($redis->getLastError() ?? 'Redis refused the login.');
     }
 
     /**
-     * Sends one message or a list of any length, in order. After an exception, sending them all again is safe.
+     * Sends one message or a list of any length, in order. After an error of Redis, sending them all again is safe.
      *
      * @return list<string> the ids of the stream's entries
      *
@@ -127,16 +147,23 @@ final class NotifyClient
         #[\SensitiveParameter]
         string $entry,
     ): string {
+        $redis = $this->redis ??= $this->reconnect?->__invoke()
+            ?? throw new \RedisException('The connection has failed. Give a new one to a new NotifyClient.');
         $key = "{$this->prefix}:messages";
-        $node = $this->redis instanceof \RedisCluster ? [$key] : [];
+        $node = $redis instanceof \RedisCluster ? [$key] : [];
+        $redis->clearLastError();
         try {
-            $id = $this->redis->rawCommand(...[...$node, 'XADD', $key, '*', 'data', $entry]);
+            $id = $redis->rawCommand(...[...$node, 'XADD', $key, '*', 'data', $entry]);
         } catch (\RedisException|\RedisClusterException $error) {
+            // Unless Redis has answered, a reply may be still to come, and would be taken for the next entry's.
+            if ($redis->getLastError() !== $error->getMessage()) {
+                $this->redis = null;
+            }
             // Its trace holds the entry, and so any channel's credentials.
             throw new ($error::class)($error->getMessage());
         }
 
         // For some errors, phpredis only answers false.
-        return is_string($id) ? $id : throw new \RedisException($this->redis->getLastError() ?? 'Redis did not take the entry.');
+        return is_string($id) ? $id : throw new \RedisException($redis->getLastError() ?? 'Redis did not take the entry.');
     }
 }

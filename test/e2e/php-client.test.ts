@@ -115,6 +115,38 @@ test('what cannot be sent throws with its cause, adds nothing, and shows no cred
   expect(await failure(send())).toMatch(/^RedisException: OOM/);
 });
 
+test('after a timeout, it never takes the late reply for that of the next entry', async () => {
+  const world = await createWorld();
+  const { port, client } = world.redis;
+  const url = await addScheduler(world);
+  await client.call('ACL', 'SETUSER', 'scheduler', '+select');
+  const { stdout } = await php(
+    `[$operator, $own] = [new Redis(), new Redis()];
+     $operator->connect('127.0.0.1', ${port}); $own->connect('127.0.0.1', ${port}, 5, null, 0, 1);
+     function attempt($notify) {
+       try { $notify->send(['job' => 1]); echo "sent\\n"; } catch (RedisException $error) { echo $error->getMessage(), "\\n"; }
+     }
+     foreach ([NotifyClient::connect("$url/3", timeoutSeconds: 1), new NotifyClient($own)] as $notify) {
+       $operator->rawCommand('CLIENT', 'PAUSE', '30000', 'WRITE'); attempt($notify); $operator->rawCommand('CLIENT', 'UNPAUSE');
+       $operator->config('SET', 'maxmemory', '1'); attempt($notify);
+       $operator->config('SET', 'maxmemory', '0'); attempt($notify);
+     }
+     $operator->select(3); echo $operator->xLen('{cronengine}:messages') > 0 ? 'in 3' : 'elsewhere';`,
+    url,
+  );
+  expect(stdout.split('\n')).toEqual(
+    [
+      'error on read|read error',
+      '^OOM',
+      '^sent',
+      'error on read|read error',
+      'new NotifyClient',
+      'new NotifyClient',
+      '^in 3',
+    ].map((answer) => expect.stringMatching(answer)),
+  );
+});
+
 test('it adds through a Cluster client too', async () => {
   const redis = await startRedis([
     '--cluster-enabled',
