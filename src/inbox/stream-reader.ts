@@ -21,14 +21,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   const { signal } = stopping;
   const rest = (milliseconds: number): Promise<unknown> =>
     sleep(milliseconds, undefined, { signal }).catch(() => undefined);
-  let streamBytes = 0;
-  const readBatch = createBatchReader(
-    parts,
-    createAccept(
-      parts,
-      createStreamHeadroomCheck(parts, () => streamBytes),
-    ),
-  );
+  const readBatch = createBatchReader(parts, createAccept(parts, createStreamHeadroomCheck(parts)));
   let done: string[] = [];
   let listener: Store | undefined;
   let listening: Promise<unknown> | undefined;
@@ -51,7 +44,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
 
   async function step(): Promise<unknown> {
     const turn = await takeTurn(store, reader, done);
-    [done, streamBytes] = [[], turn.streamBytes];
+    done = [];
     if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
     if (turn.count === 0) return listen();
     const entries = (await fetchBatch(store, turn)).map(([origin, content]) =>

@@ -8,6 +8,7 @@ import { LEASE_MS } from './parts.js';
 
 // Indentation and escapes do not count toward a call's limit.
 const LARGEST_ENTRY_BYTES = 8 * MOST_BYTES_PER_CALL;
+const MOST_NODES_MEASURED = 50_000;
 const TOO_LARGE = 'The entry is larger than 1 MiB. Send fewer or smaller messages at a time.';
 const WRONG_FIELDS = 'The entry must have one field, named data. Send XADD <key> * data <JSON>.';
 
@@ -18,8 +19,6 @@ const turnSchema = z.object({
   count: z.number().optional(),
   /** The id of the first, if that is too large to fetch. */
   tooLarge: z.string().optional(),
-  /** About the size of the whole stream. */
-  streamBytes: z.number().default(0),
 });
 
 type Turn = z.infer<typeof turnSchema>;
@@ -49,6 +48,11 @@ export async function fetchBatch(store: Store, { count = 0, tooLarge }: Turn): P
   if (tooLarge !== undefined) return [[originOf(tooLarge), { refusal: TOO_LARGE }]];
   const entries = await store.redis.xrangeBuffer(streamKey(store), '-', '+', 'COUNT', count);
   return entries.map(([id, fields]) => [originOf(id.toString()), contentOf(fields)]);
+}
+
+/** Past `MOST_NODES_MEASURED` of Redis's own blocks of entries, it is an estimate. */
+export async function measureStream(store: Store): Promise<number> {
+  return (await store.redis.memory('USAGE', streamKey(store), 'SAMPLES', MOST_NODES_MEASURED)) ?? 0;
 }
 
 /** Returns when an entry is added, or after a time. The store must be one that nothing else uses. */

@@ -2,6 +2,7 @@ import type { Keyring } from '../channels/keyring.js';
 import { putChannels, type DatedDefinition } from '../channels/writes.js';
 import type { BatchResult } from '../runtime/batch.js';
 import { RecurringError } from '../runtime/errors.js';
+import { nameIn } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
 import type { HeadroomCheck } from './headroom.js';
@@ -39,6 +40,15 @@ function* partsOf(messages: readonly ReadMessage[]): Generator<{ part: ReadMessa
   }
 }
 
+function markSuccessesBeforeFailures(messages: readonly ReadMessage[]): void {
+  const failing = new Set<string>();
+  for (const { plan } of messages.toReversed()) {
+    if (plan.run?.isSuccess === false) failing.add(nameIn(plan.tenant, plan.jobId));
+    else if (plan.run && failing.size > 0 && failing.has(nameIn(plan.tenant, plan.jobId)))
+      plan.run.isBeforeFailure = true;
+  }
+}
+
 function keepFault(error: unknown): RecurringError {
   if (error instanceof RecurringError) return error;
   throw error;
@@ -53,6 +63,7 @@ export function createAccept(
   checkHeadroom: HeadroomCheck,
 ): Accept {
   return async (messages) => {
+    markSuccessesBeforeFailures(messages);
     const results: BatchResult[] = [];
     let fault: RecurringError | undefined;
     for (const { part, bytes } of partsOf(messages)) {

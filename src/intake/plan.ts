@@ -21,6 +21,8 @@ interface Candidate {
 interface RunFacts {
   id: string;
   isSuccess: boolean;
+  /** A failure of the same job follows this success in its batch. */
+  isBeforeFailure?: true;
   firedAt: string;
   /** Kept with the incident, so set only for a failure. */
   jobName: string | undefined;

@@ -109,6 +109,19 @@ test('a reader that dies after each of its steps in turn loses nothing, and repe
   expect(steps).toBeGreaterThanOrEqual(6);
 });
 
+test('a tick that is sent again does not end the incident of a slow run with the success of the next', async () => {
+  const world = await createWorld();
+  const notify = [{ channel: world.webhook('a') }];
+  await world.startWorker();
+  for (let time = 0; time < 2; time++) {
+    await world.stream([report(2, true, notify), report(1, false, notify), report(2, true, notify, 8)]);
+    await world.drained();
+  }
+  expect(await heardBy(world.notifier, 'a')).toEqual(['1 job.failed']);
+  expect((await world.notifier.incidents.list()).items).toHaveLength(1);
+  expect(await world.redis.client.exists('{cronengine}:runs:8')).toBe(0);
+});
+
 test("a killed reader's lease runs out, and one without the key hands it over", async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook('stored'));
@@ -183,6 +196,8 @@ test('a Redis that the stream has filled to the brim is drained, and the failure
       const message = report(1, index > 0, notify, first + index);
       return { ...message, run: { ...message.run, ignored: 'x'.repeat(4000) } };
     });
+  // The head of a stream says nothing of its size.
+  for (let run = 0; run < 600; run++) await world.stream(report(run, true, notify, 999_999));
   await expect(
     (async () => {
       for (; ; entries++) await world.stream(entryOf(50 * entries));

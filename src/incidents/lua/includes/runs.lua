@@ -1,5 +1,6 @@
 -- Counts each run once, and remembers what was decided for it. A success with no open incident is not remembered:
--- should it come again after a failure, it is known as late.
+-- should it come again after a failure, it is known as late. One that `isBeforeFailure` in its own batch is, since
+-- it may have been fired after that failure, and the batch may be read again.
 
 local alerts = require('incidents/alerts')
 local clock = require('runtime/clock')
@@ -50,7 +51,7 @@ function runs.decide(jobId, run, intake)
   if position then
     return decode(redis.call('LINDEX', key, position + 1))
   end
-  if run.isSuccess and redis.call('EXISTS', keys.incident(jobId)) == 0 then
+  if run.isSuccess and not run.isBeforeFailure and redis.call('EXISTS', keys.incident(jobId)) == 0 then
     return {}
   end
   local told = (run.isSuccess and countSuccess or countFailure)(jobId, run, intake)
