@@ -16,5 +16,7 @@ export {
   type NotifierOptions,
   type ScopedNotifier,
 } from './notifier/notifier.js';
+export type { Overview } from './notifier/overview.js';
+export type { Queue } from './notifier/queues.js';
 export { NotifyError, type Reason } from './runtime/errors.js';
 export type { Tenant } from './tenancy/tenants.js';

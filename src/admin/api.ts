@@ -17,14 +17,14 @@ function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
 
 export function serveApi(app: FastifyInstance, parts: ApiParts, complain: Complain): void {
   for (const route of Object.values(routes)) {
-    app.route<{ Params: { tenant?: string; id?: string; job?: string } }>({
+    app.route<{ Params: { tenant?: string; id?: string; job?: string; name?: string } }>({
       method: route.method,
       url: route.path,
       async handler(request, reply) {
         if (route.query === undefined) refuseQuery(request.query, route.body !== undefined);
         const call = {
           tenant: request.params.tenant ?? '',
-          id: request.params.id ?? request.params.job ?? '',
+          id: request.params.id ?? request.params.job ?? request.params.name ?? '',
           query: readQuery(request.query),
           body: bodyFor(route, request.body),
         };

@@ -13,6 +13,8 @@ import { receiptSchema } from '../intake/receipt.js';
 import { noticePageSchema } from '../notices/notices.js';
 import { storedChannelSchema } from '../notifier/channels.js';
 import { replayedSchema, replaySummarySchema } from '../notifier/deliveries.js';
+import { overviewSchema } from '../notifier/overview.js';
+import { queueSchema } from '../notifier/queues.js';
 import { replayFilterSchema, tenantFieldsSchema } from '../notifier/requests.js';
 import { tenantSchema } from '../tenancy/tenants.js';
 import { problemSchema } from './problem.js';
@@ -31,6 +33,9 @@ const shapes = {
   NoticePage: noticePageSchema,
   Tenant: tenantSchema,
   TenantFields: tenantFieldsSchema,
+  Queue: queueSchema,
+  Queues: z.object({ items: z.array(queueSchema) }),
+  Overview: overviewSchema,
   WebhookBody: webhookBodySchema,
   Problem: problemSchema,
 };

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { toJsonSchema } from '../intake/json-schemas.js';
+import { queueNameSchema } from '../notifier/queues.js';
 import { componentSchemas, linkTo, type SchemaName } from './components.js';
 import { PROBLEM_TYPE } from './problem.js';
 import type { Route } from './route.js';
@@ -15,6 +16,7 @@ const TEXT_PARAMETER = {
 };
 
 const JOB_PARAMETER = { name: 'job', in: 'path', required: true, schema: { type: 'integer' } };
+const QUEUE_PARAMETER = { name: 'name', in: 'path', required: true, schema: toJsonSchema(queueNameSchema) };
 
 export const successStatus = ({ status, answer }: Route): number => status ?? (answer ? 200 : 204);
 
@@ -41,6 +43,7 @@ function describeRoute(operationId: string, route: Route): object {
         .filter((name) => path.includes(`:${name}`))
         .map((name) => ({ name, ...TEXT_PARAMETER })),
       ...(path.includes(':job') ? [JOB_PARAMETER] : []),
+      ...(path.includes(':name') ? [QUEUE_PARAMETER] : []),
       ...filters.map(([name, schema]) => ({ name, in: 'query', schema })),
     ],
     ...(body && { requestBody: { required: true, content: contentOf(body.schema) } }),

@@ -41,6 +41,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_request: 400,
   not_found: 404,
   still_pending: 409,
+  not_pending: 409,
+  in_flight: 409,
   blocked_destination: 422,
   rate_limited: 429,
   unavailable: 503,

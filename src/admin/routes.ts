@@ -61,6 +61,37 @@ const tenantRoutes: Readonly<Record<string, Route>> = {
   },
 };
 
+const fleetRoutes: Readonly<Record<string, Route>> = {
+  getOverview: {
+    method: 'GET',
+    path: '/v1/overview',
+    summary: 'Show what waits and why, and what has gone out lately',
+    answer: 'Overview',
+    handle: ({ notifier }) => notifier.overview(),
+  },
+  listQueues: {
+    method: 'GET',
+    path: '/v1/queues',
+    summary: 'Show both queues',
+    answer: 'Queues',
+    handle: async ({ notifier }) => ({ items: await notifier.queues.list() }),
+  },
+  pauseQueue: {
+    method: 'POST',
+    path: '/v1/queues/:name/pause',
+    summary: 'Stop work on a queue; pausing inbox also stops reading the stream',
+    answer: 'Queue',
+    handle: ({ notifier, id }) => notifier.queues.pause(id),
+  },
+  resumeQueue: {
+    method: 'POST',
+    path: '/v1/queues/:name/resume',
+    summary: 'Let work on a paused queue go on',
+    answer: 'Queue',
+    handle: ({ notifier, id }) => notifier.queues.resume(id),
+  },
+};
+
 const bothScopes = Object.entries(scopedRoutes).flatMap(([name, route]): [string, Route][] => [
   [name, { ...route, path: `/v1${route.path}` }],
   [
@@ -75,4 +106,8 @@ const bothScopes = Object.entries(scopedRoutes).flatMap(([name, route]): [string
 ]);
 
 /** By operation id. */
-export const routes: Readonly<Record<string, Route>> = { ...Object.fromEntries(bothScopes), ...tenantRoutes };
+export const routes: Readonly<Record<string, Route>> = {
+  ...Object.fromEntries(bothScopes),
+  ...tenantRoutes,
+  ...fleetRoutes,
+};

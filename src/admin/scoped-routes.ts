@@ -132,6 +132,22 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     problems: [404, 409, 429],
     handle: ({ notifier, id }) => notifier.deliveries.replay(id),
   },
+  cancelDelivery: {
+    method: 'POST',
+    path: '/deliveries/:id/cancel',
+    summary: 'Fail a pending delivery as cancelled; it can be replayed',
+    answer: 'Delivery',
+    problems: [404, 409],
+    handle: ({ notifier, id }) => notifier.deliveries.cancel(id),
+  },
+  sendDelivery: {
+    method: 'POST',
+    path: '/deliveries/:id/send',
+    summary: "Skip the rest of a pending delivery's backoff; pace, order and Retry-After still hold",
+    answer: 'Delivery',
+    problems: [404, 409],
+    handle: ({ notifier, id }) => notifier.deliveries.send(id),
+  },
   replayDeliveries: {
     method: 'POST',
     path: '/deliveries/replay',

@@ -10,6 +10,8 @@ import { enqueue } from './commands/enqueue.js';
 import { incidents } from './commands/incidents.js';
 import { keys } from './commands/keys.js';
 import { notices } from './commands/notices.js';
+import { overview } from './commands/overview.js';
+import { queues } from './commands/queues.js';
 import { tenants } from './commands/tenants.js';
 import { worker } from './commands/worker.js';
 import { defineCommand, single } from './define.js';
@@ -51,6 +53,8 @@ function createProgram(): Command {
     incidents,
     notices,
     tenants,
+    queues,
+    overview,
     keys,
     doctor,
   ]) {

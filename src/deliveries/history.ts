@@ -6,6 +6,7 @@ import { tenantField } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, jsonText, luaList } from '../runtime/script.js';
 import { acceptedAt, attemptSchema, deliveryStates, DELIVERY_ID } from './job.js';
+import { waitingSchema } from './waiting.js';
 
 export const deliverySchema = z.object({
   id: z.string(),
@@ -16,6 +17,7 @@ export const deliverySchema = z.object({
   reason: reasonSchema
     .nullable()
     .describe('Why it failed or, while it is pending, why its last attempt did.'),
+  waiting: waitingSchema.nullable().describe('Null unless it is pending and not in flight.'),
   accepted_at: z.string(),
   finished_at: z.string().nullable(),
   superseded: z
@@ -28,6 +30,9 @@ export const deliverySchema = z.object({
 });
 
 export type Delivery = z.infer<typeof deliverySchema>;
+
+/** What the history alone tells of a delivery. */
+export type RecordedDelivery = Omit<Delivery, 'waiting'>;
 
 const IDS_PER_CALL = 200;
 const NEVER = '1970-01-01T00:00:00Z';
@@ -62,7 +67,7 @@ const storedSchema = z
       attempts.filter((attempt) => attempt !== undefined),
     ),
   })
-  .transform(({ id, data, state, reason, finishedAt, superseded, digest, attempts }): Delivery => ({
+  .transform(({ id, data, state, reason, finishedAt, superseded, digest, attempts }): RecordedDelivery => ({
     id,
     ...tenantField(data.tenant),
     event_id: data.event.id,
@@ -79,14 +84,14 @@ const storedSchema = z
     event: data.event,
   }));
 
-const readScript = defineScript<{ ids: string[] }, { deliveries: Delivery[]; count: number }>(
+const readScript = defineScript<{ ids: string[] }, { deliveries: RecordedDelivery[]; count: number }>(
   'deliveries/read',
   z.object({ deliveries: luaList(storedSchema), count: z.number() }),
 );
 
 /** Those of the ids that still exist, in the same order. */
-export async function readDeliveries(store: Store, ids: readonly string[]): Promise<Delivery[]> {
-  const [wanted, found] = [ids.filter((id) => DELIVERY_ID.test(id)), new Array<Delivery>()];
+export async function readDeliveries(store: Store, ids: readonly string[]): Promise<RecordedDelivery[]> {
+  const [wanted, found] = [ids.filter((id) => DELIVERY_ID.test(id)), new Array<RecordedDelivery>()];
   while (wanted.length > 0) {
     const { deliveries, count } = await readScript(store, { ids: wanted.slice(0, IDS_PER_CALL) });
     found.push(...deliveries);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { nameIn, type Scope } from '../runtime/names.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
-import { readDeliveries, type Delivery } from './history.js';
+import { readDeliveries, type RecordedDelivery } from './history.js';
 import { idAt, type DeliveryState } from './job.js';
 
 interface HistoryFilter {
@@ -44,7 +44,7 @@ export async function* findDeliveries(
   store: Store,
   filter: HistoryFilter,
   { cursor, isOldestFirst = false, batchSize }: Walk,
-): AsyncGenerator<Delivery[]> {
+): AsyncGenerator<RecordedDelivery[]> {
   const { tenant, state, since, until } = filter;
   const [channel, event, job] = [filter.channel, filter.event, filter.job].map((id) =>
     id === undefined ? id : nameIn(tenant, id),

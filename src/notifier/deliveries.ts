@@ -1,11 +1,19 @@
 import { z } from 'zod';
 import { isIncidentType } from '../contract/event.js';
-import { deliverySchema, readDeliveries, type Delivery } from '../deliveries/history.js';
-import { acceptedAt, placementOf } from '../deliveries/job.js';
+import {
+  deliverySchema,
+  readDeliveries,
+  type Delivery,
+  type RecordedDelivery,
+} from '../deliveries/history.js';
+import { acceptedAt, placementOf, type Placement } from '../deliveries/job.js';
 import { findDeliveries } from '../deliveries/search.js';
+import { slotLimitsOf } from '../gate/gate.js';
 import { MOST_SENT_SINGLY } from '../gate/gather.js';
 import { replayScript } from '../gate/replay.js';
-import { NotifyError } from '../runtime/errors.js';
+import { cancelScript, hastenScript, type SteeringResult } from '../gate/steering.js';
+import { withWaits } from '../gate/waits.js';
+import { NotifyError, type Reason } from '../runtime/errors.js';
 import type { Scope } from '../runtime/names.js';
 import type { Context } from './context.js';
 import {
@@ -21,6 +29,7 @@ import { countTest } from './test-send.js';
 const BATCH_SIZE = 100;
 const SUPERSEDED =
   'A later failure or recovery of this job has overtaken this one, so it may mislead its reader.';
+const CANCELLED: Reason = { code: 'cancelled', message: 'It was cancelled while it waited.' };
 
 export const replayedSchema = deliverySchema.extend({ warning: z.string().nullable() });
 export type ReplayedDelivery = z.infer<typeof replayedSchema>;
@@ -40,14 +49,24 @@ export interface DeliveryOperations {
   replay(id: string): Promise<ReplayedDelivery>;
   /** Replays the failed deliveries that match, oldest first, apart from test sends and superseded ones. */
   replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
+  /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during an attempt. */
+  cancel(id: string): Promise<Delivery>;
+  /** Skips the rest of a pending delivery's backoff; its `waiting` says what still holds it. Throws `not_pending`. */
+  send(id: string): Promise<Delivery>;
+}
+
+function placed({ id, tenant, channel_id, event }: RecordedDelivery): Placement & { id: string } {
+  return { id, ...placementOf({ tenant, channel: channel_id ?? '', event }) };
 }
 
 export function createDeliveryOperations(
-  { store, use, replicated }: Context,
+  { store, settings, use, replicated }: Context,
   scope: Scope,
 ): DeliveryOperations {
+  const limits = slotLimitsOf(settings);
+
   async function read(id: string): Promise<Delivery> {
-    const [delivery] = await readDeliveries(store, [id]);
+    const [delivery] = await withWaits(store, await readDeliveries(store, [id]));
     if (delivery !== undefined && (scope === undefined || delivery.tenant === scope)) return delivery;
     throw new NotifyError(
       'not_found',
@@ -55,15 +74,26 @@ export function createDeliveryOperations(
     );
   }
 
-  function replayAll(deliveries: Delivery[], skipsSuperseded: boolean, isDryRun: boolean): Promise<string[]> {
-    const placed = deliveries.map(({ id, tenant, channel_id, event, superseded }) => ({
-      id,
-      isSuperseded: superseded,
-      ...placementOf({ tenant, channel: channel_id ?? '', event }),
-    }));
+  function steer(id: string, change: (delivery: Delivery) => Promise<SteeringResult>): Promise<Delivery> {
+    return use(async () => {
+      const delivery = await read(id);
+      const result = await replicated(() => change(delivery));
+      if (result === 'finished')
+        throw new NotifyError('not_pending', 'The delivery has already been delivered, or has failed.');
+      if (result === 'inFlight')
+        throw new NotifyError('in_flight', 'The delivery is being sent now. Try again once that has ended.');
+      return read(id);
+    });
+  }
+
+  function replayAll(
+    deliveries: RecordedDelivery[],
+    skipsSuperseded: boolean,
+    isDryRun: boolean,
+  ): Promise<string[]> {
     const replay = (): Promise<string[]> =>
       replayScript(store, {
-        deliveries: placed,
+        deliveries: deliveries.map((each) => ({ ...placed(each), isSuperseded: each.superseded })),
         skipsSuperseded,
         isDryRun,
         mostSentSingly: MOST_SENT_SINGLY,
@@ -72,7 +102,13 @@ export function createDeliveryOperations(
   }
 
   /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
-  async function isSuperseded({ id, tenant, channel_id, event, superseded }: Delivery): Promise<boolean> {
+  async function isSuperseded({
+    id,
+    tenant,
+    channel_id,
+    event,
+    superseded,
+  }: RecordedDelivery): Promise<boolean> {
     if (superseded || !isIncidentType(event.type)) return superseded;
     const later = {
       tenant,
@@ -91,7 +127,7 @@ export function createDeliveryOperations(
     async list(query = {}) {
       const { cursor, limit, ...filter } = parseRequest(deliveryQuerySchema, query);
       return use(async () => {
-        const found: Delivery[] = [];
+        const found: RecordedDelivery[] = [];
         for await (const batch of findDeliveries(
           store,
           { ...filter, tenant: scope },
@@ -99,12 +135,15 @@ export function createDeliveryOperations(
         )) {
           if (found.push(...batch) > limit) break;
         }
-        const items = found.slice(0, limit);
+        const items = await withWaits(store, found.slice(0, limit));
         return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
       });
     },
 
     get: (id) => use(() => read(id)),
+    cancel: (id) =>
+      steer(id, (delivery) => cancelScript(store, { limits, delivery: placed(delivery), reason: CANCELLED })),
+    send: (id) => steer(id, (delivery) => hastenScript(store, { limits, delivery: placed(delivery) })),
 
     replay: (id) =>
       use(async () => {

@@ -80,20 +80,15 @@ async function checkKeys({ store, keyring }: Context): Promise<Finding> {
   );
 }
 
-async function checkBacklog(
-  { queues }: Context,
-  status: FleetStatus,
-  name: 'inbox' | 'deliveries',
-): Promise<Finding> {
-  const { backlog, oldestWaitingMs } = status[name];
+function checkBacklog(status: FleetStatus, name: 'inbox' | 'deliveries'): Finding {
+  const { backlog, oldestWaitingMs, isPaused } = status[name];
   const waiting = `Jobs to do in ${name === 'inbox' ? 'the stream and the inbox' : name}: ${backlog}.`;
-  if (await queues[name].isPaused()) {
+  if (isPaused)
     return finding(
       'backlog',
       `${waiting} The queue is paused.`,
-      'Call resume() on it from the BullMQ client that paused it.',
+      `Run \`cronengine-notify queues resume ${name}\`.`,
     );
-  }
   return finding(
     'backlog',
     backlog === 0
@@ -145,8 +140,8 @@ async function checkDeployment(context: Context, findings: Finding[]): Promise<v
           'Start `cronengine-notify worker`, with the same REDIS_URL and NOTIFY_PREFIX.',
         ),
     ...(await readShortages(context.store)).map(({ problem, fix }) => finding('shortage', problem, fix)),
-    await checkBacklog(context, status, 'inbox'),
-    await checkBacklog(context, status, 'deliveries'),
+    checkBacklog(status, 'inbox'),
+    checkBacklog(status, 'deliveries'),
     await checkRefusals(context, status),
     ...checkFullChannels(status),
   );

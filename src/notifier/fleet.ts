@@ -14,18 +14,22 @@ export interface Fleet {
 interface QueueStatus {
   /** Jobs that are being worked on or could be now. Parked ones and future retries are left out. */
   backlog: number;
+  active: number;
   /** How long the first in line has waited for a worker. */
   oldestWaitingMs: number;
   failed: number;
+  isPaused: boolean;
 }
 
-const readySchema = z.object({ due: z.number(), oldestWaitingMs: z.number() });
+const readySchema = z.object({ due: z.number(), oldestWaitingMs: z.number(), isPaused: z.boolean() });
 
 const statusSchema = z.object({
   workers: z.number(),
   inbox: readySchema,
   deliveries: readySchema,
   pendingDeliveries: z.number(),
+  oldestPending: z.object({ id: z.string(), since: z.number(), ageMs: z.number() }).optional(),
+  openIncidents: z.number(),
   /** Those that have lately had an event refused as `backlog_full`. */
   fullChannels: z.object({ count: z.number(), someIds: luaList(z.string()) }),
   invalidRequests: z.record(z.string(), z.number()),
@@ -45,9 +49,9 @@ type Counts = Record<string, number | undefined>;
 const countsOf = (queue: Queue<unknown>): Promise<Counts> =>
   queue.getJobCounts('wait', 'active', 'prioritized', 'failed');
 
-function queueStatus({ due, oldestWaitingMs }: Status['inbox'], counts: Counts): QueueStatus {
+function queueStatus({ due, oldestWaitingMs, isPaused }: Status['inbox'], counts: Counts): QueueStatus {
   const { wait = 0, active = 0, prioritized = 0, failed = 0 } = counts;
-  return { backlog: wait + active + prioritized + due, oldestWaitingMs, failed };
+  return { backlog: wait + active + prioritized + due, active, oldestWaitingMs, failed, isPaused };
 }
 
 /** The state of the whole deployment, the same from any process. */

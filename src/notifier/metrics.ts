@@ -3,6 +3,7 @@ import { within } from '../runtime/deadline.js';
 import type { ReasonCode } from '../runtime/errors.js';
 import { PROBE_WAIT_MS } from '../runtime/probes.js';
 import { readRedisInfo } from '../runtime/redis-info.js';
+import { readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from './fleet.js';
 
 export const METRIC_PREFIX = 'cronengine_notify_';
@@ -29,6 +30,7 @@ interface SharedMetrics {
 
 async function readFleetGauges(fleet: Fleet): Promise<Registry> {
   const [status, info] = await Promise.all([readFleetStatus(fleet), readRedisInfo(fleet.store)]);
+  const waits = Object.entries((await readBacklog(fleet.store, status)).waiting);
   const registry = new Registry();
   function gauge(name: string, help: string, values: number | Record<string, number>, label = 'queue'): void {
     const labelNames = typeof values === 'number' ? [] : [label];
@@ -45,6 +47,22 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     inbox: inbox.oldestWaitingMs / 1000,
     deliveries: deliveries.oldestWaitingMs / 1000,
   });
+  gauge('queue_paused', 'Whether the queue is paused.', {
+    inbox: Number(inbox.isPaused),
+    deliveries: Number(deliveries.isPaused),
+  });
+  gauge(
+    'waiting_deliveries',
+    'Pending deliveries that are not in flight, by why they wait.',
+    Object.fromEntries(waits.map(([reason, { count }]) => [reason, count])),
+    'reason',
+  );
+  gauge(
+    'longest_wait_seconds',
+    'The age of the oldest delivery that waits for this reason.',
+    Object.fromEntries(waits.map(([reason, { longest_seconds }]) => [reason, longest_seconds])),
+    'reason',
+  );
   gauge('pending_deliveries', 'Unfinished deliveries, parked ones included.', status.pendingDeliveries);
   gauge('workers', 'Live workers.', status.workers);
   gauge('channels', 'Stored channels.', status.channels, 'status');

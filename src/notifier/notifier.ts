@@ -9,6 +9,8 @@ import { openContext, type Context } from './context.js';
 import { createDeliveryOperations, type DeliveryOperations } from './deliveries.js';
 import { createIncidentOperations, type IncidentOperations } from './incidents.js';
 import { createNoticeOperations, type NoticeOperations } from './notices.js';
+import { readOverview, type Overview } from './overview.js';
+import { createQueueOperations, type QueueOperations } from './queues.js';
 import { createTenantOperations, parseTenant, type TenantId, type TenantOperations } from './tenants.js';
 
 /** What can be done for one tenant, which reaches nothing of any other. Every failure is a `NotifyError`. */
@@ -26,6 +28,9 @@ export interface Notifier extends ScopedNotifier {
   /** Throws `invalid_request` for an id that no tenant can have. It costs nothing, and needs no closing. */
   tenant(id: TenantId): ScopedNotifier;
   readonly tenants: TenantOperations;
+  readonly queues: QueueOperations;
+  /** What waits and why, and what has gone out lately, across all tenants. */
+  overview(): Promise<Overview>;
   /** Lets calls under way finish, then disconnects. */
   close(): Promise<void>;
 }
@@ -66,6 +71,8 @@ export function notifierOn(context: Context): Notifier {
     ...scopedTo(undefined),
     tenant: (id) => scopedTo(parseTenant(id)),
     tenants: createTenantOperations(context),
+    queues: createQueueOperations(context),
+    overview: () => use(() => readOverview(context)),
     close,
   };
 }

@@ -49,8 +49,10 @@ function testEvent(): WebhookEvent {
 
 export async function sendTest(context: Context, tenant: Scope, channelId: string): Promise<Delivery> {
   const { store, settings } = context;
-  if ((await readFleetStatus(context)).workers === 0) {
-    throw new NotifyError('unavailable', 'No worker is running, so the test cannot be sent.');
+  const { workers, deliveries } = await readFleetStatus(context);
+  if (workers === 0 || deliveries.isPaused) {
+    const cause = workers === 0 ? 'No worker is running' : 'The deliveries queue is paused';
+    throw new NotifyError('unavailable', `${cause}, so the test cannot be sent.`);
   }
   await countTest(store, tenant, channelId);
   const [event, channel] = [testEvent(), { id: channelId }];
@@ -62,7 +64,7 @@ export async function sendTest(context: Context, tenant: Scope, channelId: strin
   while (performance.now() < deadline) {
     const [delivery] = await readDeliveries(store, ids);
     if (delivery === undefined) throw new NotifyError('not_found', 'The test send has been removed.');
-    if (delivery.state !== 'pending') return delivery;
+    if (delivery.state !== 'pending') return { ...delivery, waiting: null };
     await sleep(POLL_MS);
   }
   throw new NotifyError(

@@ -18,6 +18,7 @@ export const reasonSchema = z.object({
     'backlog_full',
     'tenant_suspended',
     'smtp_error',
+    'cancelled',
   ]),
   message: z.string(),
 });
@@ -33,6 +34,8 @@ export type ErrorCode =
   | 'invalid_signature'
   | 'not_found'
   | 'still_pending'
+  | 'not_pending'
+  | 'in_flight'
   | 'rate_limited'
   | 'wrong_key'
   | 'unavailable';

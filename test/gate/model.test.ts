@@ -135,6 +135,13 @@ async function play(seed: number, hasAccidents: boolean) {
       const failed = await direct.context.queues.deliveries.getRanges(['failed'], 0, -1);
       if (failed.length > 0) await direct.notifier.deliveries.replay(random.pick(failed));
     },
+    async () => {
+      const waiting = [...deliveries].filter(([id, each]) => !isFinished(each) && !direct.inFlight.has(id));
+      if (waiting.length === 0) return;
+      const steer = direct.notifier.deliveries[random.pick(['cancel', 'send', 'send'] as const)];
+      // A killed worker keeps its lock until the stall check.
+      await steer(random.pick(waiting)[0]).catch((error) => expect(error.code).toBe('in_flight'));
+    },
     ...(hasAccidents
       ? [
           withFlight((id) => stalled.push(direct.kill(id))),

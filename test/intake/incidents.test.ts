@@ -117,13 +117,13 @@ test('a bad definition is named on a run that sends nothing', async () => {
 /** The rules as the docs state them, for one job whose rules do not change. */
 function model(reports: ReturnType<typeof report>[]) {
   const events: { path: string; type: string; run: number; incident?: object }[] = [];
-  const [seen, sent] = [new Set<number>(), new Set<number>()];
+  const [seen, healthy] = [new Set<number>(), new Set<number>()];
   let row: string[] = [];
   let latest = '';
   for (const { run, notify } of reports) {
     if (seen.has(run.id)) continue;
-    if (!run.success || row.length > 0) seen.add(run.id);
-    const isFirst = !sent.has(run.id) && sent.add(run.id);
+    seen.add(run.id);
+    if (run.success && row.length === 0) healthy.add(run.id);
     const place = `${run.fired_at} ${String(run.id).padStart(2, '0')}`;
     const ends = run.success && place >= latest;
     if (!run.success) [row, latest] = [[...row, run.fired_at], place > latest ? place : latest];
@@ -134,11 +134,11 @@ function model(reports: ReturnType<typeof report>[]) {
       if (ends && past >= 0) send('job.recovered', incident);
       if (!run.success && (past === 0 || (past > 0 && repeat_every && past % repeat_every === 0)))
         send('job.failed', incident);
-      if (isFirst) send(run.success ? 'job.run.succeeded' : 'job.run.failed');
+      send(run.success ? 'job.run.succeeded' : 'job.run.failed');
     }
     if (ends) [row, latest] = [[], ''];
   }
-  return events;
+  return { events, healthy };
 }
 
 test('random runs with repeats, through the inbox and the stream to two workers, give the events of a plain model', async () => {
@@ -163,7 +163,12 @@ test('random runs with repeats, through the inbox and the stream to two workers,
     .sample(history, { seed: 20260725, numRuns: 20 })
     .map(({ rules, runs, successes, batch }, jobId) => {
       const notify = rules.map((fields, channel) => ({ channel, ...fields }));
-      const all = runs.map(([id, firedAt]) => report(jobId, id, successes.includes(id), notify, firedAt));
+      const drawn = runs.map(([id, firedAt]) => report(jobId, id, successes.includes(id), notify, firedAt));
+      // A healthy success is not stored, so it comes again only with its whole call, as from a producer that retries.
+      const { healthy } = model(drawn);
+      const all = drawn.filter(
+        ({ run }, index) => !healthy.has(run.id) || runs.findIndex(([id]) => id === run.id) === index,
+      );
       const calls = [];
       for (let start = 0; start < all.length; start += batch)
         calls.push(
@@ -185,7 +190,7 @@ test('random runs with repeats, through the inbox and the stream to two workers,
     const actual = received
       .filter(({ job }) => job.id === jobId)
       .map(({ path, type, run, incident }) => ({ path, type, run: run.id, incident }));
-    const expected = model(reports);
+    const expected = model(reports).events;
     for (const path of ['/0', '/1', '/2']) {
       const incidents = (events: typeof expected) =>
         events.filter((event) => event.path === path && event.incident);

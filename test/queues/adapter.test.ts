@@ -282,6 +282,30 @@ test('a priority that we set counts after a delay, and a job that we bring forwa
   for (const id of ['woken', 'b', 'a', undefined]) expect((await take())?.id).toBe(id);
 });
 
+test('we fail a job that waits as a worker would, leave one that is held, and count those asleep', async () => {
+  const { queue, take, lua } = open();
+  for (const jobId of ['theirs', 'held']) await queue.add('name', {}, { jobId });
+  await (await take()).moveToFailed(new UnrecoverableError('why'), TOKEN, false);
+  await take();
+  const waiting = { plain: {}, ranked: { priority: 3 }, due: { delay: 1, timestamp: 1 } };
+  const asleep = { sooner: { delay: 3_600_000 }, later: { delay: 7_200_000 } };
+  for (const [jobId, options] of Object.entries({ ...waiting, ...asleep }))
+    await queue.add('name', {}, { jobId, ...options });
+  expect([await lua('countAsleep'), await lua('asleepAt', 0), await lua('asleepAt', 1)].flat()).toEqual([
+    2,
+    'later',
+    'sooner',
+  ]);
+
+  expect(await lua('failIdle', 'held', 'why')).toEqual([false]);
+  const ids = Object.keys({ ...waiting, ...asleep });
+  for (const id of ids) expect(await lua('failIdle', id, 'why')).toEqual([true]);
+  expect(
+    (await queue.getFailed()).map((job) => [job.id, job.failedReason, job.finishedOn! > 0]).sort(),
+  ).toEqual([...ids, 'theirs'].sort().map((id) => [id, 'why', true]));
+  expect([await queue.count(), await queue.getActiveCount()]).toEqual([0, 1]);
+});
+
 test('we list, rewrite and remove jobs in every state, and know which a worker holds', async () => {
   const { queue, take, lua } = open();
   for (const jobId of ['completed', 'failed', 'active'])

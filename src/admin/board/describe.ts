@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Delivery } from '../../deliveries/history.js';
+import type { RecordedDelivery } from '../../deliveries/history.js';
 import type { Attempt } from '../../deliveries/job.js';
 import { shorten, toSeconds } from '../../runtime/text.js';
 
@@ -15,14 +15,14 @@ const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Bidi_Control
 const nameIn = (text: string): string => shorten(oneLine(text), MOST_NAME_LENGTH);
 const timeIn = (time: string): string => toSeconds(Date.parse(time));
 
-export function titleOf({ tenant, event, channel_id, test }: Delivery): string {
+export function titleOf({ tenant, event, channel_id, test }: RecordedDelivery): string {
   const channel = channel_id === null ? 'no channel' : `channel ${nameIn(channel_id)}`;
   const owner = tenant === undefined ? '' : ` · tenant ${nameIn(tenant)}`;
   return `${test ? 'test' : event.type} · ${nameIn(event.job.name)} (job ${event.job.id}) · ${channel}${owner}`;
 }
 
 /** The board has no place for a warning after a retry, so it stands beside the reason. */
-export function withWarning(reason: string, { superseded }: Delivery): string {
+export function withWarning(reason: string, { superseded }: RecordedDelivery): string {
   return superseded ? `${reason} ${SUPERSEDED}` : reason;
 }
 

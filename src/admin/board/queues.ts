@@ -1,7 +1,7 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import type { AppJobScheduler, JobStatus, QueueAdapterOptions, Status } from '@bull-board/api/typings/app';
 import { Job, type JobJson, type Queue } from 'bullmq';
-import { readDeliveries, type Delivery } from '../../deliveries/history.js';
+import { readDeliveries, type RecordedDelivery } from '../../deliveries/history.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
 import { readUnparsedJob } from '../../queues/internals.js';
@@ -97,7 +97,7 @@ class DeliveriesQueue extends RedactedQueue {
     this.#store = store;
   }
 
-  async #read(id: string): Promise<Delivery | undefined> {
+  async #read(id: string): Promise<RecordedDelivery | undefined> {
     return (await readDeliveries(this.#store, [id]))[0];
   }
 

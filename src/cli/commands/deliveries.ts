@@ -1,3 +1,5 @@
+import type { Command } from 'commander';
+import { describeWait } from '../../deliveries/waiting.js';
 import type { DeliveryQuery } from '../../notifier/requests.js';
 import { shorten } from '../../runtime/text.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
@@ -29,27 +31,33 @@ const list = defineTask('list', 'list deliveries, newest first', [
         JOB: ({ event }) => `${event.job.id} ${shorten(event.job.name, 24)}`,
         CHANNEL: ({ channel_id }) => channel_id,
         TRIES: ({ attempts }) => attempts.length,
-        REASON: ({ reason }) => reason && shorten(reason.message, 80),
+        REASON: ({ reason, waiting }) =>
+          reason ? shorten(reason.message, 80) : waiting && describeWait(waiting),
       }),
     );
   });
 
-const show = defineTask('show', 'show whether a delivery went out and, if not, why', [
-  '$0 deliveries show d6576b0a1c2d3e',
-])
-  .argument('<id>', "the delivery's id")
-  .action(async (id: string, options: OutputOptions) => {
-    await printResult(
-      options,
-      await withScope(show, (notifier) => notifier.deliveries.get(id)),
-      describeDelivery,
-    );
-  });
+function onOneDelivery(name: string, operation: 'get' | 'cancel' | 'send', description: string): Command {
+  return defineTask(name, description, [`$0 deliveries ${name} d6576b0a1c2d3e`])
+    .argument('<id>', "the delivery's id")
+    .action(async (id: string, options: OutputOptions, command: Command) => {
+      const delivery = await withScope(command, (notifier) => notifier.deliveries[operation](id));
+      await printResult(options, delivery, describeDelivery);
+    });
+}
 
-export const deliveries = defineCommand('deliveries', 'look through the history, and replay', [
-  '$0 deliveries list --job 7 --since 2h',
-  '$0 deliveries show d6576b0a1c2d3e',
-  '$0 deliveries replay --channel 12 --dry-run',
-]);
-for (const command of [list, show, replay]) deliveries.addCommand(command);
+const show = onOneDelivery('show', 'get', 'show whether a delivery went out and, if not, why');
+const send = onOneDelivery('send', 'send', "skip the rest of a pending delivery's backoff");
+const cancel = onOneDelivery('cancel', 'cancel', 'fail a pending delivery; it can be replayed later');
+
+export const deliveries = defineCommand(
+  'deliveries',
+  'look through the history; replay, send now or cancel',
+  [
+    '$0 deliveries list --job 7 --since 2h',
+    '$0 deliveries show d6576b0a1c2d3e',
+    '$0 deliveries replay --channel 12 --dry-run',
+  ],
+);
+for (const command of [list, show, replay, send, cancel]) deliveries.addCommand(command);
 takingTenant(deliveries);

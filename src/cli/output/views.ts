@@ -1,5 +1,6 @@
 import type { Channel } from '../../channels/reads.js';
 import type { Delivery } from '../../deliveries/history.js';
+import { describeWait } from '../../deliveries/waiting.js';
 import type { StoredChannel } from '../../notifier/channels.js';
 import type { Page } from '../../notifier/requests.js';
 import type { Reason } from '../../runtime/errors.js';
@@ -61,15 +62,15 @@ function verdictOf({ state, attempts, finished_at }: Delivery): string {
   return `Not delivered yet: it is pending, ${tries} so far.`;
 }
 
-function nextStepOf({ id, state, attempts, superseded, test }: Delivery): string | undefined {
+function nextStepOf({ id, state, waiting, superseded, test }: Delivery): string | undefined {
   if (superseded) return 'Superseded: a later failure or recovery of this job has reached the channel.';
   if (state === 'failed' && !test)
     return `Mend the cause, then run: cronengine-notify deliveries replay ${id}`;
   if (state !== 'pending') return undefined;
-  const due = attempts.at(-1)?.next_attempt_at;
-  return due && Date.parse(due) > Date.now()
-    ? `The next attempt is due at ${describeTime(due)}.`
-    : 'It waits for a worker, or for its turn on the channel. If that lasts, run doctor and channels show.';
+  if (waiting === null) return 'It is being sent now.';
+  return (
+    describeWait(waiting) + (waiting.until === null ? '' : ` It is due at ${describeTime(waiting.until)}.`)
+  );
 }
 
 function describeAttempts({ attempts }: Delivery): string[] {

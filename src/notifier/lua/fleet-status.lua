@@ -1,14 +1,19 @@
 -- What BullMQ's own counts do not tell of the deployment.
 -- Input:  statuses: the channel statuses to count; providers: as in gate/rates
--- Output: workers, pendingDeliveries, channels: counts by status, fullChannels: { count, someIds },
---         invalidRequests: counts by channel type, and inbox and deliveries: { due, oldestWaitingMs }.
+-- Output: workers, pendingDeliveries, oldestPending?: { id, since, ageMs }, openIncidents,
+--         channels: counts by status, fullChannels: { count, someIds }, invalidRequests: counts by channel type,
+--         and inbox and deliveries: { due, oldestWaitingMs, isPaused }.
 --         The stream's entries count as due in the inbox
 
+local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
 local clock = require('runtime/clock')
 local input = require('runtime/request').input
 local keys = require('runtime/keys')
 local rates = require('gate/rates')
+local waits = require('gate/waits')
+
+local MOST_LOOKED_AT = 100
 
 -- A retry that is due stays among the delayed jobs for as long as every worker is busy.
 local function statusOf(queue)
@@ -18,7 +23,19 @@ local function statusOf(queue)
     local readyAt = tonumber(redis.call('HGET', bullmq.jobKey(queue, id), 'readyAt'))
     oldest = math.min(oldest, readyAt or bullmq.addedAt(queue, id) or oldest)
   end
-  return { due = due, oldestWaitingMs = clock.now - oldest }
+  return { due = due, oldestWaitingMs = clock.now - oldest, isPaused = bullmq.isPaused(queue) }
+end
+
+-- Ids are in the order of acceptance, but a replayed one has waited only since its replay.
+local function oldestPending()
+  local oldest
+  for _, id in ipairs(redis.call('ZRANGE', keys.history('pending'), 0, MOST_LOOKED_AT - 1)) do
+    local since = batch.try(waits.since, id).value
+    if since and (not oldest or since < oldest.since) then
+      oldest = { id = id, since = since, ageMs = math.max(0, clock.now - since) }
+    end
+  end
+  return oldest
 end
 
 -- A stream whose key is damaged is the reader's to report.
@@ -43,6 +60,8 @@ return cjson.encode({
   invalidRequests = invalidRequests,
   workers = redis.call('ZCOUNT', keys.fleet('workers'), clock.now, '+inf'),
   pendingDeliveries = redis.call('ZCARD', keys.history('pending')),
+  oldestPending = oldestPending(),
+  openIncidents = redis.call('ZCARD', keys.incidents('open')),
   channels = channels,
   fullChannels = {
     count = redis.call('ZCOUNT', keys.channels('full'), clock.now, '+inf'),

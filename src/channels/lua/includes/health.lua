@@ -99,6 +99,12 @@ function health.allowTry(id)
   end
 end
 
+-- Lets a failing channel make its next attempt now. Says whether it had to wait for that.
+function health.endGap(id)
+  local isSpaced = (tonumber(redis.call('HGET', keys.channel(id), 'probeAt')) or 0) > clock.now
+  return isSpaced and redis.call('HDEL', keys.channel(id), 'probeAt') == 1
+end
+
 -- What the functions below take as `channel`.
 function health.read(id)
   -- stylua: ignore

@@ -33,6 +33,12 @@ function pace.pauseLeft(channel)
   return math.max(pace.providerWait(channel), clock.timeLeft(keys.gate('pause', channel.paceKey)))
 end
 
+-- The part of that which a receiver has asked for. One key holds both, so the last of a pause passes for the pace.
+function pace.askedWait(channel)
+  local pauseMs = clock.timeLeft(keys.gate('pause', channel.paceKey))
+  return math.max(pace.providerWait(channel), pauseMs > channel.paceMs + 1 and pauseMs or 0)
+end
+
 -- A paced destination has one request in flight.
 function pace.occupy(channel, deliveryId, leaseMs)
   if channel.paceMs > 0 then

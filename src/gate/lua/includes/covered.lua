@@ -10,7 +10,7 @@ local covered = {}
 -- By channel, its digest as { id, attempt }.
 local DIGESTS = keys.gate('fleet', 'digests')
 
--- Those that a worker held as they were ended, and may yet put to sleep.
+-- Those that a worker held as they were covered or cancelled, and may yet put to sleep.
 local HELD = keys.gate('fleet', 'held')
 
 -- Each of `deliveries` is JSON text.

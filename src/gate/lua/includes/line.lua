@@ -19,6 +19,11 @@ function line.rank(isOrdered, microseconds)
   return isOrdered and microseconds or microseconds + BEHIND_INCIDENTS
 end
 
+-- Ahead of all others of its kind, and behind a test send.
+function line.firstRank(isOrdered)
+  return line.rank(isOrdered, line.TEST_RANK + 1)
+end
+
 function line.isIncident(rank)
   return rank < BEHIND_INCIDENTS
 end

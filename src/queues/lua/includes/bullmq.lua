@@ -224,6 +224,16 @@ function bullmq.due(queue, count)
   return redis.call('ZRANGEBYSCORE', queue .. 'delayed', '0', LAST_DUE, 'LIMIT', '0', count)
 end
 
+-- How many delayed jobs are not yet due.
+function bullmq.countAsleep(queue)
+  return redis.call('ZCOUNT', queue .. 'delayed', '(' .. LAST_DUE, '+inf')
+end
+
+-- One of those, counted from 0 for the last to be due.
+function bullmq.asleepAt(queue, position)
+  return redis.call('ZREVRANGE', queue .. 'delayed', position, position)[1]
+end
+
 -- How many delayed jobs are due, and the first id in each of the places where jobs wait for a worker.
 function bullmq.ready(queue)
   local firsts = {}
@@ -255,14 +265,29 @@ function bullmq.isHeld(queue, id)
   return redis.call('EXISTS', queue .. id .. ':lock') == 1
 end
 
--- For a job in any state that no worker holds. In `wait`, it costs a step for each job that is ahead.
-function bullmq.remove(queue, id)
-  local removed = 0
-  for _, state in ipairs({ 'completed', 'failed', 'delayed', 'prioritized' }) do
-    removed = removed + redis.call('ZREM', queue .. state, id)
+-- Says whether the job was waiting. In `wait`, it costs a step for each job that is ahead.
+local function stopWaiting(queue, id)
+  return redis.call('ZREM', queue .. 'delayed', id) == 1
+    or redis.call('ZREM', queue .. 'prioritized', id) == 1
+    or redis.call('LREM', queue .. 'wait', -1, id) == 1
+end
+
+-- Fails a job that waits, and says whether it did.
+function bullmq.failIdle(queue, id, message)
+  if not stopWaiting(queue, id) then
+    return false
   end
+  local time = string.format('%d', request.callerTime)
+  redis.call('HSET', queue .. id, 'finishedOn', time, 'failedReason', message)
+  redis.call('ZADD', queue .. 'failed', time, id)
+  return true
+end
+
+-- For a job in any state that no worker holds.
+function bullmq.remove(queue, id)
+  local removed = redis.call('ZREM', queue .. 'completed', id) + redis.call('ZREM', queue .. 'failed', id)
   if removed == 0 and redis.call('LREM', queue .. 'active', 1, id) == 0 then
-    redis.call('LREM', queue .. 'wait', -1, id)
+    stopWaiting(queue, id)
   end
   bullmq.removeFinished(queue, 'failed', id)
 end

@@ -1,0 +1,31 @@
+-- Ends the backoff of a pending delivery, and the gap before its failing channel's next attempt. The attempt keeps
+-- the delivery's due time, and so costs it none of its attempts.
+-- Input:  limits, delivery: as in gate/moves
+-- Output: `done` or `finished`
+
+local health = require('channels/health')
+local input = require('runtime/request').input
+local line = require('gate/line')
+local moves = require('gate/moves')
+local record = require('deliveries/record')
+local waits = require('gate/waits')
+local waking = require('gate/waking')
+
+local delivery = input.delivery
+local id, channelId = delivery.id, delivery.channel
+if not record.isUnfinished(id) then
+  return cjson.encode('finished')
+end
+
+local isInLine, isBackingOff = line.rankOf(channelId, id), line.isBackingOff(channelId, id)
+local wasSpaced = (isInLine or isBackingOff) and health.endGap(channelId)
+if isBackingOff or wasSpaced then
+  -- The one attempt that a failing channel makes at a time must be this one.
+  line.leave(channelId, id)
+  moves.joinLine(delivery, line.firstRank(delivery.isOrdered))
+elseif not isInLine and waits.reasonOf(id, channelId) == 'backoff' then
+  record.wake(id)
+end
+waking.note(channelId)
+waking.wakeNoted(input.limits)
+return cjson.encode('done')

@@ -1,0 +1,26 @@
+-- Says why deliveries wait.
+-- Input:  deliveries: a list of { id, channel }
+-- Output: by id, { reason, untilMs? }, without those that are finished or in flight
+
+local batch = require('runtime/batch')
+local bullmq = require('queues/bullmq')
+local clock = require('runtime/clock')
+local input = require('runtime/request').input
+local record = require('deliveries/record')
+local waits = require('gate/waits')
+
+local isPaused, found = bullmq.isPaused(bullmq.deliveries), {}
+
+local function read(delivery)
+  if not record.isUnfinished(delivery.id) or waits.isInFlight(delivery.id) then
+    return
+  end
+  found[delivery.id] = { reason = isPaused and 'paused' or 'queued' }
+  if not isPaused then
+    local reason, waitMs = waits.reasonOf(delivery.id, delivery.channel)
+    found[delivery.id] = { reason = reason, untilMs = waitMs and clock.now + waitMs }
+  end
+end
+
+batch.each(input.deliveries, read)
+return cjson.encode(found)

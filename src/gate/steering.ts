@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import type { Placement } from '../deliveries/job.js';
+import type { Reason } from '../runtime/errors.js';
+import { defineScript } from '../runtime/script.js';
+
+/** What an operator's change to one pending delivery takes. */
+interface Steering {
+  limits: object;
+  delivery: Placement & { id: string };
+}
+
+const resultSchema = z.enum(['done', 'finished', 'inFlight']);
+export type SteeringResult = z.infer<typeof resultSchema>;
+
+export const cancelScript = defineScript<Steering & { reason: Reason }, SteeringResult>(
+  'gate/cancel',
+  resultSchema,
+);
+
+export const hastenScript = defineScript<Steering, SteeringResult>('gate/hasten', resultSchema);
