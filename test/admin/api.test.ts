@@ -94,6 +94,16 @@ test.each([undefined, 'a/b'])(
     );
 
     world.receiver.on('/private-path', () => 200);
+    await world.notifier.queues.pause('deliveries');
+    await use('POST /v1/deliveries/{id}/replay', 200, delivery);
+    expect((await use('POST /v1/deliveries/{id}/send', 200, delivery)).waiting).toEqual({
+      reason: 'paused',
+      until: null,
+    });
+    expect((await use('POST /v1/deliveries/{id}/cancel', 200, delivery)).reason.code).toBe('cancelled');
+    for (const action of ['send', 'cancel'])
+      expect((await use(`POST /v1/deliveries/{id}/${action}`, 409, delivery)).code).toBe('not_pending');
+    await world.notifier.queues.resume('deliveries');
     await use('POST /v1/deliveries/{id}/replay', 200, delivery);
     expect((await world.finished(receipts[0])).state).toBe('delivered');
 
@@ -109,6 +119,15 @@ test.each([undefined, 'a/b'])(
       expect(await use('GET /v1/tenants', 200)).toEqual({ items: [changed], next_cursor: null });
       await use('DELETE /v1/tenants/{tenant}', 204);
       await use('GET /v1/tenants/{tenant}', 404);
+    } else {
+      const inbox = await use('POST /v1/queues/{name}/pause', 200, { id: 'inbox' });
+      expect(inbox).toMatchObject({ name: 'inbox', paused: true });
+      expect((await use('GET /v1/queues', 200)).items).toContainEqual(inbox);
+      expect(await use('GET /v1/overview', 200)).toMatchObject({ workers: 1, pending: 0 });
+      expect((await use('POST /v1/queues/{name}/resume', 200, { id: 'inbox' })).paused).toBe(false);
+      expect((await use('POST /v1/queues/{name}/pause', 400, { id: 'mail' })).detail).toContain(
+        'deliveries or inbox',
+      );
     }
     expect([...untried]).toEqual([]);
   },

@@ -101,6 +101,9 @@ test('a test send goes once, whatever the status, and reports the answer', async
   await world.notifier.channels.put(world.webhook(1));
   await expect(world.notifier.channels.test(1)).rejects.toThrow('No worker is running');
   await world.startWorker();
+  await world.notifier.queues.pause('deliveries');
+  await expect(world.notifier.channels.test(1)).rejects.toThrow('The deliveries queue is paused');
+  await world.notifier.queues.resume('deliveries');
   await world.notifier.channels.disable(1);
   world.receiver.on('/1', (_request, response) => void response.writeHead(500).end('oops'));
   expect(await world.notifier.channels.test(1)).toMatchObject({

@@ -131,6 +131,30 @@ test('a failed delivery is found, explained in harmless text, and replayed', asy
   );
 });
 
+test('a queue is paused, a delivery says that it waits for that, and is sent or cancelled', async () => {
+  const world = await createWorld();
+  const [receipt] = await world.notifier.enqueue({ event: sampleEvent(), channels: [world.webhook(1)] });
+  const id = receipt.delivery_id!;
+  expect((await world.run(['queues', 'pause', 'deliveries'])).stdout).toMatch(/\ndeliveries +paused +1 /);
+
+  const [shown, overview, sent, unknown] = await Promise.all([
+    world.run(['deliveries', 'show', id]),
+    world.run(['overview']),
+    runJson(world, ['deliveries', 'send', id]),
+    world.run(['queues', 'resume', 'mail']),
+  ]);
+  expect(shown.stdout).toContain('The deliveries queue is paused.');
+  expect(overview.stdout).toMatch(/Pending +1 \(0 in flight\)[^]*\npaused +1 /);
+  expect(sent.result.waiting.reason).toBe('paused');
+  expect([unknown.code > 0, unknown.stderr]).toEqual([true, expect.stringContaining('deliveries or inbox')]);
+
+  const [cancelled, resumed] = await Promise.all([
+    runJson(world, ['deliveries', 'cancel', id]),
+    runJson(world, ['queues', 'resume', 'deliveries']),
+  ]);
+  expect([cancelled.result.reason.code, resumed.result.paused]).toEqual(['cancelled', false]);
+});
+
 test('keys rotate fails until no other key is in use', async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook(1));

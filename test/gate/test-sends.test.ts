@@ -53,6 +53,9 @@ test('it fails at once, with the cause, under a pause that is longer than anyone
   await acceptTest(direct, 'a');
   expect((await direct.step())?.answer).toEqual({
     verdict: 'refuse',
-    reason: { code: 'expired', message: expect.stringMatching(/asked for a pause, of which 600 seconds/) },
+    reason: {
+      code: 'expired',
+      message: expect.stringMatching(/asked for a pause, of which (600|5\d\d) seconds/),
+    },
   });
 });

@@ -152,7 +152,7 @@ test('an entry that meets a damaged record stops no other, and can be retried fr
 
 test('pausing the inbox stops it, and its backlog then shows in the metrics and in doctor', async () => {
   const world = await createWorld();
-  await world.inbox.pause();
+  await world.notifier.queues.pause('inbox');
   await world.redis.client.xadd(STREAM, `${Date.now() - 120_000}-0`, 'data', '[]');
   await world.stream({ event: sampleEvent(), channels: [world.webhook('a')] });
   const worker = await world.startWorker();
@@ -165,7 +165,8 @@ test('pausing the inbox stops it, and its backlog then shows in the metrics and 
       message: expect.stringMatching(/the stream and the inbox: 2\..*paused/),
     }),
   );
-  await world.inbox.resume();
+  expect(metrics).toContain('queue_paused{queue="inbox"} 1\n');
+  await world.notifier.queues.resume('inbox');
   await world.drained();
   expect(world.receiver.requests).toHaveLength(1);
 });

@@ -180,7 +180,7 @@ test('with a wrong key the worker says so, and deliveries and the inbox wait for
   const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '1' });
   const [receipt] = await world.notifier.enqueue({ event: sampleEvent(), channels: [world.webhook(1)] });
   await world.inbox.add('message', { event: sampleEvent(), channels: [world.webhook(2)] });
-  await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: generateKey() });
+  const wrong = await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: generateKey() });
   for (const start of ['deliveries are waiting', 'the inbox is waiting']) {
     await waitFor(start, () =>
       world.logs.some((line) => line.includes(start) && line.includes('NOTIFY_ENCRYPTION_KEYS')),
@@ -192,6 +192,13 @@ test('with a wrong key the worker says so, and deliveries and the inbox wait for
   });
 
   await world.startWorker();
+  await waitFor(
+    'the inbox to be read',
+    async () => (await world.notifier.deliveries.list()).items.length === 2,
+    40_000,
+  );
+  // Which worker takes a delivery next is chance, and each miss makes the wait longer.
+  await wrong.stop();
   await world.drained(40_000);
   expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual(['/1', '/2']);
 });

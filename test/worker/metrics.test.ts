@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { hold, send } from '../gate/support.js';
 import { projectRoot } from '../support/processes.js';
+import { startSlack } from '../support/stand-ins/index.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 
@@ -73,5 +74,23 @@ test('the backlog counts a due retry that no busy worker has moved yet, and show
   expect(await world.context.queues.deliveries.getJobCounts('delayed', 'waiting')).toMatchObject({
     delayed: 1,
     waiting: 0,
+  });
+});
+
+test("900 deliveries held by a chat's pace show by reason and age, and not in the backlog that workers scale on", async () => {
+  const world = await createWorld();
+  const slack = await startSlack(world.certificate);
+  world.onEnd(slack.stop);
+  await send(world, { id: 'chat', ...slack.createChannel().definition }, 900);
+  const { url } = await world.startWorker({}, { ports: { [slack.host]: slack.port } });
+  const metrics = await waitFor('all to be parked', async () => {
+    const found = await scrape(url);
+    return slack.accepted.length > 1 && found['backlog{queue="deliveries"}'] === 0 && found;
+  });
+  expect(metrics['waiting_deliveries{reason="pace"}']).toBeGreaterThan(840);
+  expect(metrics['longest_wait_seconds{reason="pace"}']).toBeGreaterThan(1);
+  expect(metrics).toMatchObject({
+    'waiting_deliveries{reason="backoff"}': 0,
+    'queue_paused{queue="deliveries"}': 0,
   });
 });
