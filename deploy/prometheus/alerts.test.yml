@@ -74,6 +74,45 @@ tests:
           - exp_labels: { severity: critical, queue: inbox }
             exp_annotations: { summary: The oldest job in inbox has waited 8m 0s. }
 
+  - name: a queue left paused, but not a short pause
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_queue_paused{queue="inbox"}', values: 1x20 }
+      - { series: 'cronengine_notify_queue_paused{queue="deliveries"}', values: 0x9 1x10 }
+    alert_rule_test:
+      - alertname: NotifyQueuePaused
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: inbox }
+            exp_annotations: { summary: The inbox queue is still paused. }
+
+  - name: deliveries held long by a pace, but not briefly for a slot or long by their receiver
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_longest_wait_seconds{reason="pace"}', values: 0+60x30 }
+      - { series: 'cronengine_notify_longest_wait_seconds{reason="busy"}', values: 60x30 }
+      - { series: 'cronengine_notify_longest_wait_seconds{reason="backoff"}', values: 7200x30 }
+    alert_rule_test:
+      - { alertname: NotifyDeliveriesHeld, eval_time: 20m, exp_alerts: [] }
+      - alertname: NotifyDeliveriesHeld
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: { severity: warning, reason: pace }
+            exp_annotations: { summary: A delivery that is held as pace is 21m 0s old. }
+
+  - name: half the invalid requests that get an address banned
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_invalid_requests{type="discord"}', values: 100 4000 5200 }
+    alert_rule_test:
+      - { alertname: NotifyProviderBanNear, eval_time: 1m, exp_alerts: [] }
+      - alertname: NotifyProviderBanNear
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, type: discord }
+            exp_annotations:
+              { summary: '5200 recent requests to discord were invalid, and sending there is slowed.' }
+
   - name: one provider failing, but not a quiet type, a mostly healthy one or moved chats
     interval: 1m
     input_series:
@@ -113,6 +152,7 @@ tests:
         }
       - { series: 'cronengine_notify_attempts_total{namespace="busy",outcome="delivered"}', values: 0+98x40 }
       - { series: 'cronengine_notify_failed_deliveries_total{reason="channel_disabled"}', values: 0+9x40 }
+      - { series: 'cronengine_notify_failed_deliveries_total{reason="tenant_suspended"}', values: 0+9x40 }
     alert_rule_test:
       - alertname: NotifyDeliveriesFailing
         eval_time: 40m
@@ -128,6 +168,7 @@ tests:
       - { series: 'cronengine_notify_refusals_total{reason="invalid_message"}', values: 0x4 1x30 }
       - { series: 'cronengine_notify_refusals_total{reason="unknown_channel"}', values: 7x2 0x30 }
       - { series: 'cronengine_notify_refusals_total{reason="channel_disabled"}', values: 0+1x30 }
+      - { series: 'cronengine_notify_refusals_total{reason="tenant_suspended"}', values: 0+1x30 }
     alert_rule_test:
       - alertname: NotifyMessagesRefused
         eval_time: 5m

@@ -31,6 +31,28 @@ groups:
         annotations:
           summary: The oldest job in {{ $labels.queue }} has waited {{ $value | humanizeDuration }}.
 
+      - alert: NotifyQueuePaused
+        expr: max by (namespace, queue) (cronengine_notify_queue_paused) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.queue }} queue is still paused.
+
+      # The other reasons are the receiver's doing, or are told by NotifyBacklogOld. Digests or a higher limit help here.
+      - alert: NotifyDeliveriesHeld
+        expr: max by (namespace, reason) (cronengine_notify_longest_wait_seconds{reason=~"pace|busy"}) > 900
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A delivery that is held as {{ $labels.reason }} is {{ $value | humanizeDuration }} old.
+
+      # Discord bans an address at 10,000.
+      - alert: NotifyProviderBanNear
+        expr: max by (namespace, type) (cronengine_notify_invalid_requests{type="discord"}) > 5000
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} recent requests to {{ $labels.type }} were invalid, and sending there is slowed.'
+
       # These sends count as no attempt, so the two alerts below do not see them.
       - alert: NotifyWorkerShortage
         expr: sum by (namespace, shortage) (increase(cronengine_notify_postponed_total[2m])) > 0
@@ -50,16 +72,16 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of {{ $labels.type }} attempts are failing.'
 
-      # A disabled channel's deliveries fail because an operator chose so.
+      # A disabled channel's deliveries, and a suspended tenant's, fail because an operator chose so.
       - alert: NotifyDeliveriesFailing
         expr: |
-          sum by (namespace) (rate(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m]))
+          sum by (namespace) (rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m]))
             / sum by (namespace) (
-              rate(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m])
+              rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m])
               or rate(cronengine_notify_attempts_total{outcome="delivered"}[30m])
             ) > 0.1
           and sum by (namespace) (
-            increase(cronengine_notify_failed_deliveries_total{reason!="channel_disabled"}[30m])
+            increase(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m])
           ) >= 10
         for: 5m
         labels: { severity: warning }
@@ -69,7 +91,7 @@ groups:
       # A producer that writes to the inbox gets no answer, so even one refusal is worth telling.
       - alert: NotifyMessagesRefused
         expr: |
-          sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason!~"channel_disabled|backlog_full"}[15m])) > 0
+          sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason!~"channel_disabled|tenant_suspended|backlog_full"}[15m])) > 0
         labels: { severity: warning }
         annotations:
           summary: Intake has refused messages or channels as {{ $labels.reason }}.
