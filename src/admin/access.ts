@@ -4,6 +4,7 @@ import type { FastifyInstance } from 'fastify';
 import { problem, sendProblem } from './problem.js';
 
 export const BOARD_PATH = '/board';
+export const CONSOLE_PATH = '/console';
 
 const SECURITY_HEADERS = {
   'content-security-policy':
@@ -15,11 +16,15 @@ const SECURITY_HEADERS = {
   'cache-control': 'no-store',
 };
 
+// The console has no script and no inline style, so its pages may run none.
+const CONSOLE_POLICY =
+  "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+
 const API_LOGIN = {
   challenge: 'Bearer realm="cronengine-notify"',
-  advice: `Send "Authorization: Bearer" and NOTIFY_ADMIN_TOKEN. In a browser, open ${BOARD_PATH}.`,
+  advice: `Send "Authorization: Bearer" and NOTIFY_ADMIN_TOKEN. In a browser, open ${CONSOLE_PATH}.`,
 };
-const BOARD_LOGIN = {
+const BROWSER_LOGIN = {
   challenge: 'Basic realm="cronengine-notify", charset="UTF-8"',
   advice: 'Log in with any user name, and NOTIFY_ADMIN_TOKEN as the password.',
 };
@@ -59,18 +64,22 @@ export function guardAccess(app: FastifyInstance, tokens: string[], openPaths: s
     const route = request.routeOptions.url;
     if (route !== undefined && openPaths.includes(route)) return;
 
-    // A browser resends a Basic login by itself, so only the board takes one, and only from its own pages.
-    const isBoard = (route ?? request.url).startsWith(BOARD_PATH);
-    const token = tokenIn(request.headers.authorization ?? '', isBoard);
+    const path = route ?? request.url;
+    const isConsole = path === '/' || path.startsWith(CONSOLE_PATH);
+    if (isConsole) reply.header('content-security-policy', CONSOLE_POLICY);
+
+    // A browser resends a Basic login by itself, so only pages take one, and changes only from this server's own.
+    const isPage = isConsole || path.startsWith(BOARD_PATH);
+    const token = tokenIn(request.headers.authorization ?? '', isPage);
     if (token === undefined || !isGenuine(token)) {
-      const { challenge, advice } = isBoard ? BOARD_LOGIN : API_LOGIN;
+      const { challenge, advice } = isPage ? BROWSER_LOGIN : API_LOGIN;
       const detail = `The token is ${token === undefined ? 'missing' : 'wrong'}. ${advice}`;
       return sendProblem(reply.header('www-authenticate', challenge), problem(401, 'unauthorized', detail));
     }
-    if (isBoard && !['GET', 'HEAD'].includes(request.method) && isCrossSite(request.headers)) {
+    if (isPage && !['GET', 'HEAD'].includes(request.method) && isCrossSite(request.headers)) {
       return sendProblem(
         reply,
-        problem(403, 'forbidden', "Changes are taken only from the board's own pages."),
+        problem(403, 'forbidden', "Changes are taken only from this server's own pages."),
       );
     }
   });

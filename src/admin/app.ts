@@ -9,6 +9,7 @@ import { createProbes } from '../runtime/probes.js';
 import { guardAccess } from './access.js';
 import { serveApi } from './api.js';
 import { serveBoard } from './board/board.js';
+import { serveConsole } from './console/console.js';
 import { OPENAPI_PATH } from './openapi.js';
 import { explain, problem, refuseConnection, sendProblem } from './problem.js';
 
@@ -64,6 +65,7 @@ export function createApp(context: Context, logger: Logger, isStopping: () => bo
       });
     }
     serveApi(scope, { notifier, countRefusal: metrics.countRefusal }, complain);
+    await serveConsole(scope, context, notifier, { logger, complain });
     await serveBoard(scope, context, notifier, complain);
   });
   return app;

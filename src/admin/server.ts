@@ -15,7 +15,7 @@ interface RunningAdmin {
   stop(): Promise<void>;
 }
 
-/** Serves the HTTP API, Bull Board and the probes. Returns once it listens, which does not wait for Redis. */
+/** Serves the HTTP API, the console, Bull Board and the probes. Returns once it listens, which does not wait for Redis. */
 export async function startAdmin(settings: Settings, logger: Logger): Promise<RunningAdmin> {
   if (settings.adminToken.length === 0) {
     throw new NotifyError(

@@ -15,6 +15,7 @@ import { cancelScript, hastenScript, type SteeringResult } from '../gate/steerin
 import { withWaits } from '../gate/waits.js';
 import { NotifyError, type Reason } from '../runtime/errors.js';
 import type { Scope } from '../runtime/names.js';
+import type { Store } from '../runtime/redis.js';
 import type { Context } from './context.js';
 import {
   deliveryQuerySchema,
@@ -59,6 +60,36 @@ function placed({ id, tenant, channel_id, event }: RecordedDelivery): Placement 
   return { id, ...placementOf({ tenant, channel: channel_id ?? '', event }) };
 }
 
+/** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
+async function isSuperseded(
+  store: Store,
+  { id, tenant, channel_id, event, superseded }: RecordedDelivery,
+): Promise<boolean> {
+  if (superseded || !isIncidentType(event.type)) return superseded;
+  const later = {
+    tenant,
+    channel: channel_id ?? '',
+    job: event.job.id,
+    state: 'delivered',
+    since: acceptedAt(id),
+  } as const;
+  for await (const batch of findDeliveries(store, later, { batchSize: BATCH_SIZE })) {
+    if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
+  }
+  return false;
+}
+
+/** Whether a replay of this finished delivery would come after newer word of its job. It changes nothing. */
+export async function isOvertaken(store: Store, delivery: RecordedDelivery): Promise<boolean> {
+  const [result] = await replayScript(store, {
+    deliveries: [{ ...placed(delivery), isSuperseded: await isSuperseded(store, delivery) }],
+    skipsSuperseded: true,
+    isDryRun: true,
+    mostSentSingly: MOST_SENT_SINGLY,
+  });
+  return result === 'superseded';
+}
+
 export function createDeliveryOperations(
   { store, settings, use, replicated }: Context,
   scope: Scope,
@@ -101,28 +132,6 @@ export function createDeliveryOperations(
     return isDryRun ? replay() : replicated(replay);
   }
 
-  /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
-  async function isSuperseded({
-    id,
-    tenant,
-    channel_id,
-    event,
-    superseded,
-  }: RecordedDelivery): Promise<boolean> {
-    if (superseded || !isIncidentType(event.type)) return superseded;
-    const later = {
-      tenant,
-      channel: channel_id ?? '',
-      job: event.job.id,
-      state: 'delivered',
-      since: acceptedAt(id),
-    } as const;
-    for await (const batch of findDeliveries(store, later, { batchSize: BATCH_SIZE })) {
-      if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
-    }
-    return false;
-  }
-
   return {
     async list(query = {}) {
       const { cursor, limit, ...filter } = parseRequest(deliveryQuerySchema, query);
@@ -149,7 +158,7 @@ export function createDeliveryOperations(
       use(async () => {
         const delivery = await read(id);
         if (delivery.test) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
-        const superseded = await isSuperseded(delivery);
+        const superseded = await isSuperseded(store, delivery);
         const [result] = await replayAll([{ ...delivery, superseded }], false, false);
         if (result === 'unfinished') {
           throw new NotifyError(
@@ -175,7 +184,7 @@ export function createDeliveryOperations(
           );
           // One whose record could not be read was not in its order, and so was never marked.
           for (const each of wanted)
-            if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(each);
+            if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(store, each);
           for (const result of await replayAll(wanted, true, dry_run)) {
             if (result === 'replayed' || result === 'superseded') summary[result]++;
           }

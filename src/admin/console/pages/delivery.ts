@@ -1,0 +1,87 @@
+import type { Delivery } from '../../../deliveries/history.js';
+import { moment, number } from '../format.js';
+import { code, html, text, type Content, type Html } from '../html.js';
+import { attemptsOf } from '../parts/attempts.js';
+import { badge, facts, heading, note, nothing, panel, toneOf } from '../parts/blocks.js';
+import { askButton, doButton } from '../parts/controls.js';
+import { nameOf, outcomeOf } from '../parts/deliveries.js';
+import { channelLink, eventLink, jobLink, link, tenantLink } from '../parts/links.js';
+import { boardPath } from '../paths.js';
+import type { Page, Visit } from '../visit.js';
+import { REMEDIES } from '../words.js';
+
+const LONGEST_RUN_ERROR = 2000;
+const SHOWN_ATTEMPTS = 10;
+
+function actionsOn({ id, state, waiting }: Delivery): Content {
+  if (state !== 'pending') return askButton('replay', { id }, 'Replay');
+  return (
+    waiting !== null && [
+      doButton('send', { id }, 'Send now', 'primary'),
+      askButton('cancel', { id }, 'Cancel'),
+    ]
+  );
+}
+
+function adviceOn({ state, reason, superseded }: Delivery): string | false {
+  if (superseded) return 'A later failure or recovery of this job has since reached the channel.';
+  return state === 'failed' && reason !== null && REMEDIES[reason.code];
+}
+
+function factsOf(delivery: Delivery): Html {
+  const { id, tenant, channel_id, event, test, accepted_at, finished_at, digest_id, reason, state } =
+    delivery;
+  return facts({
+    Id: code(id),
+    Tenant: tenant !== undefined && tenantLink(tenant),
+    Channel: channelLink(tenant, channel_id),
+    'Cron job':
+      !test &&
+      html`${jobLink(tenant, event.job.id, event.job.name)} <span class="quiet">(job ${event.job.id})</span>`,
+    Accepted: moment(accepted_at),
+    Ended: finished_at !== null && moment(finished_at),
+    'Reason code': state === 'failed' && reason !== null && code(reason.code),
+    Digest: digest_id !== null && code(digest_id),
+  });
+}
+
+// The job's own URL is left out: customers put keys in it.
+function eventOf({ tenant, event: { id, type, run } }: Delivery): Html {
+  return facts({
+    Id: eventLink(tenant, id),
+    Type: code(type),
+    Run: html`${run.id}, fired ${moment(run.fired_at)}`,
+    'Its answer': run.http_status === null ? 'None' : `HTTP ${run.http_status}`,
+    'It took': run.duration_ms !== null && `${number(run.duration_ms)} ms`,
+    'Its error': run.error !== null && text(run.error, LONGEST_RUN_ERROR),
+  });
+}
+
+export async function deliveryPage({ notifier, query }: Visit): Promise<Page> {
+  const delivery = await notifier.deliveries.get(query.id?.toLowerCase() ?? '');
+  const { id, state, attempts, test, event } = delivery;
+  const advice = adviceOn(delivery);
+  const title = test ? 'Test send' : html`${nameOf(delivery)}: ${text(event.job.name)}`;
+  return {
+    title: `Delivery ${id}`,
+    section: 'Deliveries',
+    body: [
+      heading({ kind: 'Delivery', title, status: badge(state), actions: actionsOn(delivery) }),
+      note(
+        toneOf(state),
+        html`<p class="answer">${outcomeOf(delivery, Infinity)}</p>
+          ${advice && html`<p>${advice}</p>`}`,
+      ),
+      html`<div class="pair">
+        ${panel('Delivery', factsOf(delivery), link(boardPath(`deliveries/${id}`), 'In Bull Board'))}
+        ${panel('Event', eventOf(delivery))}
+      </div>`,
+      panel(
+        'Attempts',
+        attempts.length === 0
+          ? nothing('No attempt has been recorded.')
+          : html`<div class="padded">${attemptsOf(attempts, SHOWN_ATTEMPTS)}</div>`,
+      ),
+    ],
+  };
+}

@@ -1,0 +1,102 @@
+import { waitReasons, type WaitReason } from '../../../deliveries/waiting.js';
+import type { Overview } from '../../../notifier/overview.js';
+import type { Queue } from '../../../notifier/queues.js';
+import { duration, number, secondsSince } from '../format.js';
+import { html, type Content, type Html } from '../html.js';
+import { badge, panel, tiles } from '../parts/blocks.js';
+import { channelTable } from '../parts/channels.js';
+import { chart } from '../parts/chart.js';
+import { askButton, doButton } from '../parts/controls.js';
+import { deliveryTable } from '../parts/deliveries.js';
+import { link } from '../parts/links.js';
+import { table } from '../parts/table.js';
+import { boardPath, deliveryPath, pathTo } from '../paths.js';
+import type { Page, Visit } from '../visit.js';
+import { WAITS } from '../words.js';
+import { verdictOn } from './verdict.js';
+
+const SHOWN = 5;
+const PENDING_PATH = pathTo('/deliveries', { state: 'pending' });
+
+function figuresOf({ pending, in_flight, oldest_pending: oldest, open_incidents, workers }: Overview): Html {
+  return tiles({
+    Pending: [link(PENDING_PATH, number(pending)), `${number(in_flight)} being sent`],
+    'Oldest wait': [
+      oldest ? link(deliveryPath(oldest.id), duration(secondsSince(oldest.since))) : 'none',
+      'since it was accepted',
+    ],
+    'Open incidents': [link(pathTo('/incidents'), number(open_incidents)), 'cron jobs that are down'],
+    Workers: [number(workers), 'running now'],
+  });
+}
+
+function backlogOf({ waiting, estimated }: Overview): Content {
+  const reasons = waitReasons
+    .filter((reason) => waiting[reason].count > 0)
+    .toSorted((left, right) => waiting[right].count - waiting[left].count);
+  const rows = table<WaitReason>(
+    reasons,
+    [
+      { title: 'Why', cell: (reason) => WAITS[reason].name },
+      { title: 'Deliveries', kind: 'number', cell: (reason) => number(waiting[reason].count) },
+      { title: 'Longest', kind: 'number', cell: (reason) => duration(waiting[reason].longest_seconds) },
+    ],
+    'Nothing is waiting.',
+    'narrow',
+  );
+  return [rows, estimated && html`<p class="remark">Estimated from a sample, as so many wait.</p>`];
+}
+
+function queueTable(queues: Queue[]): Html {
+  const switchOf = ({ name: id, paused }: Queue): Html =>
+    paused ? doButton('resume', { id }, `Resume ${id}`) : askButton('pause', { id }, `Pause ${id}`);
+  return table<Queue>(
+    queues,
+    [
+      { title: 'Queue', cell: ({ name }) => link(boardPath(name), name) },
+      { title: 'Status', cell: ({ paused }) => badge(paused ? 'paused' : 'active') },
+      { title: 'Ready', kind: 'number', cell: ({ backlog }) => number(backlog) },
+      {
+        title: 'Failed',
+        kind: 'number',
+        cell: ({ name, failed }) => link(boardPath(`${name}?status=failed`), number(failed)),
+      },
+      { title: 'Action', kind: 'number', cell: switchOf },
+    ],
+    'There are no queues.',
+  );
+}
+
+export async function overviewPage({ notifier }: Visit): Promise<Page> {
+  const [overview, failing, gone, failed] = await Promise.all([
+    notifier.overview(),
+    notifier.channels.list({ status: 'failing', limit: SHOWN }),
+    notifier.channels.list({ status: 'gone', limit: SHOWN }),
+    notifier.deliveries.list({ state: 'failed', limit: SHOWN }),
+  ]);
+  const unwell = [...failing.items, ...gone.items];
+  const statusLinks = (['failing', 'gone'] as const).map(
+    (status) =>
+      overview.channels[status] > 0 &&
+      link(pathTo('/channels', { status }), `${number(overview.channels[status])} ${status}`),
+  );
+  return {
+    title: 'Overview',
+    section: 'Overview',
+    body: [
+      verdictOn(overview),
+      figuresOf(overview),
+      html`<div class="pair">
+        ${panel('Waiting', backlogOf(overview), link(PENDING_PATH, 'All pending'))}
+        ${panel('The last hour', chart(overview.recent))}
+      </div>`,
+      unwell.length > 0 && panel('Channels in trouble', channelTable(unwell, ''), statusLinks),
+      failed.items.length > 0 &&
+        panel('Latest failures', deliveryTable(failed.items, ''), [
+          link(pathTo('/deliveries', { state: 'failed' }), 'All failed'),
+          link(pathTo('/replay'), 'Replay…'),
+        ]),
+      panel('Queues', queueTable(overview.queues)),
+    ],
+  };
+}

@@ -1,0 +1,36 @@
+import type { Lookups } from '../../notifier/lookups.js';
+import type { Notifier, ScopedNotifier } from '../../notifier/notifier.js';
+import { codeOf } from '../../runtime/errors.js';
+import type { Scope } from '../../runtime/names.js';
+import type { Content } from './html.js';
+import type { Query } from './paths.js';
+
+/** What a page or an action has to work with. */
+export interface Visit {
+  notifier: Notifier;
+  lookups: Lookups;
+  query: Query;
+}
+
+export type Section = 'Overview' | 'Deliveries' | 'Incidents' | 'Channels' | 'Tenants' | 'Notices';
+export type Tone = 'good' | 'warning' | 'bad' | 'neutral';
+
+export interface Page {
+  title: string;
+  section?: Section;
+  status?: number;
+  body: Content;
+}
+
+export function within(notifier: Notifier, tenant: Scope): ScopedNotifier {
+  return tenant === undefined ? notifier : notifier.tenant(tenant);
+}
+
+export async function unlessMissing<Result>(read: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    if (codeOf(error) === 'not_found') return undefined;
+    throw error;
+  }
+}

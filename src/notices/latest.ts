@@ -1,0 +1,8 @@
+import type { Scope } from '../runtime/names.js';
+import { defineScript, jsonText, luaList } from '../runtime/script.js';
+import { noticeSchema, type Notice } from './notices.js';
+
+export const readLatestNotices = defineScript<
+  { tenant: Scope; before: string | undefined; limit: number },
+  Notice[]
+>('notices/latest', luaList(jsonText(noticeSchema)));

@@ -1,0 +1,12 @@
+-- Reads notices, newest first.
+-- Input:  limit, tenant?, before?: the id of the last one that the caller has
+-- Output: a list of JSON texts
+
+local input = require('runtime/request').input
+local keys = require('runtime/keys')
+
+local from, texts = input.before and '(' .. input.before or '+', {}
+for index, entry in ipairs(redis.call('XREVRANGE', keys.notices(input.tenant), from, '-', 'COUNT', input.limit)) do
+  texts[index] = entry[2][2]
+end
+return cjson.encode(texts)
