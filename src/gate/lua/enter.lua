@@ -28,6 +28,7 @@ local waking = require('gate/waking')
 
 local LOOK_AGAIN_MS = 200
 local ATTEMPTS_RECALLED = 8
+local DEFINITION_FAULTS = { invalid_channel = true, blocked_destination = true }
 
 -- Our fields, with `since`: the microsecond of its acceptance or replay.
 local function readStored(id)
@@ -50,8 +51,10 @@ local function readStored(id)
 end
 
 local function refusalOf(delivery, stored, channel)
-  if delivery.refusal and not stored.replayedAt then
-    return delivery.refusal
+  local refusal = delivery.refusal
+  -- A replay tries the stored channel. While there is none, what was wrong with the definition is still the cause.
+  if refusal and (not stored.replayedAt or not channel.sealed and DEFINITION_FAULTS[refusal.code]) then
+    return refusal
   end
   -- A channel stored again under the same id does not inherit what was pending for the deleted one.
   if stored.since <= (tonumber(channel.deletedAt) or 0) then
