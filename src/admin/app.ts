@@ -66,7 +66,7 @@ export function createApp(context: Context, logger: Logger, isStopping: () => bo
     }
     serveApi(scope, { notifier, countRefusal: metrics.countRefusal }, complain);
     await serveConsole(scope, context, notifier, { logger, complain });
-    await serveBoard(scope, context, notifier, complain);
+    await serveBoard(scope, context, notifier, complain, logger);
   });
   return app;
 }

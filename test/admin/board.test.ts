@@ -1,13 +1,17 @@
 import { appRoutes } from '@bull-board/api/dist/routes.js';
 import { expect, test } from '@jest/globals';
+import { hold, LONG_BACKOFF, send, settled } from '../gate/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
-import { useWorld } from '../support/world.js';
+import { useWorld, type World } from '../support/world.js';
 import { deliver, openAdmin } from './admin.js';
 
 const createWorld = useWorld();
 const QUEUES = '/board/api/queues';
 const SECRET = 'TOPSECRET';
+
+const actionsLogged = ({ logs }: World) =>
+  logs.map((line) => JSON.parse(line)).filter(({ msg }) => msg === 'board action');
 
 /** Each of Bull Board's own routes, filled in for one job. */
 function boardRoutes(queue: string, id: string, status = 'failed') {
@@ -72,7 +76,7 @@ test('no route shows a credential of a job that no worker has read, wherever its
   expect([...answers.map(({ text }) => text), ...world.logs].join()).not.toContain(SECRET);
 });
 
-test('refuses every change but retrying deliveries and cleaning finished inbox jobs', async () => {
+test('refuses every change that it does not offer', async () => {
   const world = await createWorld();
   const worker = await world.startWorker();
   const { call } = await openAdmin(world);
@@ -83,13 +87,15 @@ test('refuses every change but retrying deliveries and cleaning finished inbox j
   await worker.stop();
   const waiting = await world.inbox.add('message', {});
   const [pending] = await world.notifier.enqueue({ event: sampleEvent(), channels: [1] });
-  const changes = (...where) => boardRoutes(...where).filter((route) => !route.startsWith('GET'));
+  const changes = (...where) => boardRoutes(...where).filter((route) => !/^GET|(pause|resume)$/.test(route));
 
   // Otherwise a key that expires meanwhile would count as a change.
   for (const key of await world.redis.client.keys('*')) await world.redis.client.persist(key);
   const before = await dumpRedis(world.redis.client);
   for (const route of [
-    ...changes('deliveries', id).filter((each) => !/retry|job-schedulers.*remove/.test(each)),
+    ...changes('deliveries', id).filter(
+      (each) => !/retry|job-schedulers.*remove/.test(each) && !each.endsWith(`${id}/promote`),
+    ),
     ...changes('inbox', waiting.id, 'wait'),
     ...changes('inbox', refused.id).filter((each) => !/clean|retry\/failed/.test(each)),
     `PUT ${QUEUES}/deliveries/retry/completed`,
@@ -99,7 +105,7 @@ test('refuses every change but retrying deliveries and cleaning finished inbox j
   expect((await call(`PUT ${QUEUES}/inbox/${refused.id}/retry`)).body.message).toContain(
     'loses its credentials',
   );
-  expect((await call(`PUT ${QUEUES}/inbox/retry/failed`)).body).toEqual({ retried: 0, skipped: 0 });
+  expect((await call(`PUT ${QUEUES}/inbox/retry/failed`)).body).toEqual({ retried: 0, skipped: 1 });
   const early = await call(`PUT ${QUEUES}/deliveries/${pending.delivery_id}/retry`);
   expect([early.status, early.body.message]).toEqual([409, expect.stringContaining('still pending')]);
   const linesOf = (dump: string) => dump.split('\n').sort();
@@ -139,4 +145,82 @@ test('retry all is a bulk replay: fresh attempts, and a superseded failure is sk
   expect((await call(`GET ${QUEUES}/deliveries/${superseded.id}`)).body.job.failedReason).toMatch(
     /^The receiver answered HTTP 404\. A later failure or recovery/,
   );
+});
+
+test('retrying a delivery whose definition was refused keeps that cause until the channel is stored', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  const { deliveries, channels } = world.notifier;
+  await world.inbox.add('message', {
+    event: sampleEvent(),
+    channels: [world.webhook(1, { url: 'https://10.0.0.1/hook' }), { id: 2, type: 'slack' }],
+  });
+  await world.drained();
+  const reasons = async () => (await deliveries.list()).items.map(({ reason }) => reason);
+  const before = await reasons();
+  expect(before).toMatchObject([{ code: 'invalid_channel' }, { code: 'blocked_destination' }]);
+
+  expect((await call(`PUT ${QUEUES}/deliveries/retry/failed`)).body.retried).toBe(2);
+  await world.drained();
+  expect(await reasons()).toEqual(before);
+
+  await channels.put(world.webhook(1));
+  await call(`PUT ${QUEUES}/deliveries/retry/failed`);
+  await world.drained();
+  expect(await reasons()).toEqual([before[0], null]);
+});
+
+test('pauses and resumes one queue or both, and logs it', async () => {
+  const world = await createWorld();
+  const { call } = await openAdmin(world);
+  for (const [path, paused] of [
+    ['inbox/pause', ['inbox']],
+    ['pause', ['deliveries', 'inbox']],
+    ['inbox/resume', ['deliveries']],
+    ['resume', []],
+  ]) {
+    expect((await call(`PUT ${QUEUES}/${path}`)).status).toBe(204);
+    const queues = await world.notifier.queues.list();
+    expect(queues.filter((queue) => queue.paused).map(({ name }) => name)).toEqual(paused);
+  }
+  await call(`PUT ${QUEUES}/${SECRET}/${SECRET}/promote`);
+  expect(actionsLogged(world)).toMatchObject([
+    { action: 'pause', queue: 'inbox', status: 204 },
+    { action: 'pause' },
+    { action: 'resume', queue: 'inbox' },
+    { action: 'resume' },
+    { action: 'promote', status: 403 },
+  ]);
+  expect(world.logs.join()).not.toContain(SECRET);
+});
+
+test('remove cancels a delivery in line, which keeps its record, but not one that is being sent', async () => {
+  const world = await createWorld({ ...LONG_BACKOFF, NOTIFY_CHANNEL_CONCURRENCY: '1' });
+  const held = hold(world, '/1');
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  const [first, second] = await send(world, world.webhook(1), 2);
+  await settled(world, 1, held);
+  const [sending, inLine] = [first, second].map(({ delivery_id }) => `${QUEUES}/deliveries/${delivery_id}`);
+  expect((await call(`GET ${inLine}`)).body).toMatchObject({
+    status: 'delayed',
+    job: { name: expect.stringMatching(/\nIts channel, host or tenant has no free slot\.$/), delay: 0 },
+  });
+
+  expect(await call(`PUT ${sending}/clean`)).toMatchObject({
+    status: 409,
+    body: { message: expect.stringContaining('being sent') },
+  });
+  expect((await call(`PUT ${inLine}/clean`)).status).toBe(204);
+  held.release();
+  await world.drained();
+  expect((await world.finished(second)).reason?.code).toBe('cancelled');
+  expect(world.receiver.requests).toHaveLength(1);
+  expect((await call(`PUT ${sending}/promote`)).status).toBe(409);
+  expect(actionsLogged(world)).toMatchObject([
+    { action: 'clean', delivery_id: first.delivery_id, status: 409 },
+    { action: 'clean', delivery_id: second.delivery_id, status: 204 },
+    { action: 'promote', delivery_id: first.delivery_id, status: 409 },
+  ]);
 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
+import { LONG_BACKOFF, send, settled } from '../gate/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';
@@ -16,7 +17,7 @@ beforeAll(async () => {
 afterAll(() => browser.close());
 
 async function logIn(world: World) {
-  const { url } = await openAdmin(world);
+  const { url, stop } = await openAdmin(world);
   const page = await browser.newPage({
     httpCredentials: { username: 'operator', password: TOKEN },
     locale: 'de-DE',
@@ -29,12 +30,12 @@ async function logIn(world: World) {
   page.on('console', (line) => line.type() === 'error' && seen.troubles.push(line.text()));
   await page.goto(`${url}/board`);
   return {
-    ...{ page, url, seen },
+    ...{ page, url, seen, stop },
     confirm: () => page.getByRole('button', { name: 'Confirm' }).click(),
     /** The icons of the controls that can be seen beside the jobs and the queue. */
     controls: () =>
       page
-        .locator('main :is([class*="Actions-"] li, [aria-haspopup="menu"]) svg:visible')
+        .locator('main [class*="Actions-"] li svg:visible')
         .evaluateAll((icons) => icons.map((icon) => [...icon.classList].at(-1))),
   };
 }
@@ -118,9 +119,10 @@ test('the board says what retry all skipped, and offers only cleaning for a refu
 
   const { page, url, seen, confirm, controls } = await logIn(world);
   await page.locator('main a[href$="deliveries?status=failed"]').waitFor();
-  await page.locator('main [aria-haspopup="menu"]:visible').click();
+  await page.locator('main [aria-haspopup="menu"]:visible').first().click();
   await page.getByRole('menuitem', { name: 'Sort by' }).waitFor();
   expect(await page.getByRole('menuitem').allTextContents()).toEqual([
+    'Pause all',
     'Retry 2 failed jobs in all queues',
     'Sort by',
   ]);
@@ -128,7 +130,7 @@ test('the board says what retry all skipped, and offers only cleaning for a refu
   await page.goto(`${url}/board/queue/deliveries?status=failed`);
   await page.getByRole('button', { name: 'Retry all' }).click();
   await confirm();
-  await page.getByText('Skipped 1, as a later failure or recovery').first().waitFor();
+  await page.getByText('Skipped 1. A refused message').first().waitFor();
 
   await page.goto(`${url}/board/queue/inbox?status=failed`);
   await page.getByText(`run report · ${MARKUP}`).waitFor();
@@ -137,4 +139,94 @@ test('the board says what retry all skipped, and offers only cleaning for a refu
   await confirm();
   await waitFor('the job to go', async () => (await world.inbox.getFailedCount()) === 0);
   expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
+});
+
+test('an operator reads why deliveries wait, cancels, sends, pauses, resumes, and is told when the server is down', async () => {
+  const world = await createWorld(LONG_BACKOFF);
+  world.receiver.on('/1', () => 503);
+  await world.startWorker();
+  const [alert] = await send(world, world.webhook(1), 1, 'job.failed');
+  await waitFor('the attempt', () => world.receiver.requests.length);
+  const [recovery] = await send(world, 1, 1, 'job.recovered');
+  await waitFor('the early attempt', () => world.receiver.requests.length === 2);
+  await settled(world, 0);
+  const { waiting } = await world.notifier.deliveries.get(alert.delivery_id!);
+
+  const { page, url, seen, stop, confirm } = await logIn(world);
+  const cardOf = ({ delivery_id }: typeof alert) =>
+    page.locator('[class^="card-"]', { hasText: delivery_id! });
+  await page.goto(`${url}/board/queue/deliveries?status=delayed`);
+  await cardOf(alert)
+    .getByText(`on its channel. Not before ${waiting?.until?.slice(0, 17)}`)
+    .waitFor();
+  await cardOf(recovery).getByText('It waits for an older failure or recovery').waitFor();
+  expect(
+    await page
+      .getByText(/Will run at|delayed for|Promote all|Clean all/)
+      .filter({ visible: true })
+      .count(),
+  ).toBe(0);
+  expect(await cardOf(alert).getByRole('link', { name: 'Console' }).getAttribute('href')).toBe(
+    `/console/deliveries/${alert.delivery_id}`,
+  );
+  expect(await cardOf(recovery).locator('[class^="jobActions-"] button:visible').count()).toBe(1);
+
+  await cardOf(recovery).locator('button:has(.lucide-trash-2)').click();
+  await confirm();
+  expect((await world.finished(recovery)).reason?.code).toBe('cancelled');
+  world.receiver.on('/1', () => 200);
+  await cardOf(alert).locator('button:has(.lucide-corner-up-left)').click();
+  await confirm();
+  expect((await world.finished(alert)).state).toBe('delivered');
+
+  for (const action of ['Pause', 'Resume']) {
+    await page.locator('main [aria-haspopup="menu"]:visible').click();
+    await page.getByRole('menuitem', { name: action }).waitFor();
+    expect(await page.getByRole('menuitem').allTextContents()).toEqual(['Retry all 1 failed jobs', action]);
+    await page.getByRole('menuitem', { name: action }).click();
+    await confirm();
+    await waitFor(
+      action,
+      async () => (await world.notifier.queues.list())[0].paused === (action === 'Pause'),
+    );
+  }
+  await page.locator('header [aria-haspopup="menu"]:visible').click();
+  expect(await page.getByRole('menuitem', { name: 'Console' }).getAttribute('href')).toBe('/console');
+  expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
+
+  await page.keyboard.press('Escape');
+  await page.locator('main [aria-haspopup="menu"]:visible').click();
+  await page.getByRole('menuitem', { name: 'Pause' }).click();
+  await stop();
+  await confirm();
+  await page.getByRole('alert').getByText('did not answer, so that action may not have been').waitFor();
+});
+
+test('an action says that it failed when a proxy answers it, or Redis is down', async () => {
+  const world = await createWorld();
+  const worker = await world.startWorker();
+  await deliver(world, 1, 404);
+  await worker.stop();
+  const { page, url, confirm } = await logIn(world);
+  await page.goto(`${url}/board/queue/deliveries?status=failed`);
+  const retryAll = page.getByRole('button', { name: 'Retry all' });
+  const warningOf = (cause: string) =>
+    page.getByRole('alert').getByText(`${cause}, so that action may not have been carried out`);
+
+  await page.route('**/retry/failed', (route) => route.fulfill({ status: 502, body: 'Bad gateway' }), {
+    times: 1,
+  });
+  await retryAll.click();
+  await confirm();
+  await warningOf('HTTP 502').waitFor();
+  const success = page.locator('[data-type="success"]').first();
+  await success.waitFor({ state: 'attached' });
+  expect(await success.isVisible()).toBe(false);
+
+  await retryAll.click();
+  await world.redis.kill();
+  world.onEnd(world.redis.start);
+  await Promise.all([page.waitForResponse('**/retry/failed'), confirm()]);
+  await page.locator('[data-type="error"]', { hasText: 'Redis' }).first().waitFor();
+  expect(await warningOf('HTTP 502').count()).toBe(0);
 });

@@ -11,7 +11,8 @@ type Handler = AppControllerRoute['handler'];
 type Answer = Awaited<ReturnType<Handler>>;
 
 const NOT_OFFERED =
-  'The board only retries deliveries, cleans finished inbox jobs, and removes from deliveries what is not one.';
+  'The board can pause and resume queues, retry, send or cancel deliveries, and clean finished inbox jobs.';
+const NO_FINISHED_REMOVAL = 'This delivery has finished, and stays in the history until that is pruned.';
 const NO_INBOX_RETRY =
   'An inbox job loses its credentials once it is read, so it cannot be retried. Correct the message and send it again.';
 const NO_MASS_REPEAT = 'Only failed deliveries can be retried all at once. Retry a delivered one by itself.';
@@ -31,6 +32,7 @@ const refuse = (message: string): Answer => ({
   status: 403,
   body: { error: { key: 'ERRORS.FORBIDDEN' }, message },
 });
+const DONE: Answer = { status: 204, body: {} };
 const isFinished = (state: string): boolean => state === 'failed' || state === 'completed';
 
 /** Only a job that was set aside still has its messages. */
@@ -41,31 +43,50 @@ async function retryIfSetAside(inbox: Context['queues']['inbox'], id: string): P
   return true;
 }
 
-/** The only changes that the board may make. BullMQ's own retry would miss the state kept beside a delivery. */
-function allowedChanges({ store, queues }: Context, { deliveries }: Notifier): Record<string, Action> {
+/** The only changes that the board may make. BullMQ's own would miss the state kept beside a delivery. */
+function allowedChanges({ store, queues }: Context, notifier: Notifier): Record<string, Action> {
+  const { deliveries } = notifier;
+  const switchQueues =
+    (change: 'pause' | 'resume'): Action =>
+    async ({ queueName }) => {
+      for (const name of queueName ? [queueName] : [DELIVERIES_QUEUE, INBOX_QUEUE])
+        await notifier.queues[change](name);
+      return DONE;
+    };
+
   return {
+    '/api/queues/pause': switchQueues('pause'),
+    '/api/queues/resume': switchQueues('resume'),
+    '/api/queues/:queueName/pause': switchQueues('pause'),
+    '/api/queues/:queueName/resume': switchQueues('resume'),
+    async '/api/queues/:queueName/:jobId/promote'({ queueName, jobId }) {
+      if (queueName !== DELIVERIES_QUEUE) return refuse(NOT_OFFERED);
+      await deliveries.send(jobId);
+      return DONE;
+    },
     async '/api/queues/:queueName/:jobId/retry'({ queueName, jobId }) {
       if (queueName === DELIVERIES_QUEUE) await deliveries.replay(jobId);
       else if (!(await retryIfSetAside(queues.inbox, jobId))) return refuse(NO_INBOX_RETRY);
-      return { status: 204, body: {} };
+      return DONE;
     },
     async '/api/queues/:queueName/retry/:queueStatus'({ queueName, queueStatus }) {
       if (queueStatus !== 'failed') return refuse(NO_MASS_REPEAT);
       if (queueName !== DELIVERIES_QUEUE) {
+        const ids = await queues.inbox.getRanges(['failed'], 0, -1, true);
         let retried = 0;
-        for (const id of await queues.inbox.getRanges(['failed'], 0, -1, true))
-          if (await retryIfSetAside(queues.inbox, id)) retried++;
-        return { body: { retried, skipped: 0 } };
+        for (const id of ids) if (await retryIfSetAside(queues.inbox, id)) retried++;
+        return { body: { retried, skipped: ids.length - retried } };
       }
       const { replayed, superseded } = await deliveries.replayMany();
       return { body: { retried: replayed, skipped: superseded } };
     },
     async '/api/queues/:queueName/:jobId/clean'({ queueName, jobId }, proceed) {
-      const isAllowed =
-        queueName === INBOX_QUEUE
-          ? isFinished(await queues.inbox.getJobState(jobId))
-          : !(await isKnownDelivery(store, { id: jobId }));
-      return isAllowed ? proceed() : refuse(NOT_OFFERED);
+      if (queueName === INBOX_QUEUE)
+        return isFinished(await queues.inbox.getJobState(jobId)) ? proceed() : refuse(NOT_OFFERED);
+      if (!(await isKnownDelivery(store, { id: jobId }))) return proceed();
+      if ((await deliveries.get(jobId)).state !== 'pending') return refuse(NO_FINISHED_REMOVAL);
+      await deliveries.cancel(jobId);
+      return DONE;
     },
     // Its next job cannot be removed in any other way.
     async '/api/queues/:queueName/job-schedulers/:schedulerId/remove'({ queueName }, proceed) {

@@ -4,10 +4,11 @@ import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Context } from '../../notifier/context.js';
 import type { Notifier } from '../../notifier/notifier.js';
-import type { Complain } from '../../runtime/logger.js';
-import { BOARD_PATH } from '../access.js';
+import type { Complain, Logger } from '../../runtime/logger.js';
+import { BOARD_PATH, CONSOLE_PATH } from '../access.js';
 import { explain, sendProblem } from '../problem.js';
 import { restrictRoutes } from './actions.js';
+import { logChanges } from './log.js';
 import { adjustPages, BOARD_LANGUAGE } from './pages.js';
 import { boardQueues } from './queues.js';
 
@@ -22,6 +23,7 @@ export async function serveBoard(
   context: Context,
   notifier: Notifier,
   complain: Complain,
+  logger: Logger,
 ): Promise<void> {
   let staticDirectory = '';
 
@@ -37,7 +39,12 @@ export async function serveBoard(
   }
 
   const serverAdapter = new Adapter();
-  const uiConfig = { boardTitle: 'CronEngine Notify', hideDocsLink: true, locale: { lng: BOARD_LANGUAGE } };
+  const uiConfig = {
+    boardTitle: 'CronEngine Notify',
+    hideDocsLink: true,
+    locale: { lng: BOARD_LANGUAGE },
+    miscLinks: [{ text: 'Console', url: CONSOLE_PATH }],
+  };
   createBullBoard({ queues: boardQueues(context), serverAdapter, options: { uiConfig } });
 
   await app.register(async (scope) => {
@@ -50,6 +57,7 @@ export async function serveBoard(
         sendProblem(reply, shown);
       };
     });
+    logChanges(scope, logger);
     await adjustPages(scope, staticDirectory);
     await scope.register(serverAdapter.registerPlugin(), { prefix: BOARD_PATH });
   });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { RecordedDelivery } from '../../deliveries/history.js';
 import type { Attempt } from '../../deliveries/job.js';
+import { describeWait, type Waiting } from '../../deliveries/waiting.js';
 import { shorten, toSeconds } from '../../runtime/text.js';
 
 const MOST_NAME_LENGTH = 80;
@@ -8,7 +9,12 @@ const SUPERSEDED =
   'A later failure or recovery of this job has reached this channel, so a retry may mislead its reader.';
 
 /** For the jobs that have a control which others of their queue lack. */
-export const LABELS = { foreign: 'not a delivery', retryable: 'can be retried' };
+export const LABELS = {
+  foreign: 'not a delivery',
+  retryable: 'can be retried',
+  waiting: 'waiting',
+  backingOff: 'backing off',
+};
 
 /** Line breaks and direction marks in users' and receivers' text could pass for lines of our own. */
 const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
@@ -19,6 +25,10 @@ export function titleOf({ tenant, event, channel_id, test }: RecordedDelivery): 
   const channel = channel_id === null ? 'no channel' : `channel ${nameIn(channel_id)}`;
   const owner = tenant === undefined ? '' : ` · tenant ${nameIn(tenant)}`;
   return `${test ? 'test' : event.type} · ${nameIn(event.job.name)} (job ${event.job.id}) · ${channel}${owner}`;
+}
+
+export function describeWaiting(waiting: Waiting): string {
+  return describeWait(waiting) + (waiting.until === null ? '' : ` Not before ${timeIn(waiting.until)}.`);
 }
 
 /** The board has no place for a warning after a retry, so it stands beside the reason. */

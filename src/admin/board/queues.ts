@@ -1,12 +1,22 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import type { AppJobScheduler, JobStatus, QueueAdapterOptions, Status } from '@bull-board/api/typings/app';
 import { Job, type JobJson, type Queue } from 'bullmq';
-import { readDeliveries, type RecordedDelivery } from '../../deliveries/history.js';
+import { readDeliveries, type Delivery } from '../../deliveries/history.js';
+import { DELIVERY_ID } from '../../deliveries/job.js';
+import { withWaits } from '../../gate/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
 import { readUnparsedJob } from '../../queues/internals.js';
 import type { Store } from '../../runtime/redis.js';
-import { describeAttempt, LABELS, titleOf, titleOfMessages, withWarning } from './describe.js';
+import { CONSOLE_PATH } from '../access.js';
+import {
+  describeAttempt,
+  describeWaiting,
+  LABELS,
+  titleOf,
+  titleOfMessages,
+  withWarning,
+} from './describe.js';
 
 const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 0, stalledCounter: 0 };
 
@@ -93,12 +103,17 @@ class DeliveriesQueue extends RedactedQueue {
   constructor({ queues, store }: Context) {
     super(queues.deliveries, {
       description: 'One job for each event and channel. Retry replays it with fresh attempts.',
+      externalJobUrl: ({ id }) => ({
+        href:
+          typeof id === 'string' && DELIVERY_ID.test(id) ? `${CONSOLE_PATH}/deliveries/${id}` : CONSOLE_PATH,
+        displayText: 'Console',
+      }),
     });
     this.#store = store;
   }
 
-  async #read(id: string): Promise<RecordedDelivery | undefined> {
-    return (await readDeliveries(this.#store, [id]))[0];
+  async #read(id: string): Promise<Delivery | undefined> {
+    return (await withWaits(this.#store, await readDeliveries(this.#store, [id])))[0];
   }
 
   protected override async present(stored: JobJson): Promise<Shown> {
@@ -106,8 +121,12 @@ class DeliveriesQueue extends RedactedQueue {
     if (delivery === undefined) return { ...(await super.present(stored)), ...labelled(LABELS.foreign) };
     // BullMQ keeps the last failure of a job that went on to succeed, and counts a wait as an attempt.
     const reason = delivery.state === 'delivered' ? '' : stored.failedReason;
+    const { waiting } = delivery;
     return {
-      name: titleOf(delivery),
+      name: titleOf(delivery) + (waiting ? `\n${describeWaiting(waiting)}` : ''),
+      // The board would show a time to run, but one that waits its turn is delayed until it expires.
+      delay: 0,
+      ...(waiting && labelled(waiting.reason === 'backoff' ? LABELS.backingOff : LABELS.waiting)),
       // An unreadable record is not known to be free of credentials.
       data: delivery.event_id === '' ? (await super.present(stored)).data : stored.data,
       failedReason: reason && withWarning(reason, delivery),
