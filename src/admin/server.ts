@@ -4,6 +4,7 @@ import { NotifyError } from '../runtime/errors.js';
 import type { Logger } from '../runtime/logger.js';
 import { urlOf } from '../runtime/probes.js';
 import type { Settings } from '../runtime/settings.js';
+import { startTracing } from '../tracing/start.js';
 import { createApp } from './app.js';
 
 const SHUTDOWN_MARGIN_MS = 5000;
@@ -23,7 +24,7 @@ export async function startAdmin(settings: Settings, logger: Logger): Promise<Ru
       'NOTIFY_ADMIN_TOKEN is required by admin; make one with `openssl rand -hex 24`.',
     );
   }
-  const context = openContext(settings);
+  const context = openContext(settings, await startTracing(logger));
   let stopping: Promise<void> | undefined;
   const app = createApp(context, logger, () => stopping !== undefined);
   await app.listen({ host: settings.host, port: settings.adminPort }).catch(async (error: unknown) => {
@@ -41,6 +42,7 @@ export async function startAdmin(settings: Settings, logger: Logger): Promise<Ru
     await within(LAST_ANSWERS_MS, closed, () => {
       app.server.closeAllConnections();
     });
+    await context.tracing?.stop();
   }
 
   const url = urlOf(app.server.address());

@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import type { Context } from '../notifier/context.js';
 import type { Notifier, ScopedNotifier } from '../notifier/notifier.js';
 import { loadSettings, type Environment } from '../runtime/settings.js';
+import { startTracing } from '../tracing/start.js';
 import { readEnvironment } from './environment.js';
 import { wrongUsage } from './output/failure.js';
 import { endOnSignal } from './signals.js';
@@ -59,7 +60,7 @@ export async function withNotifier<Result>(
     import('../notifier/context.js'),
     import('../notifier/notifier.js'),
   ]);
-  const context = openContext(settings);
+  const context = openContext(settings, await startTracing());
   try {
     return await work(notifierOn(context), context);
   } finally {

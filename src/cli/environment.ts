@@ -45,5 +45,9 @@ export async function parseSettingsFile(source: AsyncIterable<Buffer>): Promise<
 export async function readEnvironment(path: string | undefined): Promise<Environment> {
   if (path === undefined) return process.env;
   const given = Object.entries(process.env).filter(([, value]) => value?.trim());
-  return { ...(await parseSettingsFile(readFileBytes(path))), ...Object.fromEntries(given) };
+  const environment = { ...(await parseSettingsFile(readFileBytes(path))), ...Object.fromEntries(given) };
+  // OpenTelemetry reads its variables from the process alone.
+  for (const [name, value] of Object.entries(environment))
+    if (name.startsWith('OTEL_')) process.env[name] = value;
+  return environment;
 }

@@ -17,6 +17,8 @@ export interface DeliveryData {
   event: WebhookEvent;
   /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
   refusal?: Reason;
+  /** Its message's trace context. It needs no new format, as the first release passes over it. */
+  traceparent?: string;
   /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
   isTest?: true;
 }
@@ -27,6 +29,7 @@ const dataSchema = z.object({
   channel: z.string(),
   event: eventSchema,
   refusal: reasonSchema.optional(),
+  traceparent: z.string().optional(),
   isTest: z.literal(true).optional(),
 });
 

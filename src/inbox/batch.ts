@@ -53,7 +53,11 @@ export function createBatchReader(
     if (refused !== null) {
       const where = entry.source === 'job' ? { inbox_job_id: entry.id } : { stream_entry_id: entry.id };
       const reason = { code: 'invalid_message', message: refused };
-      parts.logger.error({ ...where, tenant: tenantIn(entry.data), reason }, 'message refused');
+      const linked_trace_id = refusals.find((each) => each.linked_trace_id)?.linked_trace_id;
+      parts.logger.error(
+        { ...where, tenant: tenantIn(entry.data), linked_trace_id, reason },
+        'message refused',
+      );
     }
     return { entry, refused, erased };
   }

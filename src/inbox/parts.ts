@@ -3,6 +3,7 @@ import type { DestinationPolicy } from '../egress/policy.js';
 import type { Fleet } from '../notifier/fleet.js';
 import type { Complain } from '../runtime/logger.js';
 import type { Settings } from '../runtime/settings.js';
+import type { Tracing } from '../tracing/span.js';
 import type { BatchParts } from './batch.js';
 
 /** What both of the inbox's readers work with. */
@@ -11,6 +12,7 @@ export interface InboxParts extends Fleet, BatchParts {
   keyring: Keyring;
   policy: DestinationPolicy;
   complain: Complain;
+  tracing?: Tracing | undefined;
 }
 
 export const WAITING_FOR_MENDING = 'the inbox is waiting until this is mended';

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UnrecoverableError, WaitingError, type Job, type Worker, type WorkerOptions } from 'bullmq';
 import { MOST_FAULTS } from '../gate/gate.js';
+import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from '../intake/inbox-record.js';
 import { ignoreProducerOptions, isTextInDoubt, readDataBytes, SturdyWorker } from '../queues/internals.js';
@@ -55,7 +56,8 @@ async function endJob(parts: InboxParts, job: Job<unknown>, verdict: Verdict): P
 
 function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string) => Promise<void> {
   const { store, policy, complain } = parts;
-  const readBatch = createBatchReader(parts, createAccept(parts, createInboxHeadroomCheck(parts)));
+  const accept = createAccept(parts, createInboxHeadroomCheck(parts));
+  const readBatch = createBatchReader(parts, withSpan(parts.tracing, 'inbox', accept));
   const readFollowers = createFollowerReader(store, policy);
 
   async function read(job: Job<unknown>, token: string): Promise<Ending> {

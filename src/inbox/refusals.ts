@@ -8,6 +8,7 @@ import type { Reason, ReasonCode } from '../runtime/errors.js';
 import type { Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import { defineScript, luaList } from '../runtime/script.js';
+import { traceIdOf, traceparentIn } from '../tracing/traceparent.js';
 import type { Origin } from './entry.js';
 
 const NOTICES_PER_CALL = 100;
@@ -15,6 +16,7 @@ const NOTICES_PER_CALL = 100;
 /** A message from the inbox, or one of its channels, that was not taken. */
 interface Refusal extends Partial<Pick<Receipt, 'tenant' | 'event_id' | 'channel_id' | 'delivery_id'>> {
   job_id: number | undefined;
+  linked_trace_id: string | undefined;
   reason: Reason;
   /** It cost no failure or recovery, and may come again with every run. */
   isRoutine?: boolean;
@@ -35,7 +37,12 @@ function jobIdIn(message: unknown): number | undefined {
 }
 
 export function refusalOfWhole(data: unknown, reason: Reason): Refusal {
-  return { tenant: tenantIn(data), job_id: jobIdIn(data), reason };
+  return {
+    tenant: tenantIn(data),
+    job_id: jobIdIn(data),
+    linked_trace_id: traceIdOf(traceparentIn(data)),
+    reason,
+  };
 }
 
 /** `receipts` are those of each of the call's messages. */
@@ -49,7 +56,17 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
       const isRoutine = plan.candidates.every(
         ({ event }) => event.id !== event_id || !isIncidentType(event.type),
       );
-      refusals.push({ tenant, job_id: plan.jobId, event_id, channel_id, delivery_id, reason, isRoutine });
+      const [job_id, linked_trace_id] = [plan.jobId, traceIdOf(plan.traceparent)];
+      refusals.push({
+        tenant,
+        job_id,
+        linked_trace_id,
+        event_id,
+        channel_id,
+        delivery_id,
+        reason,
+        isRoutine,
+      });
     }
   });
   return refusals;
@@ -90,11 +107,14 @@ export async function reportRefusals(
     const input = { source, id, enqueuedAt, round, offset, notices: stretch };
     for (const tenant of await announceScript(parts.store, input)) erased.add(tenant);
   }
-  for (const { tenant, job_id, event_id, channel_id, delivery_id, reason } of refusals) {
+  for (const { tenant, job_id, event_id, channel_id, delivery_id, linked_trace_id, reason } of refusals) {
     parts.countRefusal(reason.code);
     // A whole message is logged with its entry.
     if (channel_id !== undefined)
-      parts.logger.warn({ tenant, job_id, event_id, channel_id, delivery_id, reason }, 'channel refused');
+      parts.logger.warn(
+        { tenant, job_id, event_id, channel_id, delivery_id, linked_trace_id, reason },
+        'channel refused',
+      );
   }
   return [...erased];
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { toRetryableRecord } from '../intake/inbox-record.js';
 import { within } from '../runtime/deadline.js';
@@ -21,7 +22,8 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   const { signal } = stopping;
   const rest = (milliseconds: number): Promise<unknown> =>
     sleep(milliseconds, undefined, { signal }).catch(() => undefined);
-  const readBatch = createBatchReader(parts, createAccept(parts, createStreamHeadroomCheck(parts)));
+  const accept = createAccept(parts, createStreamHeadroomCheck(parts));
+  const readBatch = createBatchReader(parts, withSpan(parts.tracing, 'stream', accept));
   let done: string[] = [];
   let listener: Store | undefined;
   let listening: Promise<unknown> | undefined;

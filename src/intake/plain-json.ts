@@ -58,6 +58,8 @@ export function toPlainJson(value: unknown, path: Path = []): unknown {
   checkCount(members.length, path);
   const copy: Record<string, unknown> = {};
   for (const [key, member] of members) {
+    // It is ignored, so it must not be the reason for a refusal.
+    if (path.length === 0 && key === 'traceparent' && typeof member !== 'string') continue;
     if (key === '__proto__' && !isInChannel(path)) refuse(path, 'has the key __proto__; rename it');
     // Inside a channel it is renamed, and so refused like any other unknown key.
     const name = key === '__proto__' ? '__proto' : key.toWellFormed();

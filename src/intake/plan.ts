@@ -5,6 +5,7 @@ import type { DestinationPolicy } from '../egress/policy.js';
 import { NotifyError } from '../runtime/errors.js';
 import { nameIn, type Scope } from '../runtime/names.js';
 import { shorten, toSeconds } from '../runtime/text.js';
+import { readTraceparent } from '../tracing/traceparent.js';
 import { eventMessageSchema, runReportSchema, type RunReport } from './schemas.js';
 
 const MOST_NAME_LENGTH_KEPT = 500;
@@ -38,6 +39,7 @@ interface RunFacts {
 /** All that can be worked out from a message without Redis. */
 export interface Plan {
   tenant: Scope;
+  traceparent?: string | undefined;
   jobId: number;
   channels: ChannelReference[];
   candidates: Candidate[];
@@ -75,6 +77,7 @@ function planEvent(message: object, { policy, enqueuedAt, scope }: Reading): Pla
   );
   return {
     tenant: tenantOf(data.tenant, scope),
+    traceparent: readTraceparent(data.traceparent),
     jobId: event.job.id,
     channels,
     candidates: channels.map((channel) => ({ event, channel, isConditional: false })),
@@ -104,6 +107,7 @@ function planRun(message: object, { policy, scope }: Reading): Plan {
   };
   return {
     tenant,
+    traceparent: readTraceparent(report.traceparent),
     jobId: job.id,
     channels: rules.map(({ channel }) => channel),
     candidates: [

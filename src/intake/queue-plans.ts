@@ -38,26 +38,29 @@ export function queuePlans(
 ): Promise<BatchResult[]> {
   // An event goes once, however many channels it has.
   const positions = new Map<WebhookEvent, number>();
-  const messages = plans.map(({ plan: { tenant, jobId, run, isTest, candidates }, enqueuedAt }) => ({
-    format: deliveryFormatOf(tenant),
-    tenant,
-    enqueuedAt,
-    job: nameIn(tenant, jobId),
-    run,
-    isTest,
-    candidates: candidates.map(({ event, channel, isConditional }) => {
-      if (!positions.has(event)) positions.set(event, positions.size + 1);
-      return {
-        event: event.id,
-        type: event.type,
-        text: positions.get(event),
-        channel: nameIn(tenant, channel.id ?? ''),
-        isOrdered: isIncidentType(event.type),
-        isConditional,
-        refusal: 'refusal' in channel ? channel.refusal : undefined,
-      };
+  const messages = plans.map(
+    ({ plan: { tenant, traceparent, jobId, run, isTest, candidates }, enqueuedAt }) => ({
+      format: deliveryFormatOf(tenant),
+      tenant,
+      traceparent,
+      enqueuedAt,
+      job: nameIn(tenant, jobId),
+      run,
+      isTest,
+      candidates: candidates.map(({ event, channel, isConditional }) => {
+        if (!positions.has(event)) positions.set(event, positions.size + 1);
+        return {
+          event: event.id,
+          type: event.type,
+          text: positions.get(event),
+          channel: nameIn(tenant, channel.id ?? ''),
+          isOrdered: isIncidentType(event.type),
+          isConditional,
+          refusal: 'refusal' in channel ? channel.refusal : undefined,
+        };
+      }),
     }),
-  }));
+  );
   const texts = [...positions.keys()].map((event) => JSON.stringify(event));
   return acceptScript(
     store,

@@ -2,6 +2,7 @@ import { nameOf } from '../contract/issues.js';
 import { storedIdSchema } from '../providers/credentials.js';
 import { providers } from '../providers/registry.js';
 import { shorten } from '../runtime/text.js';
+import { readTraceparent } from '../tracing/traceparent.js';
 import { MOST_MESSAGES_PER_CALL } from './limits.js';
 
 const HIDDEN = '[hidden]';
@@ -31,6 +32,7 @@ const channel: Guide = {
 };
 const message: Guide = {
   tenant: isId,
+  traceparent: (value) => readTraceparent(value) === value,
   event: { version: plain, id: shown, type: plain, created_at: plain, job, run },
   channels: { '*': channel },
   job,

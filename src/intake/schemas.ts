@@ -71,6 +71,11 @@ const TOO_MANY = `has more than ${MOST_CHANNELS_PER_MESSAGE} entries; send at mo
 
 const tenant = nullable(tenantIdSchema).describe('The customer that the message belongs to.');
 
+const traceparent = z
+  .unknown()
+  .optional()
+  .describe("A W3C trace context, which the deliveries' spans link to. A malformed one is ignored.");
+
 /** The tenant that a message names, however wrong the rest of it is. */
 export function tenantIn(message: unknown): Scope {
   const isNamed = typeof message === 'object' && message !== null && 'tenant' in message;
@@ -79,6 +84,7 @@ export function tenantIn(message: unknown): Scope {
 
 export const eventMessageSchema = z.strictObject({
   tenant,
+  traceparent,
   event,
   channels: z
     .array(
@@ -119,6 +125,7 @@ export const ruleSchema = z.strictObject(
 
 export const runReportSchema = z.strictObject({
   tenant,
+  traceparent,
   job: z.object(jobFields, anObject),
   run: z.object(runFields, anObject),
   notify: z

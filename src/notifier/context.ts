@@ -3,6 +3,7 @@ import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js
 import { createVet } from '../egress/vet.js';
 import { openQueues, type Queues } from '../queues/queues.js';
 import type { Settings } from '../runtime/settings.js';
+import type { Tracing } from '../tracing/span.js';
 import { connectProducer, type ProducerConnection } from './connection.js';
 
 /** What the operations of one producer or operator share. */
@@ -12,9 +13,11 @@ export interface Context extends ProducerConnection {
   keyring: Keyring;
   policy: DestinationPolicy;
   vet: ReturnType<typeof createVet>;
+  tracing: Tracing | undefined;
 }
 
-export function openContext(settings: Settings): Context {
+/** Closing it also stops `tracing`. */
+export function openContext(settings: Settings, tracing?: Tracing): Context {
   const [keyring, policy] = [new Keyring(settings.encryptionKeys), createMachinePolicy(settings)];
   const connection = connectProducer(settings);
   return {
@@ -24,5 +27,7 @@ export function openContext(settings: Settings): Context {
     policy,
     vet: createVet(settings),
     queues: openQueues(connection.store),
+    tracing,
+    close: () => connection.close().then(() => tracing?.stop()),
   };
 }

@@ -1,9 +1,11 @@
+import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
 import { readCall, receiptsOfCall } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
 import type { Scope } from '../runtime/names.js';
 import { loadSettings, type SettingsOverrides } from '../runtime/settings.js';
+import { startTracing } from '../tracing/start.js';
 import { createChannelOperations, type ChannelOperations } from './channels.js';
 import { openContext, type Context } from './context.js';
 import { createDeliveryOperations, type DeliveryOperations } from './deliveries.js';
@@ -55,12 +57,13 @@ export type NotifierOptions = Pick<
 >;
 
 export function notifierOn(context: Context): Notifier {
-  const { store, policy, use, replicated, close } = context;
-  const accept = createAccept(context, createHeadroomCheck(store, MEMORY_SHARES.producer));
+  const { store, policy, use, replicated, tracing, close } = context;
+  const write = createAccept(context, createHeadroomCheck(store, MEMORY_SHARES.producer));
+  const accept = withSpan(tracing, 'call', (messages) => use(() => replicated(() => write(messages))));
   const scopedTo = (tenant: Scope): ScopedNotifier => ({
     async enqueue(message) {
       const call = readCall(message, policy, Date.now(), tenant);
-      return receiptsOfCall(call, await use(() => replicated(() => accept(call.messages))));
+      return receiptsOfCall(call, await accept(call.messages));
     },
     channels: createChannelOperations(context, tenant),
     deliveries: createDeliveryOperations(context, tenant),
@@ -78,6 +81,7 @@ export function notifierOn(context: Context): Notifier {
 }
 
 /** Rejects for wrong settings alone. It does not wait for Redis, so a scheduler can start while Redis is away. */
-export function createNotifier(options: NotifierOptions = {}): Promise<Notifier> {
-  return Promise.resolve().then(() => notifierOn(openContext(loadSettings(process.env, options))));
+export async function createNotifier(options: NotifierOptions = {}): Promise<Notifier> {
+  const settings = loadSettings(process.env, options);
+  return notifierOn(openContext(settings, await startTracing()));
 }

@@ -12,7 +12,10 @@ import { NotifyError, type Reason } from '../runtime/errors.js';
 import type { Complain, Logger } from '../runtime/logger.js';
 import type { Store } from '../runtime/redis.js';
 import type { Settings } from '../runtime/settings.js';
+import type { Tracing } from '../tracing/span.js';
+import { traceIdOf } from '../tracing/traceparent.js';
 import { findAlert } from './alert.js';
+import { spanOf } from './attempt-span.js';
 import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
 import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
@@ -37,6 +40,7 @@ export interface DeliveryParts {
   metrics: DeliveryMetrics;
   logger: Logger;
   complain: Complain;
+  tracing?: Tracing | undefined;
 }
 
 /** It was delivered if there is no reason, and has failed if there is no retry. */
@@ -53,6 +57,7 @@ export function logFieldsOf(id: string, data: DeliveryData | undefined): object 
     job_id: data?.event.job.id,
     event_id: data?.event.id,
     channel_id: data?.channel,
+    linked_trace_id: traceIdOf(data?.traceparent),
   };
 }
 
@@ -72,7 +77,7 @@ async function stagger(timeoutMs: number): Promise<void> {
 export function createDeliver(
   parts: DeliveryParts,
 ): (id: string, data: DeliveryData, pass: Pass) => Promise<Ending> {
-  const { settings, store, keyring, gate, transports, metrics, logger } = parts;
+  const { settings, store, keyring, gate, transports, metrics, logger, tracing } = parts;
   const open = createOpener(keyring);
 
   return async (id, data, pass) => {
@@ -110,9 +115,14 @@ export function createDeliver(
     const { retryInMs } = step;
     const next_attempt_at = retryInMs === undefined ? null : new Date(Date.now() + retryInMs).toISOString();
     metrics.attempted(channel.type, outcome.kind, duration_ms);
+    const span = tracing?.record(
+      spanOf({ id, data, channel, digest, attemptsSpent: step.attemptsSpent }, result),
+    );
     logger[error ? 'warn' : 'info'](
       // Not a spread, which Node 20 makes slow when more fields follow it.
       Object.assign(logFieldsOf(id, data), {
+        trace_id: span?.trace_id,
+        span_id: span?.span_id,
         channel_type: channel.type,
         attempt: step.attemptsSpent,
         digest_id: digest?.id,

@@ -17,6 +17,7 @@ import { reviewRedis } from '../runtime/redis-review.js';
 import { openStore, type Store } from '../runtime/redis.js';
 import { requireReplicas } from '../runtime/replicas.js';
 import type { Settings } from '../runtime/settings.js';
+import { startTracing } from '../tracing/start.js';
 import { backoffStrategy } from './backoff.js';
 import { fitToCapacity } from './capacity.js';
 import { createDeliveryMetrics } from './metrics.js';
@@ -59,6 +60,7 @@ export async function startWorker(
 ): Promise<RunningWorker> {
   const egress = overrides.egress ?? createEgress(wanted);
   const settings = fitToCapacity(wanted, egress.capacity, logger);
+  const tracing = await startTracing(logger);
   const complain = createComplainer(logger);
   const store = openStore(settings, 'worker', (error) => {
     complain('cannot reach Redis', error);
@@ -90,7 +92,7 @@ export async function startWorker(
     runRetryDelay: 1000,
   };
   const metrics = createDeliveryMetrics(shared.registry);
-  const parts = { settings, store, queues, keyring, gate, logger, complain };
+  const parts = { settings, store, queues, keyring, gate, logger, complain, tracing };
   const relay = createRelay(settings);
   const processor = createProcessor({ ...parts, transports: { https: egress, mail: relay }, metrics });
   const inboxParts = {
@@ -146,6 +148,7 @@ export async function startWorker(
     relay.close();
     server.close();
     store.redis.disconnect();
+    await tracing?.stop();
   }
 
   logger.info({ url: server.url, concurrency: settings.concurrency }, 'worker started');

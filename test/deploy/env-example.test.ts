@@ -3,10 +3,12 @@ import { expect, test } from '@jest/globals';
 import { loadSettings, settingVariables } from '../../src/runtime/settings.js';
 import { example, exampleValues, read, secrets } from './files.js';
 
-test('lists every setting and every variable of the Compose file, once, and nothing else', () => {
+test('lists every setting and every variable of the Compose file, once, and nothing else but those of OpenTelemetry', () => {
   const composeVariables = read('docker-compose.yml').match(/(?<=\$\{)\w+/g) ?? [];
   const listed = example.match(/(?<=^(# )?)[A-Z_]+(?==)/gm);
-  expect(listed?.sort()).toEqual([...new Set([...settingVariables, ...composeVariables])].sort());
+  expect(listed?.filter((name) => !name.startsWith('OTEL_')).sort()).toEqual(
+    [...new Set([...settingVariables, ...composeVariables])].sort(),
+  );
 });
 
 test('shows the real default of every setting that has one', () => {

@@ -1,6 +1,6 @@
 -- Accepts messages, each in one step: counts its run, drops duplicates, and queues its deliveries.
 -- Input:  deduplicationMs, overheadBytes, backlog: { mostPerChannel, roomBytes? }, and messages: a list of
---         { format, tenant?, enqueuedAt?, job, run?, isTest?, candidates: a list of
+--         { format, tenant?, traceparent?, enqueuedAt?, job, run?, isTest?, candidates: a list of
 --           { event, type, text: the position of the event's JSON, channel, isOrdered, isConditional, refusal? } }
 -- Texts:  the events' JSON
 -- Output: for each message, a fault or a value: for each candidate, { id?, isRepeat?, refusal? }, or null if the
@@ -60,6 +60,7 @@ local function dataOf(message, candidate, incident, refusal)
   return string.format('{"format":%d,%s"channel":%s,"event":', message.format, tenant, channel)
     .. event
     .. (refusal and ',"refusal":' .. cjson.encode(refusal) or '')
+    .. (message.traceparent and ',"traceparent":' .. cjson.encode(message.traceparent) or '')
     .. (message.isTest and ',"isTest":true}' or '}')
 end
 
