@@ -15,6 +15,7 @@ async function runCi(suites: string[], failingScript = 'none', realSuite = PASSE
     'test/real/server.test.js': realSuite,
     'node_modules/.cache/real-servers/bin/mailpit': '',
     'node_modules/.cache/real-servers/bin/ntfy': '',
+    'node_modules/.cache/real-servers/bin/jaeger-all-in-one': '',
     'scripts/setup.js': '',
     'deploy/check.sh': '#!/bin/sh\n',
     'bin/npm': `#!/bin/sh
