@@ -2,28 +2,16 @@ import { createHash } from 'node:crypto';
 import { expect, jest, test } from '@jest/globals';
 import { verifyWebhook } from '../../src/index.js';
 import { hold, jobKey, LONG_BACKOFF, settled } from '../gate/support.js';
-import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
-import { useWorld, type World } from '../support/world.js';
+import { useWorld } from '../support/world.js';
 import { useRelease } from './release.js';
+import { report, taken } from './reports.js';
 
 jest.setTimeout(150_000);
 
 const createWorld = useWorld();
 const old = useRelease(1);
-
-function report(jobId: number, runId: number, success: boolean, channel: unknown, rule = {}) {
-  const { job, run } = sampleEvent({ job: { id: jobId }, run: { id: runId, success } });
-  return { job, run, notify: [{ channel, ...rule }] };
-}
-
-/** The events that a path has taken, as `<job>_<run>_<type>`. */
-const taken = (world: World, path: string) =>
-  world.receiver
-    .to(path)
-    .filter(({ status }) => status === 200)
-    .map(({ body }) => JSON.parse(body).id.slice('evt_'.length));
 
 test('what format 1 stored, with deliveries waiting and incidents open, goes out', async () => {
   const world = await createWorld({ ...LONG_BACKOFF, NOTIFY_TIMEOUT_MS: '100000' });

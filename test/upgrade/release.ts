@@ -41,6 +41,8 @@ export function useRelease(format: number) {
       world.onEnd(worker.kill);
       await waitFor('the old worker to start', () => worker.output.stdout, 50_000);
       return {
+        pid: worker.child.pid,
+        exited: worker.exited,
         attempts: () => worker.output.stdout.split('"msg":"attempt"').length - 1,
         async stop() {
           worker.child.kill('SIGTERM');
