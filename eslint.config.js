@@ -5,6 +5,7 @@ import tseslint from 'typescript-eslint';
 // A folder under src/ imports only the folders before it.
 const layers = [
   'runtime',
+  'tracing',
   'queues',
   'tenants',
   'notices',
