@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { looksLikeCredential } from '../../contract/credentials.js';
-import { expecting } from '../../contract/fields.js';
+import { expecting, time } from '../../contract/fields.js';
 import { nameOf } from '../../contract/issues.js';
 import { parseRequest } from '../../notifier/requests.js';
 import { NotifyError } from '../../runtime/errors.js';
@@ -9,10 +9,11 @@ import { toSeconds } from '../../runtime/text.js';
 import { readQuery } from '../input.js';
 import type { Query } from './paths.js';
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DAY_MS = 86_400_000;
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS };
 const AGE =
   /^(\d+) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?)(?: ago)?$/i;
-const UTC_TIME = /^(\d{4}-\d\d-\d\d)?(?:(?:^|[T ]+)(\d\d:\d\d)(:\d\d)?)? *(?:UTC|Z)?$/i;
+const UTC_TIME = /^(\d{4}-\d\d-\d\d)?(?:(?:^|[T ]+)(\d?\d:\d\d)(:\d\d)?)? *(?:UTC|Z)?$/i;
 
 export const looksSecret = (value: string): boolean => looksLikeCredential(value) || value.includes('whsec_');
 
@@ -31,22 +32,37 @@ export function readFields(fields: unknown, { adminToken, encryptionKeys }: Sett
   return Object.fromEntries(entries.filter(([, value]) => value !== ''));
 }
 
-/** Takes an age, or a time as the pages write it. A part that is left out is the first for `since`, and the last for `until`. */
-function readTime(given: string | undefined, isEnd: boolean): string | undefined {
-  if (given === undefined) return undefined;
+/** An age or a time as the pages write it, in the notifier's form. A part left out is the first, or the last of an end. */
+function spellOut(given: string, isEnd: boolean, notBefore: number): string {
   const [, count, ...units] = AGE.exec(given) ?? [];
-  const length = UNIT_MS[units.join('').toLowerCase()];
-  if (length !== undefined) return toSeconds(Math.max(0, Date.now() - Number(count) * length));
+  const length = /^now$/i.test(given) ? 0 : UNIT_MS[units.join('').toLowerCase()];
+  if (length !== undefined) return toSeconds(Math.max(0, Date.now() - Number(count ?? 0) * length));
 
   const [, day, minute, second] = UTC_TIME.exec(given) ?? [];
   if ((day ?? minute) === undefined) return given;
-  const clock = (minute ?? (isEnd ? '23:59' : '00:00')) + (second ?? (isEnd ? ':59' : ':00'));
-  return `${day ?? toSeconds(Date.now()).slice(0, 10)}T${clock}Z`;
+  const clock =
+    (minute?.padStart(5, '0') ?? (isEnd ? '23:59' : '00:00')) + (second ?? (isEnd ? ':59' : ':00'));
+  if (day !== undefined) return `${day}T${clock}Z`;
+  // At three in the morning, 23:00 was yesterday.
+  const today = `${toSeconds(Date.now()).slice(0, 10)}T${clock}Z`;
+  const yesterday = Date.parse(today) - DAY_MS;
+  return Date.parse(today) > Date.now() && yesterday >= notBefore ? toSeconds(yesterday) : today;
 }
 
-/** What is not understood here is the notifier's to read or refuse. */
-export function readPeriod({ since, until }: Query): Record<'since' | 'until', string | undefined> {
-  return { since: readTime(since, false), until: readTime(until, true) };
+function readTime(query: Query, name: 'since' | 'until', notBefore = 0): string | undefined {
+  const given = query[name];
+  if (given === undefined) return undefined;
+  const { data } = time.safeParse(spellOut(given, name === 'until', notBefore));
+  if (data !== undefined) return data;
+  throw new NotifyError(
+    'invalid_request',
+    `${name}: must be an age, such as 2h, or a time in UTC, such as 08:30 or 2026-07-25 08:30.`,
+  );
+}
+
+export function readPeriod(query: Query): Record<'since' | 'until', string | undefined> {
+  const since = readTime(query, 'since');
+  return { since, until: readTime(query, 'until', since === undefined ? 0 : Date.parse(since)) };
 }
 
 /** A misspelt filter that was ignored would show, or replay, more than was asked for. */

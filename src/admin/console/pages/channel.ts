@@ -73,7 +73,7 @@ export async function channelPage({ notifier, query: { tenant, id = '' } }: Visi
   const links = [
     link(pathTo('/deliveries', { tenant, channel: id }), 'All'),
     link(pathTo('/deliveries', { tenant, channel: id, state: 'failed' }), 'Failed'),
-    link(pathTo('/replay', { tenant, channel: id }), 'Replay failed…'),
+    link(pathTo('/replay', { tenant, channel: id }), 'Replay failures…'),
   ];
   return {
     title: `Channel ${id}`,

@@ -24,7 +24,7 @@ export function deliveriesPage({ notifier, query }: Visit): Promise<Page> {
   // A bulk replay has no filter by event, and would do more than this list shows.
   const actions =
     event === undefined &&
-    linkButton(pathTo('/replay', { tenant, channel, job, since, until }), 'Replay failed…');
+    linkButton(pathTo('/replay', { tenant, channel, job, since, until }), 'Replay failures…');
   const body = [
     heading({ title: 'Deliveries', lead: 'One event to one channel, newest first.', actions }),
     filters(PAGE, query, Object.values(FIELDS), 'state'),

@@ -1,4 +1,6 @@
+import { isIncidentType } from '../../../contract/event.js';
 import type { Delivery } from '../../../deliveries/history.js';
+import type { Notifier } from '../../../notifier/notifier.js';
 import { moment, number } from '../format.js';
 import { code, html, text, type Content, type Html } from '../html.js';
 import { attemptsOf } from '../parts/attempts.js';
@@ -6,8 +8,8 @@ import { badge, facts, heading, note, nothing, panel, toneOf } from '../parts/bl
 import { askButton, doButton } from '../parts/controls.js';
 import { nameOf, outcomeOf } from '../parts/deliveries.js';
 import { channelLink, eventLink, jobLink, link, tenantLink } from '../parts/links.js';
-import { boardPath } from '../paths.js';
-import type { Page, Visit } from '../visit.js';
+import { boardPath, deliveryPath } from '../paths.js';
+import { within, type Page, type Visit } from '../visit.js';
 import { REMEDIES } from '../words.js';
 
 const LONGEST_RUN_ERROR = 2000;
@@ -26,6 +28,24 @@ function actionsOn({ id, state, waiting }: Delivery): Content {
 function adviceOn({ state, reason, superseded }: Delivery): string | false {
   if (superseded) return 'A later failure or recovery of this job has since reached the channel.';
   return state === 'failed' && reason !== null && REMEDIES[reason.code];
+}
+
+/** For one that waits for an older event, the real cause is what that one waits for. */
+async function whatIsAhead(
+  notifier: Notifier,
+  { id, tenant, channel_id, event, waiting }: Delivery,
+): Promise<Content> {
+  if (waiting?.reason !== 'order' || channel_id === null) return false;
+  const older = { channel: channel_id, job: event.job.id, state: 'pending', cursor: id } as const;
+  const { items } = await within(notifier, tenant).deliveries.list(older);
+  const first = items.findLast((each) => isIncidentType(each.event.type));
+  return (
+    first &&
+    html`<p>
+      Ahead of it is ${link(deliveryPath(first.id), `this ${nameOf(first).toLowerCase()}`)}.
+      ${outcomeOf(first)}
+    </p>`
+  );
 }
 
 function factsOf(delivery: Delivery): Html {
@@ -70,7 +90,7 @@ export async function deliveryPage({ notifier, query }: Visit): Promise<Page> {
       note(
         toneOf(state),
         html`<p class="answer">${outcomeOf(delivery, Infinity)}</p>
-          ${advice && html`<p>${advice}</p>`}`,
+          ${advice && html`<p>${advice}</p>`} ${await whatIsAhead(notifier, delivery)}`,
       ),
       html`<div class="pair">
         ${panel('Delivery', factsOf(delivery), link(boardPath(`deliveries/${id}`), 'In Bull Board'))}

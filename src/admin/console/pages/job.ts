@@ -86,7 +86,7 @@ export async function jobPage({ notifier, query }: Visit): Promise<Page> {
         kind: [`Cron job ${id}`, ofTenant(tenant)],
         title: text(name),
         status: badge(incident ? 'down' : 'no open incident'),
-        actions: linkButton(pathTo('/replay', { tenant, job: id }), 'Replay failed…'),
+        actions: linkButton(pathTo('/replay', { tenant, job: id }), 'Replay failures…'),
       }),
       incident && incidentPanel(incident, await withAlerts(deliveries, incident)),
       html`<h2>Timeline</h2>`,

@@ -68,6 +68,7 @@ function resultsPage({ id, matches, cursor }: Found): Page {
     cursor === undefined
       ? 'No tenant, cron job, channel, event or delivery has this id. It must match whole, and old history is not kept. Names are not searched.'
       : 'Nothing so far.',
+    'narrow',
   );
   const onward = link(pathTo('/search', { id, cursor }), 'Search on');
   return {

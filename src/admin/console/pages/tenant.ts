@@ -60,7 +60,7 @@ export async function tenantPage({ notifier, query }: Visit): Promise<Page> {
       ),
       panel('Latest deliveries', deliveryTable(deliveries.items, 'None in the kept history.', 'tenant'), [
         link(listPath('/deliveries'), 'All its deliveries'),
-        link(listPath('/replay'), 'Replay failed…'),
+        link(listPath('/replay'), 'Replay failures…'),
       ]),
     ],
   };

@@ -1,6 +1,6 @@
 import type { Channel } from '../../../channels/reads.js';
 import type { Scope } from '../../../runtime/names.js';
-import { number, relative } from '../format.js';
+import { duration, number, relative, secondsSince } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 import { unlessMissing, within, type Visit } from '../visit.js';
 import { badge, note } from './blocks.js';
@@ -14,7 +14,7 @@ function healthOf({ reason, status, status_since, last_success_at }: Channel): H
   const success = last_success_at === null ? 'No success yet.' : `Last success ${relative(last_success_at)}.`;
   if (status === 'active') return html`${success}`;
   return html`${reason && text(reason.message, LONGEST_REASON)}
-    <small>Since ${relative(status_since)}. ${success}</small>`;
+    <small>For ${duration(secondsSince(status_since))}. ${success}</small>`;
 }
 
 export function channelTable(items: Channel[], whenEmpty: Content, known?: 'tenant'): Html {

@@ -1,6 +1,6 @@
 import type { Delivery } from '../../../deliveries/history.js';
 import { describeWait, type Waiting } from '../../../deliveries/waiting.js';
-import { clock, counted, duration, relative, stackedMoment } from '../format.js';
+import { clock, counted, duration, relative, secondsSince, stackedMoment } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 import { deliveryPath } from '../paths.js';
 import { EVENT_NAMES, WAITS } from '../words.js';
@@ -16,7 +16,10 @@ export const nameOf = ({ test, event }: Delivery): string => (test ? 'Test' : EV
 function whyItWaits(waiting: Waiting | null): Content {
   if (waiting === null) return 'It is being sent now.';
   const { reason, until } = waiting;
-  const end = until === null ? WAITS[reason].end : html`Not before ${clock(until)}, ${relative(until)}.`;
+  const end =
+    until === null || secondsSince(until) >= 0
+      ? WAITS[reason].end
+      : html`Not before ${clock(until)}, ${relative(until)}.`;
   return html`${describeWait(waiting)} ${end}`;
 }
 
