@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { CONSOLE_PATH } from '../admin/access.js';
 import { startAdmin } from '../admin/server.js';
 import { createEgress } from '../egress/egress.js';
 import { openContext } from '../notifier/context.js';
@@ -7,6 +8,7 @@ import { messageOf } from '../runtime/errors.js';
 import { describeRedis } from '../runtime/redis.js';
 import { loadSettings, type Environment } from '../runtime/settings.js';
 import { startWorker } from '../worker/worker.js';
+import { forgetCustomer, showCustomer } from './customer.js';
 import { DEV_CHANNEL, showExample, storeChannels } from './example.js';
 import { startLocalRedis } from './local-redis.js';
 import { prepareNextSteps } from './next-steps.js';
@@ -56,6 +58,7 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   onStop(() => notifier.close());
   const exampleChannel = await storeChannels(notifier, receiver, state);
   writeState({ ...state, exampleChannel });
+  await forgetCustomer(notifier);
 
   // Naming an authority in code replaces those that Node took from this variable.
   const extraFile = process.env.NODE_EXTRA_CA_CERTS;
@@ -67,6 +70,7 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   onStop(() => admin.stop());
 
   say('cronengine-notify is running:');
+  report('console', admin.url + CONSOLE_PATH);
   report('redis', `${describeRedis(settings)}, ${redisNote}`);
   report('worker', `${worker.url}/metrics`);
   report('admin', `${admin.url}/v1`);
@@ -87,6 +91,7 @@ async function startParts(given: Environment, onStop: OnStop): Promise<void> {
   const stopped = new AbortController();
   const shown = showExample(notifier, exampleChannel, stopped.signal)
     .then(() => showStorm(notifier, stopped.signal))
+    .then(() => showCustomer(notifier, receiver, state.webhookSecret, stopped.signal))
     .catch((error: unknown) => {
       if (!stopped.signal.aborted) say(`The example did not finish: ${messageOf(error)}`);
     })

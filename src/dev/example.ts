@@ -52,15 +52,16 @@ export async function storeChannels(
   return id;
 }
 
-/** Returns once the delivery has finished or taken too long. */
-export async function finished(
+/** Returns once the delivery has finished, has been asked to wait, or has taken too long. */
+export async function settled(
   { deliveries }: Notifier,
   receipt: Receipt,
   signal: AbortSignal,
 ): Promise<void> {
   const deadline = performance.now() + WAIT_MS;
   while (performance.now() < deadline) {
-    if ((await deliveries.get(receipt.delivery_id ?? '')).state !== 'pending') return;
+    const { state, waiting } = await deliveries.get(receipt.delivery_id ?? '');
+    if (state !== 'pending' || waiting?.reason === 'retry_after') return;
     await sleep(POLL_MS, undefined, { signal });
   }
   say('The example is still pending.');
@@ -69,5 +70,5 @@ export async function finished(
 export async function showExample(notifier: Notifier, channel: string, signal: AbortSignal): Promise<void> {
   say('', "Sending the contract's example:");
   for (const receipt of await notifier.enqueue({ event: exampleEvent, channels: [channel] }))
-    await finished(notifier, receipt, signal);
+    await settled(notifier, receipt, signal);
 }

@@ -1,4 +1,5 @@
 import { relative } from 'node:path';
+import { BOARD_PATH, CONSOLE_PATH } from '../admin/access.js';
 import type { Environment } from '../runtime/settings.js';
 import { DEV_CHANNEL, exampleEvent } from './example.js';
 import { toSettingsFile, writeDataFile } from './state.js';
@@ -36,8 +37,9 @@ export function prepareNextSteps({ environment, adminUrl, token, isOwnToken }: R
   const freshMessage = `sed "s/${exampleEvent.id}/evt_$(node -p 'Date.now()')/" ${message}`;
   return [
     '',
-    `Bull Board: ${adminUrl}/board`,
+    `Open the console: ${adminUrl}${CONSOLE_PATH}`,
     `  Any user name; the password is ${isOwnToken ? `the admin token, ${token}` : 'your NOTIFY_ADMIN_TOKEN'}`,
+    `  Bull Board: ${adminUrl}${BOARD_PATH}`,
     '',
     'To send another, run either of these in this folder. sed gives it a new id, as a repeat would be dropped.',
     `  ${freshMessage} | ${ownCommand()} enqueue --settings ${settings}`,

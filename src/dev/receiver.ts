@@ -13,6 +13,11 @@ import { LOOPBACK } from './ports.js';
 
 const [EXAMPLE_PATH, CHAT_PATH] = ['/example', '/chat'];
 
+const REFUSALS = {
+  busy: { status: 429, headers: { 'retry-after': '3600' }, body: 'Too many requests. Come back in an hour.' },
+  moved: { status: 404, headers: {}, body: 'There is no hook at this path.' },
+};
+
 const chatMessageSchema = jsonText(z.object({ text: z.string() }));
 
 const sayIndented = (lines: readonly string[]): void => {
@@ -25,6 +30,8 @@ export interface LocalReceiver {
   exampleUrl: string;
   /** Prints the text of the example chat's message. */
   chatUrl: string;
+  /** Always answers with a long Retry-After, or with 404. */
+  refusingUrl(how: keyof typeof REFUSALS): string;
   certificate: string;
   stop(): void;
 }
@@ -63,6 +70,11 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
   }
 
   const server = createServer({ cert, key }, (request, response) => {
+    const [, refusal] = Object.entries(REFUSALS).find(([how]) => request.url === `/${how}`) ?? [];
+    if (refusal) {
+      response.writeHead(refusal.status, refusal.headers).end(refusal.body);
+      return;
+    }
     receive(request).then(
       (status) => response.writeHead(status).end(),
       (error: unknown) => {
@@ -77,6 +89,7 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
     url,
     exampleUrl: url + EXAMPLE_PATH,
     chatUrl: url + CHAT_PATH,
+    refusingUrl: (how) => `${url}/${how}`,
     certificate: cert,
     stop() {
       server.close().closeAllConnections();

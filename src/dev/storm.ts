@@ -1,7 +1,7 @@
 import type { WebhookEvent } from '../contract/event.js';
 import type { Egress } from '../egress/egress.js';
 import type { Notifier } from '../notifier/notifier.js';
-import { exampleEvent, finished } from './example.js';
+import { exampleEvent, settled } from './example.js';
 import { say } from './output.js';
 import type { LocalReceiver } from './receiver.js';
 
@@ -43,6 +43,6 @@ export async function showStorm(notifier: Notifier, signal: AbortSignal): Promis
     ...JOBS.slice(0, RECOVERED).map((name, index) => eventOf(name, index, true)),
   ];
   const receipts = await notifier.enqueue(events.map((event) => ({ event, channels: [CHAT] })));
-  for (const receipt of receipts) await finished(notifier, receipt, signal);
+  for (const receipt of receipts) await settled(notifier, receipt, signal);
   await notifier.channels.delete(CHAT.id);
 }

@@ -67,11 +67,14 @@ test(
     for (const name of ['state.json', 'dev.env', 'headers.txt'])
       expect(statSync(data(name)).mode & 0o777).toBe(0o600);
 
-    const [, board, token] = await dev.prints(/Bull Board: (\S+)\n.*token, (\w+)/);
-    expect(new URL(board).port).not.toBe('3000');
-    expect((await fetch(board, { headers: { authorization: `Basic ${btoa(`me:${token}`)}` } })).status).toBe(
-      200,
-    );
+    const [, address, token] = await dev.prints(/Open the console: (\S+)\n.*token, (\w+)/);
+    expect(new URL(address).port).not.toBe('3000');
+    expect(/http:\S+/.exec(dev.output.stdout)![0]).toBe(address);
+    const headers = { authorization: `Basic ${btoa(`me:${token}`)}` };
+    const overview = await (await fetch(address, { headers })).text();
+    for (const shown of ['Receiver asked to wait', 'Channels in trouble', 'Latest failures'])
+      expect(overview).toContain(shown);
+    expect((await fetch(/Bull Board: (\S+)/.exec(dev.output.stdout)![1], { headers })).status).toBe(200);
 
     const commands = dev.output.stdout.match(/^ {2}sed .*/gm)!;
     expect(commands).toHaveLength(2);
@@ -103,8 +106,9 @@ test(
     expect([encryptionKeys, NOTIFY_ADMIN_TOKEN]).toEqual([first.NOTIFY_ENCRYPTION_KEYS, token]);
     const notifier = await createNotifier({ redisUrl, encryptionKeys });
     cleanUps.push(() => notifier.close());
-    expect((await notifier.deliveries.list({ state: 'delivered' })).items).toHaveLength(6 + 2 * 9);
-    expect((await notifier.channels.list()).items).toHaveLength(2);
+    expect((await notifier.deliveries.list({ state: 'delivered' })).items).toHaveLength(6 + 2 * 9 + 1);
+    expect((await notifier.channels.list()).items).toHaveLength(2 + 3);
+    expect((await notifier.incidents.list()).items).toMatchObject([{ tenant: 'dev-example', failures: 1 }]);
   },
   SLOW_MS,
 );

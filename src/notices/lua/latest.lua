@@ -6,7 +6,8 @@ local input = require('runtime/request').input
 local keys = require('runtime/keys')
 
 local from, texts = input.before and '(' .. input.before or '+', {}
-for index, entry in ipairs(redis.call('XREVRANGE', keys.notices(input.tenant), from, '-', 'COUNT', input.limit)) do
+local entries = redis.call('XREVRANGE', keys.notices(input.tenant), from, '-', 'COUNT', input.limit)
+for index, entry in ipairs(entries) do
   texts[index] = entry[2][2]
 end
 return cjson.encode(texts)

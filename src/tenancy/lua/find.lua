@@ -33,7 +33,8 @@ if not input.stretch then
   return cjson.encode({ matches = matches, examined = 1 })
 end
 
-local tenants, positions, hasMore = listing.before(keys.tenants('all'), input.stretch.before, input.stretch.count + 1)
+local tenants, positions, hasMore =
+  listing.before(keys.tenants('all'), input.stretch.before, input.stretch.count + 1)
 local examined = math.min(#tenants, input.stretch.count)
 for index = 1, examined do
   examine(tenants[index])

@@ -7,7 +7,7 @@ import { problemPage } from '../pages/problem.js';
 import { card } from '../parts/blocks.js';
 import { doButton, linkButton } from '../parts/controls.js';
 import type { Query } from '../paths.js';
-import type { Results } from '../result.js';
+import type { Result, Results } from '../result.js';
 import type { Page, Visit } from '../visit.js';
 import type { Action, Question } from './action.js';
 import { channelActions } from './channels.js';
@@ -63,10 +63,9 @@ export function serveActions(
   ): Promise<FastifyReply> {
     const { query } = visit;
     const logged = { action: name, target: targetOf(query), address: reply.request.ip };
+    let result: Result;
     try {
-      const { tone, text } = await action.perform(visit);
-      logger.info({ ...logged, result: text.trim() }, 'console action');
-      return results.showOn(reply, action.home(query), { tone, text });
+      result = await action.perform(visit);
     } catch (error) {
       const found = explain(error, complain);
       logger.warn({ ...logged, code: found.code, result: found.detail }, 'console action failed');
@@ -80,6 +79,8 @@ export function serveActions(
         problemPage(found, `${action.doing} ${found.status < 500 ? 'was refused' : 'met an error'}`, ways),
       );
     }
+    logger.info({ ...logged, result: result.text.trim() }, 'console action');
+    return results.showOn(reply, action.home(query), result);
   }
 
   for (const [name, action] of Object.entries(ACTIONS)) {
