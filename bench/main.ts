@@ -9,6 +9,7 @@ import { describeMachine } from './harness/machine.js';
 import { tableOf, type Row } from './harness/report.js';
 import { deletedWebhooks, deletedWebhooksInFull } from './scenarios/ban.js';
 import { slowCommands } from './scenarios/blocking.js';
+import { consolePages } from './scenarios/console.js';
 import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
@@ -42,6 +43,7 @@ const scenarios: Record<string, Scenario> = {
   ban: deletedWebhooks,
   'ban-in-full': deletedWebhooksInFull,
   listing,
+  console: consolePages,
   'slow-log': slowCommands,
 };
 
