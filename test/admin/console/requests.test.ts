@@ -1,6 +1,7 @@
 import { expect, jest, test } from '@jest/globals';
 import { readPeriod } from '../../../src/admin/console/input.js';
 import { sampleEvent } from '../../support/events.js';
+import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';
 import { basic, openAdmin, TOKEN } from '../admin.js';
 import { SLOW_RETRIES, stageIncident } from './scene.js';
@@ -40,6 +41,15 @@ test('asks a browser to sign in, allows no script, and changes nothing on a GET'
   await world.notifier.queues.pause('inbox');
   expect((await request('/console/actions/resume?id=inbox')).status).toBe(302);
   expect(await world.context.queues.inbox.isPaused()).toBe(true);
+});
+
+test('the overview does not call all well when a message was refused', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { request } = await openConsole(world);
+  await world.stream('not JSON');
+  await waitFor('the notice', async () => (await world.notifier.notices.list()).items.length > 0);
+  expect((await request('/console')).text).toContain('A message was refused in the last 15 minutes.');
 });
 
 test('finds any id as it is pasted, in whichever tenant has it', async () => {

@@ -67,12 +67,13 @@ function queueTable(queues: Queue[]): Html {
   );
 }
 
-export async function overviewPage({ notifier }: Visit): Promise<Page> {
-  const [overview, failing, gone, failed] = await Promise.all([
+export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> {
+  const [overview, failing, gone, failed, notices] = await Promise.all([
     notifier.overview(),
     notifier.channels.list({ status: 'failing', limit: SHOWN }),
     notifier.channels.list({ status: 'gone', limit: SHOWN }),
     notifier.deliveries.list({ state: 'failed', limit: SHOWN }),
+    lookups.latestNotices(undefined),
   ]);
   const unwell = [...failing.items, ...gone.items];
   const statusLinks = (['failing', 'gone'] as const).map(
@@ -84,7 +85,7 @@ export async function overviewPage({ notifier }: Visit): Promise<Page> {
     title: 'Overview',
     section: 'Overview',
     body: [
-      verdictOn(overview),
+      verdictOn(overview, notices.items),
       figuresOf(overview),
       html`<div class="pair">
         ${panel('Waiting', backlogOf(overview), link(PENDING_PATH, 'All pending'))}

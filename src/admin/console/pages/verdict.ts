@@ -1,3 +1,4 @@
+import type { Notice } from '../../../notices/notices.js';
 import type { Overview } from '../../../notifier/overview.js';
 import { counted, deliveriesCounted, duration, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
@@ -54,10 +55,23 @@ function troublesIn({ channels, recent, oldest_pending: oldest }: Overview): Con
   ].filter(Boolean);
 }
 
+/** A refused message makes no delivery, so nothing else here would show it. */
+function refusalsIn(notices: Notice[]): Content[] {
+  const isAny = notices.some(
+    ({ type, at }) => type === 'message.rejected' && secondsSince(at) < RECENT_MINUTES * 60,
+  );
+  if (!isAny) return [];
+  return [
+    html`<span
+      >${link(pathTo('/notices'), 'A message was refused')} in the last ${RECENT_MINUTES} minutes.</span
+    >`,
+  ];
+}
+
 /** The answer to "is anything wrong now?". */
-export function verdictOn(overview: Overview): Html {
+export function verdictOn(overview: Overview, latestNotices: Notice[]): Html {
   const [faults, troubles] = [faultsIn(overview), troublesIn(overview)];
-  const findings = [...faults, ...troubles];
+  const findings = [...faults, ...troubles, ...refusalsIn(latestNotices)];
   if (findings.length === 0) {
     return html`<div class="verdict good">
       <h1>Nothing is wrong</h1>
