@@ -1,6 +1,6 @@
 import { defineCommand } from '../define.js';
 
-export const admin = defineCommand('admin', 'serve the HTTP API under /v1 and Bull Board under /board', [
+export const admin = defineCommand('admin', 'serve the console, the HTTP API and Bull Board', [
   '$0 admin --settings .env',
   'NOTIFY_ADMIN_PORT=8080 $0 admin',
 ]).action(async () => {
