@@ -128,6 +128,26 @@ test('a large backlog is counted from a sample, with its age, and a replayed del
   expect(Math.floor(pace.longest_seconds)).toBe(5);
 });
 
+test('a sample that large events cut short still spans the whole backlog', async () => {
+  const direct = await openGate(LONG_BACKOFF);
+  const event = () => sampleEvent({ type: 'job.run.failed', run: { error: 'x'.repeat(8000) } });
+  for (const [channel, batches] of [
+    [slack('a'), 3],
+    [webhook('b'), 3],
+  ] as const) {
+    for (let batch = 0; batch < batches; batch++) {
+      await direct.notifier.enqueue(
+        Array.from({ length: 100 }, () => ({ event: event(), channels: [channel] })),
+      );
+      await direct.run();
+      direct.pass(1000);
+    }
+  }
+  const { pace, busy } = (await direct.notifier.overview()).waiting;
+  expect([pace.count, busy.count].map((count) => Math.round(count / 50) * 50)).toEqual([300, 300]);
+  expect([pace, busy].map(({ longest_seconds }) => Math.floor(longest_seconds))).toEqual([6, 3]);
+});
+
 test('the overview counts what ended in each of the last sixty minutes', async () => {
   const direct = await openGate();
   await backOff(direct, webhook('a'), DELIVERED);

@@ -10,6 +10,7 @@ local record = require('deliveries/record')
 local waits = require('gate/waits')
 
 local MOST_BYTES = 256 * 1024
+local GOLDEN_RATIO = 0.618034
 
 local asleep = bullmq.countAsleep(bullmq.deliveries)
 local size, sample, bytes = math.min(asleep, input.size), {}, 0
@@ -21,8 +22,20 @@ local function take(id)
   table.insert(sample, { reason = reason, ageMs = math.max(0, clock.now - waits.since(id)) })
 end
 
-for position = input.part, size - 1, input.parts do
+local function commonDivisor(left, right)
+  return right == 0 and left or commonDivisor(right, left % right)
+end
+
+-- Large events end a part early, so any run of these strides is spread evenly. All of them visit each position once.
+local stride = math.floor(size * GOLDEN_RATIO + 0.5)
+while commonDivisor(size, stride) > 1 do
+  stride = stride + 1
+end
+
+local share = math.ceil(size / input.parts)
+for step = input.part * share, math.min(size, (input.part + 1) * share) - 1 do
   if bytes < MOST_BYTES then
+    local position = step * stride % size
     batch.try(take, bullmq.asleepAt(bullmq.deliveries, math.floor(position * asleep / size)))
   end
 end
