@@ -46,6 +46,22 @@ test('it waits its turn on a channel that is gone and disabled, without being wo
   expect(await direct.run()).toEqual([test]);
 });
 
+test('on a failing channel it waits for the pace alone, and sending it now costs it no place', async () => {
+  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '60000' });
+  for (let failures = 0; failures < 5; failures++) {
+    direct.pass(1100);
+    await direct.accept(slack('a'));
+    await direct.answer((await direct.run())[0], RETRY);
+  }
+  await direct.accept('a', 'job.failed');
+  const test = await acceptTest(direct, 'a');
+  await direct.run();
+  expect((await direct.notifier.deliveries.get(test)).waiting?.reason).toBe('pace');
+  await direct.notifier.deliveries.send(test);
+  direct.pass(1100);
+  expect(await direct.run()).toEqual([test]);
+});
+
 test('it fails at once, with the cause, under a pause that is longer than anyone waits', async () => {
   const direct = await openGate();
   await direct.accept(webhook('a'));

@@ -17,13 +17,14 @@ if not record.isUnfinished(id) then
   return cjson.encode('finished')
 end
 
-local isInLine, isBackingOff = line.rankOf(channelId, id), line.isBackingOff(channelId, id)
-local wasSpaced = (isInLine or isBackingOff) and health.endGap(channelId)
+local rank, isBackingOff = line.rankOf(channelId, id), line.isBackingOff(channelId, id)
+-- A test send is first already, and waits for no gap.
+local wasSpaced = (rank and rank ~= line.TEST_RANK or isBackingOff) and health.endGap(channelId)
 if isBackingOff or wasSpaced then
   -- The one attempt that a failing channel makes at a time must be this one.
   line.leave(channelId, id)
   moves.joinLine(delivery, line.firstRank(delivery.isOrdered))
-elseif not isInLine and waits.reasonOf(id, channelId) == 'backoff' then
+elseif not rank and waits.reasonOf(id, channelId) == 'backoff' then
   record.wake(id)
 end
 waking.note(channelId)

@@ -28,13 +28,14 @@ function waits.isInFlight(id)
   return record.isInFlight(id) and bullmq.isHeld(bullmq.deliveries, id)
 end
 
--- Gives what holds the channel's whole line, and for how long at least.
-local function holdOf(channelId)
+-- Gives what holds the channel's whole line, and for how long at least. A test send skips a failing channel's gap.
+local function holdOf(channelId, isTest)
   local channel = channels.read(channelId)
   if not channel.sealed then
     return { reason = 'queued' }
   end
-  local pauseMs, probeMs = pace.askedWait(channel), (tonumber(channel.probeAt) or 0) - clock.now
+  local probeAt = not isTest and tonumber(channel.probeAt) or 0
+  local pauseMs, probeMs = pace.askedWait(channel), probeAt - clock.now
   if math.max(pauseMs, probeMs) > 0 then
     return { reason = pauseMs >= probeMs and 'retry_after' or 'backoff', waitMs = math.max(pauseMs, probeMs) }
   end
@@ -52,8 +53,9 @@ function waits.reasonOf(id, channelId)
     return 'order'
   end
   ofChannel[channelId] = ofChannel[channelId] or holdOf(channelId)
-  local hold = ofChannel[channelId]
-  if not line.rankOf(channelId, id) then
+  local rank = line.rankOf(channelId, id)
+  local hold = rank == line.TEST_RANK and holdOf(channelId, true) or ofChannel[channelId]
+  if not rank then
     -- Its own backoff, or one for trouble of ours.
     local isOutlasted = hold.waitMs and hold.waitMs + SAME_MS >= sleepMs
     return isOutlasted and hold.reason or 'backoff', math.max(sleepMs, hold.waitMs or 0)
