@@ -20,7 +20,7 @@ export interface Waiting {
   data: DeliveryData;
 }
 
-const listScript = defineScript<{ channel: string; most: number }, string[]>(
+const listScript = defineScript<{ channel: string; leader: string; most: number }, string[]>(
   'gate/list-waiting',
   luaList(z.string()),
 );
@@ -53,7 +53,8 @@ function readGroup(group: readonly { id: string; data: string }[]): Waiting[] {
 export async function gather(store: Store, leader: Waiting): Promise<Waiting[]> {
   const deadline = performance.now() + LONGEST_MS;
   const channel = nameIn(leader.data.tenant, leader.data.channel);
-  let ids = [...new Set([leader.id, ...(await listScript(store, { channel, most: MOST_GATHERED }))])];
+  const listed = await listScript(store, { channel, leader: leader.id, most: MOST_GATHERED });
+  let ids = [...new Set([leader.id, ...listed])];
   const [gathered, jobs] = [new Map<string, Waiting>(), new Array<string>()];
   let characters = 0;
   const isFull = (): boolean =>

@@ -9,7 +9,7 @@ interface Steering {
   delivery: Placement & { id: string };
 }
 
-const resultSchema = z.enum(['done', 'finished', 'inFlight']);
+const resultSchema = z.enum(['done', 'finished', 'inFlight', 'inDigest']);
 export type SteeringResult = z.infer<typeof resultSchema>;
 
 export const cancelScript = defineScript<Steering & { reason: Reason }, SteeringResult>(

@@ -50,7 +50,7 @@ export interface DeliveryOperations {
   replay(id: string): Promise<ReplayedDelivery>;
   /** Replays the failed deliveries that match, oldest first, apart from test sends and superseded ones. */
   replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
-  /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during an attempt. */
+  /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during its attempt or its channel's digest. */
   cancel(id: string): Promise<Delivery>;
   /** Skips the rest of a pending delivery's backoff; its `waiting` says what still holds it. Throws `not_pending`. */
   send(id: string): Promise<Delivery>;
@@ -113,6 +113,11 @@ export function createDeliveryOperations(
         throw new NotifyError('not_pending', 'The delivery has already been delivered, or has failed.');
       if (result === 'inFlight')
         throw new NotifyError('in_flight', 'The delivery is being sent now. Try again once that has ended.');
+      if (result === 'inDigest')
+        throw new NotifyError(
+          'in_flight',
+          'A digest that may cover the delivery is being sent now. Try again once that has ended.',
+        );
       return read(id);
     });
   }

@@ -65,6 +65,40 @@ test('a bulk replay does not send an old failure after the recovery that a diges
   expect(await direct.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0, superseded: 1 });
 });
 
+test('what a digest may be carrying cannot be cancelled, and what waits behind a single message can', async () => {
+  const direct = await openGate(LONG_BACKOFF);
+  const cancel = (id: string) =>
+    direct.notifier.deliveries.cancel(id).then(
+      ({ reason }) => reason?.code,
+      ({ code }) => code,
+    );
+  const backingOff = await direct.accept(slack('a'));
+  await direct.answer((await direct.run())[0], RETRY);
+  direct.pass(1100);
+  const ids: string[] = [];
+  for (const job of [1, 2, 3, 4, 5, 6, 7, 8]) ids.push(await direct.accept('a', 'job.failed', job));
+  const twin = await direct.accept(slack('twin'));
+  const [leader] = await direct.run();
+  expect(await cancel(ids[1])).toBe('cancelled');
+
+  await gatherFor(direct, leader);
+  expect([await cancel(ids[2]), await cancel(backingOff), await cancel(twin)]).toEqual([
+    'in_flight',
+    'cancelled',
+    'cancelled',
+  ]);
+  await direct.answer(leader, RETRY);
+  expect(await cancel(ids[2])).toBe('cancelled');
+
+  direct.pass(1100);
+  const [next] = await direct.run();
+  const others = (await gatherFor(direct, next)).slice(1);
+  await direct.answer(next, DELIVERED, { digest: { id: 'one', others } });
+  expect(await cancel(ids[7])).toBe('in_flight');
+  await direct.upkeep();
+  expect(await cancel(ids[7])).toBe('not_pending');
+});
+
 test('the newest alerts are gathered, however long the line is', async () => {
   const direct = await openGate();
   const messages = Array.from({ length: 600 }, (_, id) =>

@@ -1,27 +1,40 @@
 -- Fails a pending delivery, with no need of a worker.
 -- Input:  limits, delivery: as in gate/moves, reason
--- Output: `done`, `finished` or `inFlight`
+-- Output: `done`, `finished`, `inFlight` or `inDigest`
 
 local bullmq = require('queues/bullmq')
 local channels = require('channels/channel')
 local covered = require('gate/covered')
 local input = require('runtime/request').input
+local line = require('gate/line')
 local moves = require('gate/moves')
+local pace = require('channels/pace')
 local record = require('deliveries/record')
 local waits = require('gate/waits')
 local waking = require('gate/waking')
 
 local delivery = input.delivery
+local channel = channels.read(delivery.channel)
+
+-- It would arrive all the same, and stand in the history and its incident as never told.
+local function mayBeInDigest()
+  local leaderId = pace.occupant(channel)
+  local isOnItsWay = leaderId and waits.isInFlight(leaderId) and covered.isGathering(channel.id, leaderId)
+  return (isOnItsWay or covered.isHolding(channel.id)) and not line.isBackingOff(channel.id, delivery.id)
+end
+
 if not record.isUnfinished(delivery.id) then
   return cjson.encode('finished')
 elseif waits.isInFlight(delivery.id) then
   return cjson.encode('inFlight')
+elseif mayBeInDigest() then
+  return cjson.encode('inDigest')
 end
 
 -- Its worker died in an attempt.
 if record.isInFlight(delivery.id) then
   local held = record.read(delivery.id, 'shares').shares
-  waking.noteShares(moves.endAttempt(delivery, channels.read(delivery.channel), held), input.limits)
+  waking.noteShares(moves.endAttempt(delivery, channel, held), input.limits)
 end
 moves.fail(delivery, cjson.encode(input.reason))
 if not bullmq.failIdle(bullmq.deliveries, delivery.id, input.reason.message) then

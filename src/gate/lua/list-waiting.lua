@@ -1,13 +1,16 @@
 -- Names deliveries that wait for a channel: the front of its line, and then others, which may not have come to the
 -- gate yet. A long line has its newest alerts named first. One may be named twice.
--- Input:  channel, most
+-- Input:  channel, leader: the id of the delivery that is to send the digest, most
 -- Output: a list of ids
 
+local covered = require('gate/covered')
 local input = require('runtime/request').input
 local line = require('gate/line')
 local pending = require('channels/pending')
 
 local NEWEST = 20
+
+covered.noteGathering(input.channel, input.leader)
 
 local front = line.first(input.channel, input.most)
 local newest = 2 * #front > input.most and line.lastIncidents(input.channel, NEWEST) or {}

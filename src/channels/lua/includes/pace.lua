@@ -50,6 +50,11 @@ function pace.isOccupied(channel)
   return channel.paceMs > 0 and clock.timeLeft(keys.gate('busy', channel.paceKey)) > 0
 end
 
+-- The delivery that has that request.
+function pace.occupant(channel)
+  return channel.paceMs > 0 and redis.call('GET', keys.gate('busy', channel.paceKey)) or nil
+end
+
 -- The pace counts from here, so no delay on the way can bunch requests up.
 function pace.vacate(channel, deliveryId)
   if channel.paceMs == 0 then

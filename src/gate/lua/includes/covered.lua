@@ -13,6 +13,17 @@ local DIGESTS = keys.gate('fleet', 'digests')
 -- Those that a worker held as they were covered or cancelled, and may yet put to sleep.
 local HELD = keys.gate('fleet', 'held')
 
+-- Until its attempt ends, its worker alone knows what the leader's digest covers.
+function covered.noteGathering(channelId, leaderId)
+  if record.isInFlight(leaderId) then
+    redis.call('HSET', record.key(leaderId), 'gathersFor', channelId)
+  end
+end
+
+function covered.isGathering(channelId, leaderId)
+  return record.read(leaderId, 'gathersFor').gathersFor == channelId
+end
+
 -- Each of `deliveries` is JSON text.
 function covered.keep(channelId, digest, deliveries)
   redis.call('HSET', DIGESTS, channelId, cjson.encode(digest))

@@ -85,7 +85,7 @@ function moves.endAttempt(delivery, held, sharesText, restOf)
   end
   slots.release(delivery.channel, shares, delivery.id, restOf)
   pace.vacate(held, delivery.id)
-  redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried')
+  redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried', 'gathersFor')
   return shares
 end
 
