@@ -1,6 +1,6 @@
 import type { Delivery } from '../../../deliveries/history.js';
 import { describeWait, type Waiting } from '../../../deliveries/waiting.js';
-import { clock, counted, duration, relative, secondsSince, stackedMoment } from '../format.js';
+import { clock, counted, duration, secondsSince, stackedMoment } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 import { deliveryPath } from '../paths.js';
 import { EVENT_NAMES, WAITS } from '../words.js';
@@ -19,7 +19,7 @@ function whyItWaits(waiting: Waiting | null): Content {
   const end =
     until === null || secondsSince(until) >= 0
       ? WAITS[reason].end
-      : html`Not before ${clock(until)}, ${relative(until)}.`;
+      : html`Not before ${clock(until)}, in ${duration(-secondsSince(until))}.`;
   return html`${describeWait(waiting)} ${end}`;
 }
 
