@@ -35,7 +35,10 @@ function unwrap(pasted: string): string {
   return pasted
     .replace(/\p{Cf}/gu, '')
     .replace(/^[\s"'`“‘(<[]+|[\s"'`”’)>\],;.]+$/g, '')
-    .replace(/^(?:(?:cron )?job|channel|tenant|event|delivery):? +/i, '')
+    .replace(
+      /^(?:cronengine\.|cron )?(?:job|channel|tenant|event|delivery)(?:[_ ]id)?(?:"? *[:=] *| +)"?/i,
+      '',
+    )
     .replace(/^#/, '');
 }
 
