@@ -13,7 +13,7 @@ export type Waiting = z.infer<typeof waitingSchema>;
 const WORDS: Record<WaitReason, string> = {
   queued: 'It waits for a worker.',
   paused: 'The deliveries queue is paused.',
-  backoff: 'It waits to be tried again, after a failed attempt on its channel.',
+  backoff: 'It waits to be tried again, as an attempt on its channel failed or could not be made.',
   retry_after: 'The receiver has asked for a pause.',
   pace: "It waits its turn within the provider's rate limit.",
   order: 'It waits for an older failure or recovery of its job.',

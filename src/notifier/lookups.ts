@@ -5,6 +5,7 @@ import type { Scope } from '../runtime/names.js';
 import { findId, type Findings } from '../tenancy/find.js';
 import type { Context } from './context.js';
 import { isOvertaken } from './deliveries.js';
+import { readHindrances } from './hindrances.js';
 import { incidentQuerySchema, noticeQuerySchema, parseRequest, type Page } from './requests.js';
 import { parseTenant } from './tenants.js';
 
@@ -15,6 +16,7 @@ export interface Lookups {
   /** Newest first. */
   latestNotices(tenant: Scope, cursor?: string): Promise<Page<Notice>>;
   isOvertaken(delivery: Delivery): Promise<boolean>;
+  hindrances(): Promise<string[]>;
 }
 
 export function createLookups({ store, use }: Context): Lookups {
@@ -34,5 +36,6 @@ export function createLookups({ store, use }: Context): Lookups {
     },
 
     isOvertaken: (delivery) => use(() => isOvertaken(store, delivery)),
+    hindrances: () => use(() => readHindrances(store)),
   };
 }

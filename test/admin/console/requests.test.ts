@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { readPeriod } from '../../../src/admin/console/input.js';
+import { readShortages } from '../../../src/notifier/shortages.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';
@@ -52,6 +53,30 @@ test('the overview does not call all well when a message was refused', async () 
   expect((await request('/console')).text).toContain('A message was refused in the last 15 minutes.');
 });
 
+test('the overview does not call all well when workers cannot send, or Redis is too full for new messages', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { request } = await openConsole(world);
+  const [{ delivery_id }] = await world.notifier.enqueue({
+    event: sampleEvent(),
+    channels: [{ id: 'mail', type: 'email', to: 'someone@example.com' }],
+  });
+  const page = await waitFor('the wait', async () => {
+    const { text } = await request(`/console/deliveries/${delivery_id}`);
+    return text.includes('to be tried again') && text;
+  });
+  await waitFor('the shortage', async () => (await readShortages(world.context.store)).length > 0);
+  expect((await request('/console')).text).toMatch(
+    /The service needs you.*Give every worker NOTIFY_SMTP_URL/,
+  );
+  expect(page).toContain('failed or could not be made');
+
+  const [, used] = /used_memory:(\d+)/.exec(await world.redis.client.info('memory'))!;
+  world.onEnd(() => world.redis.client.config('SET', 'maxmemory', 0));
+  await world.redis.client.config('SET', 'maxmemory', Math.round(Number(used) / 0.88));
+  expect((await request('/console')).text).toMatch(/Redis has reached \d+% of its maxmemory/);
+});
+
 test('finds any id as it is pasted, in whichever tenant has it', async () => {
   const world = await createWorld(SLOW_RETRIES);
   const { pending, event } = await stageIncident(world);
@@ -63,6 +88,9 @@ test('finds any id as it is pasted, in whichever tenant has it', async () => {
     ['\u200bdown\u00a0', '/channel?tenant=acme&id=down'],
     ['../#a b', '/channel?id=..%2F%23a+b'],
     ['Job #7', '/job?tenant=acme&id=7'],
+    ['"job_id":7,', '/job?tenant=acme&id=7'],
+    ['"channel_id": "told"', '/channel?tenant=acme&id=told'],
+    [`cronengine.delivery_id=${pending}`, `/deliveries/${pending}`],
     [event, `/deliveries?tenant=acme&event=${event}`],
     [` ${pending.toUpperCase()}.`, `/deliveries/${pending}`],
   ]) {

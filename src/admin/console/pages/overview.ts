@@ -68,12 +68,13 @@ function queueTable(queues: Queue[]): Html {
 }
 
 export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> {
-  const [overview, failing, gone, failed, notices] = await Promise.all([
+  const [overview, failing, gone, failed, notices, hindrances] = await Promise.all([
     notifier.overview(),
     notifier.channels.list({ status: 'failing', limit: SHOWN }),
     notifier.channels.list({ status: 'gone', limit: SHOWN }),
     notifier.deliveries.list({ state: 'failed', limit: SHOWN }),
     lookups.latestNotices(undefined),
+    lookups.hindrances(),
   ]);
   const unwell = [...failing.items, ...gone.items];
   const statusLinks = (['failing', 'gone'] as const).map(
@@ -85,7 +86,7 @@ export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> 
     title: 'Overview',
     section: 'Overview',
     body: [
-      verdictOn(overview, notices.items),
+      verdictOn(overview, notices.items, hindrances),
       figuresOf(overview),
       html`<div class="pair">
         ${panel('Waiting', backlogOf(overview), link(PENDING_PATH, 'All pending'))}

@@ -69,9 +69,9 @@ function refusalsIn(notices: Notice[]): Content[] {
 }
 
 /** The answer to "is anything wrong now?". */
-export function verdictOn(overview: Overview, latestNotices: Notice[]): Html {
-  const [faults, troubles] = [faultsIn(overview), troublesIn(overview)];
-  const findings = [...faults, ...troubles, ...refusalsIn(latestNotices)];
+export function verdictOn(overview: Overview, latestNotices: Notice[], hindrances: string[]): Html {
+  const faults = [...faultsIn(overview), ...hindrances.map((each) => html`<span>${each}</span>`)];
+  const findings = [...faults, ...troublesIn(overview), ...refusalsIn(latestNotices)];
   if (findings.length === 0) {
     return html`<div class="verdict good">
       <h1>Nothing is wrong</h1>

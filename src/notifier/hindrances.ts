@@ -1,0 +1,21 @@
+import { MEMORY_SHARES } from '../intake/headroom.js';
+import { readRedisInfo } from '../runtime/redis-info.js';
+import type { Store } from '../runtime/redis.js';
+import { readShortages } from './shortages.js';
+
+/** What stops messages on our own side while no delivery fails and no queue grows old, each with its fix. */
+export async function readHindrances(store: Store): Promise<string[]> {
+  const [shortages, { usedBytes = 0, maxBytes = 0 }] = await Promise.all([
+    readShortages(store),
+    readRedisInfo(store),
+  ]);
+  const hindrances = shortages.map(({ problem, fix }) => `${problem} ${fix}`);
+  if (maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.everyRun) {
+    const refused = usedBytes > maxBytes * MEMORY_SHARES.producer ? 'new messages' : 'every-run events';
+    const percent = Math.floor((100 * usedBytes) / maxBytes);
+    hindrances.push(
+      `Redis has reached ${percent}% of its maxmemory, so ${refused} are refused. Raise the limit or keep less history.`,
+    );
+  }
+  return hindrances;
+}
