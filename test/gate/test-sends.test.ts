@@ -53,6 +53,7 @@ test('on a failing channel it waits for the pace alone, and sending it now costs
     await direct.accept(slack('a'));
     await direct.answer((await direct.run())[0], RETRY);
   }
+  direct.pass(100);
   await direct.accept('a', 'job.failed');
   const test = await acceptTest(direct, 'a');
   await direct.run();
@@ -66,12 +67,13 @@ test('it fails at once, with the cause, under a pause that is longer than anyone
   const direct = await openGate();
   await direct.accept(webhook('a'));
   await direct.answer((await direct.run())[0], { ...RETRY, pauseMs: 600_000 });
+  direct.pass(500);
   await acceptTest(direct, 'a');
   expect((await direct.step())?.answer).toEqual({
     verdict: 'refuse',
     reason: {
       code: 'expired',
-      message: expect.stringMatching(/asked for a pause, of which (600|5\d\d) seconds/),
+      message: expect.stringMatching(/asked for a pause, of which 600 seconds/),
     },
   });
 });

@@ -77,6 +77,7 @@ test("a chat's pace gives a time for the next in line alone", async () => {
   await direct.run();
   expect(await waitOf(direct, ids[1])).toEqual(['pace', null]);
   await direct.answer(ids[0], DELIVERED);
+  direct.pass(100);
   const { items } = await direct.notifier.deliveries.list({ state: 'pending' });
   expect(items.map(({ waiting }) => waiting?.reason)).toEqual(['pace', 'pace']);
   expect([await waitOf(direct, ids[1]), await waitOf(direct, ids[2])]).toEqual([
@@ -240,6 +241,7 @@ test('send keeps to Retry-After, pace and order', async () => {
   await direct.accept(webhook('c'), 'job.failed');
   const newer = await direct.accept('c', 'job.recovered');
   await direct.run();
+  direct.pass(100);
   const reasons = [];
   for (const id of [asked, paced, newer])
     reasons.push((await direct.notifier.deliveries.send(id)).waiting?.reason);
