@@ -19,6 +19,8 @@ export interface Setback {
 export const CLOSED_UNDER_US: readonly unknown[] = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 const UNREACHABLE: readonly unknown[] = ['EHOSTUNREACH', 'ENETUNREACH', 'EADDRNOTAVAIL', 'EAFNOSUPPORT'];
 
+const REFUSED_HANDSHAKE =
+  'it refused the handshake, and its owner must check that it has a certificate for this name, asks for none, and offers TLS 1.2 or 1.3 with current ciphers';
 const OLD_TLS = 'it offers only TLS 1.1 or older, and its owner must turn on TLS 1.2 or 1.3';
 
 const PROBLEMS: Readonly<Record<string, string>> = {
@@ -39,8 +41,9 @@ const PROBLEMS: Readonly<Record<string, string>> = {
   ERR_SSL_TLSV1_ALERT_PROTOCOL_VERSION: OLD_TLS,
   ERR_SSL_UNSAFE_LEGACY_RENEGOTIATION_DISABLED:
     'it has only legacy renegotiation, and its owner must turn on secure renegotiation (RFC 5746) or TLS 1.3',
-  ERR_SSL_SSLV3_ALERT_HANDSHAKE_FAILURE:
-    'it refused the handshake, and its owner must check that it has a certificate for this name, asks for none, and offers TLS 1.2 or 1.3 with current ciphers',
+  // OpenSSL 3.2 renamed it.
+  ERR_SSL_SSLV3_ALERT_HANDSHAKE_FAILURE: REFUSED_HANDSHAKE,
+  'ERR_SSL_SSL/TLS_ALERT_HANDSHAKE_FAILURE': REFUSED_HANDSHAKE,
   ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS on that port',
 };
 

@@ -53,7 +53,7 @@ test('descriptors that something else took are named, for a name and an address 
     dnsServers: [lab.dns.server],
     timeoutMs: 9000,
   };
-  const program = `import { openSync } from 'node:fs';
+  const program = `import { closeSync, openSync } from 'node:fs';
     import { createEgress } from './src/egress/egress.ts';
     const egress = createEgress(${JSON.stringify(settings)}, process.env.AUTHORITY);
     const results = [];
@@ -62,11 +62,16 @@ test('descriptors that something else took are named, for a name and an address 
       results.push(sent.shortage ?? sent.response?.status ?? sent.reason);
     }
     function takeAll() { try { for (;;) openSync('/dev/null'); } catch {} }
+    async function oneIsFree() {
+      for (const deadline = Date.now() + 5000; Date.now() < deadline; await new Promise(setImmediate))
+        try { return closeSync(openSync('/dev/null')); } catch {}
+    }
     const { stdout } = process;
-    await send('a.receiver.test');
+    await Promise.all(['h1', 'h2', 'h3'].map((name) => send(name + '.receiver.test')));
     for (const host of ['b.receiver.test', '127.0.0.1']) {
       takeAll();
       await send(host);
+      await oneIsFree();
       await send(host);
     }
     stdout.write(JSON.stringify(results));`;
@@ -76,8 +81,8 @@ test('descriptors that something else took are named, for a name and an address 
     [...words, process.execPath, '--import', 'tsx', '--input-type=module', '-e', program],
     { cwd: projectRoot, env: { PATH: process.env.PATH, AUTHORITY: lab.certificate.cert } },
   );
-  // Each second try has the descriptor of the idle connection that the first gave up.
-  expect(JSON.parse(stdout)).toEqual([200, 'descriptors', 200, 'descriptors', 200]);
+  // Each second try has the descriptors of the idle connections that the first gave up. On Node 24 a name takes several.
+  expect(JSON.parse(stdout)).toEqual([200, 200, 200, 'descriptors', 200, 'descriptors', 200]);
 });
 
 test.each([
