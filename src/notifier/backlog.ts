@@ -14,7 +14,7 @@ const waitsSchema = z.record(
 
 export const backlogSchema = z.object({
   waiting: waitsSchema,
-  estimated: z.boolean().describe('Over 500 are held back, so their reasons and ages are from a sample.'),
+  estimated: z.boolean().describe('So many are held back that their reasons and ages are from a sample.'),
 });
 
 type Backlog = z.infer<typeof backlogSchema>;

@@ -4,7 +4,6 @@
 
 local batch = require('runtime/batch')
 local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
 local input = require('runtime/request').input
 local record = require('deliveries/record')
 local waits = require('gate/waits')
@@ -17,8 +16,8 @@ local function read(delivery)
   end
   found[delivery.id] = { reason = isPaused and 'paused' or 'queued' }
   if not isPaused then
-    local reason, waitMs = waits.reasonOf(delivery.id, delivery.channel)
-    found[delivery.id] = { reason = reason, untilMs = waitMs and clock.now + waitMs }
+    local reason, untilMs = waits.reasonOf(delivery.id, delivery.channel)
+    found[delivery.id] = { reason = reason, untilMs = untilMs }
   end
 end
 

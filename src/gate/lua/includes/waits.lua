@@ -8,6 +8,7 @@ local line = require('gate/line')
 local pace = require('channels/pace')
 local rates = require('gate/rates')
 local record = require('deliveries/record')
+local request = require('runtime/request')
 local shareLine = require('gate/share-line')
 
 local waits = {}
@@ -44,7 +45,7 @@ local function holdOf(channelId, isTest)
   return { reason = isPaced and 'pace' or 'busy', frontId = line.front(channelId) }
 end
 
--- Gives a reason other than `paused`, and the wait if that is known.
+-- Gives a reason other than `paused`, and when the wait ends if that is known.
 function waits.reasonOf(id, channelId)
   local sleepMs, stored = bullmq.delayLeft(bullmq.deliveries, id), record.read(id, 'heldBy')
   if not sleepMs or sleepMs <= 0 then
@@ -55,14 +56,16 @@ function waits.reasonOf(id, channelId)
   ofChannel[channelId] = ofChannel[channelId] or holdOf(channelId)
   local rank = line.rankOf(channelId, id)
   local hold = rank == line.TEST_RANK and holdOf(channelId, true) or ofChannel[channelId]
+  -- BullMQ's delays go by the callers' clock, and ours by Redis's. Mixed, the end would differ on every read.
+  local wakesAt, holdEndsAt = request.callerTime + sleepMs, hold.waitMs and clock.now + hold.waitMs
   if not rank then
     -- Its own backoff, or one for trouble of ours.
     local isOutlasted = hold.waitMs and hold.waitMs + SAME_MS >= sleepMs
-    return isOutlasted and hold.reason or 'backoff', math.max(sleepMs, hold.waitMs or 0)
+    return isOutlasted and hold.reason or 'backoff', math.max(wakesAt, holdEndsAt or 0)
   end
   -- Only the front is given a time to wake. Until then it sleeps to its expiry.
   local isTimed = hold.reason == 'pace' and hold.frontId == id and sleepMs < LONGEST_TURN_MS
-  return hold.reason, hold.waitMs or isTimed and sleepMs or nil
+  return hold.reason, holdEndsAt or isTimed and wakesAt or nil
 end
 
 return waits
