@@ -208,3 +208,18 @@ test.each([
   now.mockRestore();
   expect([period.since, period.until]).toEqual(meant);
 });
+
+test('a replay that met an error may have gone out, so trying again leads to its question', async () => {
+  const world = await createWorld();
+  const { request } = await openConsole(world);
+  const [{ delivery_id }] = await world.notifier.enqueue({
+    event: sampleEvent(),
+    channels: [world.webhook(1)],
+  });
+  const path = `/console/actions/replay?id=${delivery_id}`;
+  await world.redis.kill();
+  world.onEnd(() => waitFor('Redis', () => world.redis.client.ping()));
+  const { text } = await request(path, { method: 'POST' }).finally(() => world.redis.start());
+  expect(text).toContain(`<a class="button" href="${path}">Try again…</a>`);
+  expect(text).not.toContain('method="post"');
+});

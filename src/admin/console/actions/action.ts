@@ -17,5 +17,7 @@ export interface Action {
   /** The page that it belongs to, where its result is shown. */
   home: (query: Query) => string;
   ask?: (visit: Visit) => Promise<Question>;
+  /** After an error it may have been done all the same, and twice is not as once. */
+  asksAgain?: true;
   perform: (visit: Visit) => Promise<Result>;
 }

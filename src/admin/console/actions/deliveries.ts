@@ -32,6 +32,7 @@ export const deliveryActions: Record<string, Action> = {
   replay: {
     doing: 'Replaying the delivery',
     home,
+    asksAgain: true,
     async ask(visit) {
       const delivery = await visit.notifier.deliveries.get(visit.query.id ?? '');
       const isOvertaken = await visit.lookups.isOvertaken(delivery);

@@ -5,7 +5,7 @@ import { explain } from '../../problem.js';
 import { html } from '../html.js';
 import { problemPage } from '../pages/problem.js';
 import { card } from '../parts/blocks.js';
-import { doButton, linkButton } from '../parts/controls.js';
+import { askButton, doButton, linkButton } from '../parts/controls.js';
 import type { Query } from '../paths.js';
 import type { Result, Results } from '../result.js';
 import type { Page, Visit } from '../visit.js';
@@ -70,10 +70,10 @@ export function serveActions(
       const found = explain(error, complain);
       logger.warn({ ...logged, code: found.code, result: found.detail }, 'console action failed');
       // Said on a page that reads nothing, as the action's own page would need Redis too.
-      const ways = [
-        found.status >= 429 && doButton(name, query, 'Try again', 'primary'),
-        linkButton(action.home(query), 'Go back'),
-      ];
+      const again = action.asksAgain
+        ? askButton(name, query, 'Try again')
+        : doButton(name, query, 'Try again', 'primary');
+      const ways = [found.status >= 429 && again, linkButton(action.home(query), 'Go back')];
       return show(
         reply,
         problemPage(found, `${action.doing} ${found.status < 500 ? 'was refused' : 'met an error'}`, ways),
