@@ -17,8 +17,9 @@ export function defineScript<Input extends object, Output>(
   name: string,
   output: z.ZodType<Output>,
 ): Script<Input, Output> {
+  let lua: string | undefined;
   return async ({ redis, prefix, microseconds, mayOverfill }, input, texts = []) => {
-    if (!(name in redis)) redis.defineCommand(name, { lua: readScript(name), numberOfKeys: 2 });
+    if (!(name in redis)) redis.defineCommand(name, { lua: (lua ??= readScript(name)), numberOfKeys: 2 });
     const command: unknown = Reflect.get(redis, name);
     if (typeof command !== 'function') throw new Error(`The script ${name} is not defined.`);
     // A Cluster routes the call by these keys, which never exist. While their slot moves and each node has only some
