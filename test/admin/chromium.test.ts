@@ -157,7 +157,7 @@ test('an operator reads why deliveries wait, cancels, sends, pauses, resumes, an
     page.locator('[class^="card-"]', { hasText: delivery_id! });
   await page.goto(`${url}/board/queue/deliveries?status=delayed`);
   await cardOf(alert)
-    .getByText(`on its channel. Not before ${waiting?.until?.slice(0, 17)}`)
+    .getByText(`could not be made. Not before ${waiting?.until?.slice(0, 17)}`)
     .waitFor();
   await cardOf(recovery).getByText('It waits for an older failure or recovery').waitFor();
   expect(

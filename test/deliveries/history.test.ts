@@ -166,7 +166,7 @@ test('history ends by count and by age, and leaves nothing behind', async () => 
     await client.zunionstore(key, 1, key, 'WEIGHTS', 0.5);
   }
   await pruneHistory(world.context.store, world.settingsWith());
-  const left = (await client.keys('*')).filter((key) => /:(history|unsent|order):|:d[\da-f]{13}/.test(key));
+  const left = (await client.keys('*')).filter((key) => /:(history|unsent|order):|:d[\da-f]{13}\b/.test(key));
   expect(left.sort()).toEqual(['{cronengine}:history:clock', '{cronengine}:history:cursor']);
 });
 
