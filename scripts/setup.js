@@ -142,8 +142,8 @@ function build() {
 }
 
 const [purpose, ...extra] = process.argv.slice(2);
-if (!['service', 'tests'].includes(purpose) || extra.length > 0) {
-  fail('Usage: node scripts/setup.js service|tests', 2);
+if (!['service', 'tests', 'modules'].includes(purpose) || extra.length > 0) {
+  fail('Usage: node scripts/setup.js service|tests|modules', 2);
 }
 const [major, minor] = process.versions.node.split('.').map(Number);
 // Fastify loads ES modules with require(), which the versions in between cannot do.
@@ -151,6 +151,7 @@ if (!((major === 20 && minor >= 19) || (major === 22 && minor >= 12) || major > 
   fail(`Node 20 from 20.19, or 22.12 or later, is needed, not ${process.version}.`);
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
-installPrograms(needsOf(purpose));
+// .ci/run installs the programs itself, at the same time.
+if (purpose !== 'modules') installPrograms(needsOf(purpose));
 installModules();
 if (purpose === 'service') build();

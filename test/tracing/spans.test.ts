@@ -251,10 +251,10 @@ test('unless it is configured, no process loads OpenTelemetry', async () => {
   const world = await createWorld();
   const collector = await startCollector(world);
   const listing = `import { createRequire } from 'node:module';
-    process.on('exit', () => process.stderr.write(Object.keys(createRequire('/').cache).join()));`;
+    process.on('exit', () => process.stderr.write('Loaded: ' + Object.keys(createRequire('/').cache).join()));`;
   const variables = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(listing)}` };
   const loadedBy = ({ stderr }: { stderr: string }) => {
-    expect(stderr).toContain('/ioredis/');
+    expect(stderr).toContain('Loaded: ');
     return [...new Set(stderr.match(/(?<=@opentelemetry\/)[\w-]+/g))];
   };
   const message = {

@@ -14,11 +14,11 @@ import type { World } from '../support/world.js';
  */
 export function useRelease(format: number) {
   let root: string;
-  beforeAll(() => {
+  beforeAll(async () => {
     root = mkdtempSync(join(tmpdir(), 'notify-release-'));
     execFileSync('tar', ['-xzf', join(import.meta.dirname, `format-${format}.tar.gz`), '-C', root]);
     symlinkSync(join(projectRoot, 'node_modules'), join(root, 'node_modules'));
-    compile(root);
+    await compile(root);
   });
   afterAll(() => rmSync(root, { recursive: true }));
 
