@@ -14,6 +14,10 @@ export class DnsBlame {
     this.#checkResolver = checkResolver;
   }
 
+  get hasChecked(): boolean {
+    return this.#firstCheck !== undefined;
+  }
+
   /** Answers whether our side has been sound at every check so far. */
   check(): Promise<boolean> {
     const checked = this.#checkResolver().then((health) => {

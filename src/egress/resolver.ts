@@ -123,7 +123,10 @@ export function createResolve(
 
     async function run(): Promise<Answer> {
       try {
-        const answer = await bothFamilies();
+        let answer = await bothFamilies();
+        error = answer.error;
+        // The check comes after a prompt failure, by when our resolver may have mended.
+        if (!isAnswer(error) && !blame.hasChecked && (await blame.check())) answer = await bothFamilies();
         error = answer.error;
         if (error === undefined) lastResolved = name;
         else if (!isAnswer(error)) await blame.checkOnce();

@@ -125,6 +125,11 @@ describe('the resolver', () => {
     expect(await send()).toMatchObject(answered(200));
   });
 
+  test('does not leave the blame with a customer when it mends just before it is checked', async () => {
+    lab.dns.answers.set('*', 'servfail').set('.', () => (lab.dns.answers.clear(), []));
+    expect(await lab.open()()).toMatchObject(answered(200));
+  });
+
   test('is not at fault if it cannot see the root, but still knows another name', async () => {
     lab.dns.answers.set('.', 'servfail').set(NAME, 'servfail');
     const send = lab.open();
