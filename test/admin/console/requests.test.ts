@@ -219,7 +219,7 @@ test('a replay that met an error may have gone out, so trying again leads to its
   const path = `/console/actions/replay?id=${delivery_id}`;
   await world.redis.kill();
   world.onEnd(() => waitFor('Redis', () => world.redis.client.ping()));
-  const { text } = await request(path, { method: 'POST' }).finally(() => world.redis.start());
-  expect(text).toContain(`<a class="button" href="${path}">Try again…</a>`);
-  expect(text).not.toContain('method="post"');
+  const { source } = await request(path, { method: 'POST' }).finally(() => world.redis.start());
+  expect(source).toContain(`<a class="button" href="${path}">Try again…</a>`);
+  expect(source).not.toContain(`action="${path}"`);
 });
