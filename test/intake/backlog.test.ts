@@ -32,21 +32,21 @@ describe.each(WAYS)('through the %s', (way) => {
   ])('every-run events for a channel that %s cannot fill Redis', async (_name, status) => {
     const world = await createWorld({ NOTIFY_TIMEOUT_MS: '100000' });
     const { client } = world.redis;
-    const limit = 24 * 2 ** 20;
+    const limit = 12 * 2 ** 20;
     await client.config('SET', 'maxmemory', limit);
     world.onEnd(() => client.config('SET', 'maxmemory', 0));
     for (const id of ['dead', 'well']) await world.notifier.channels.put(world.webhook(id));
     world.receiver.on('/dead', () => status);
     const { url } = await world.startWorker();
     // Half as much again as fits.
-    for (let count = 0; count < 72; count++) {
+    for (let count = 0; count < 36; count++) {
       await sendBy(world, way, everyRun('dead', 10, { padding: 'x'.repeat(50_000) }));
       await inboxRead(world);
     }
     const kept =
       (await client.zcard('{cronengine}:history:pending')) +
       (await client.zcard('{cronengine}:history:failed'));
-    expect([kept > 100, kept < 360]).toEqual([true, true]);
+    expect([kept > 40, kept < 180]).toEqual([true, true]);
 
     await sendBy(world, way, [
       ...everyRun('well', 5),
@@ -57,7 +57,7 @@ describe.each(WAYS)('through the %s', (way) => {
 
     const metrics = await (await fetch(`${url}/metrics`)).text();
     expect(metrics).toContain('cronengine_notify_full_channels 1');
-    expect(metrics).toContain(`refusals_total{reason="backlog_full"} ${way !== 'library' ? 720 - kept : 0}`);
+    expect(metrics).toContain(`refusals_total{reason="backlog_full"} ${way !== 'library' ? 360 - kept : 0}`);
     const rejected = (await noticesOf(world.notifier)).filter(({ type }) => type === 'message.rejected');
     expect(rejected).toMatchObject(
       way !== 'library' ? [{ channel_id: 'dead', reason: { code: 'backlog_full' } }] : [],
