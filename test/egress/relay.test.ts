@@ -119,9 +119,13 @@ test('a refused sender is ours', async () => {
 
 test('a burst shares a few connections, and one that the relay has closed is replaced', async () => {
   const { server, relay } = await setUp();
-  expect(await Promise.all(Array.from({ length: 20 }, () => relay.send(MAIL)))).toMatchObject(
-    Array(20).fill(TAKEN),
-  );
+  // A mail that gets no turn within a second is put off, and its worker comes back with it.
+  const sendInTurn = () =>
+    waitFor('a turn', async () => {
+      const sent = await relay.send(MAIL);
+      return !JSON.stringify(sent).includes('every connection is busy') && sent;
+    });
+  expect(await Promise.all(Array.from({ length: 20 }, sendInTurn))).toMatchObject(Array(20).fill(TAKEN));
   expect(server.state.connections).toBeLessThanOrEqual(8);
   await Promise.all([...server.sockets].map((socket) => once(socket.destroy(), 'close')));
   expect(await relay.send(MAIL)).toMatchObject(TAKEN);

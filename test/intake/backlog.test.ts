@@ -43,9 +43,12 @@ describe.each(WAYS)('through the %s', (way) => {
       await sendBy(world, way, everyRun('dead', 10, { padding: 'x'.repeat(50_000) }));
       await inboxRead(world);
     }
-    const kept =
-      (await client.zcard('{cronengine}:history:pending')) +
-      (await client.zcard('{cronengine}:history:failed'));
+    // In one command, as deliveries are moving from the one to the other.
+    const { length: kept } = await client.zunion(
+      2,
+      '{cronengine}:history:pending',
+      '{cronengine}:history:failed',
+    );
     expect([kept > 40, kept < 180]).toEqual([true, true]);
 
     await sendBy(world, way, [
