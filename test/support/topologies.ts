@@ -70,8 +70,18 @@ export async function startSentinels(password: string, sentinelPassword: string,
     },
     /** A failover with the primary alive: it takes writes for a while longer, and those are lost. */
     async demotePrimary() {
-      await waitFor('a Sentinel to agree', () =>
-        sentinels[0].client.call('SENTINEL', 'FAILOVER', NAME).catch(() => false),
+      const { client } = sentinels[0];
+      // A Sentinel that has agreed gives up if a step outlasts `failover-timeout`, and does not start again by itself.
+      await waitFor(
+        'a Sentinel to promote the replica',
+        async () => {
+          const state = String(await client.call('SENTINEL', 'MASTER', NAME));
+          if (state.includes(`,port,${replica.port},`)) return true;
+          if (!state.includes('failover_in_progress'))
+            await client.call('SENTINEL', 'FAILOVER', NAME).catch(() => false);
+          return false;
+        },
+        FAILOVER_MS,
       );
       await switched();
     },
