@@ -12,6 +12,8 @@ const BAN_WINDOW_S = 600;
 // A little more than a Discord webhook's pace.
 const ALERT_EVERY_MS = 2500;
 const RATE_OVER_S = 20;
+// The gate slows down from here. A rate taken across this point would project the first rush over ten minutes.
+const SLOWED_FROM = BAN_AT / 10;
 
 /** Half are spread over 1,000 tenants. The rest, like the working one, have none: only its success sets it apart. */
 function deletedWebhooksFor(seconds: number): Scenario {
@@ -54,9 +56,12 @@ function deletedWebhooksFor(seconds: number): Scenario {
     for (const part of partsOf(messages)) await notifier.enqueue(part);
     const waits: number[] = [];
     let most = 0;
-    while (Date.now() - startedAt < lab.scaled(seconds) * 1000) {
+    let endsAt = startedAt + lab.scaled(seconds) * 1000;
+    while (Date.now() < endsAt) {
+      const isRushing = most < lab.scaled(SLOWED_FROM);
       waits.push(await tellWorking());
       most = Math.max(most, discord.invalidRequests());
+      if (isRushing) endsAt = Math.max(endsAt, Date.now() + lab.scaled(RATE_OVER_S) * 1000);
     }
 
     const endedAt = Date.now();
@@ -65,7 +70,7 @@ function deletedWebhooksFor(seconds: number): Scenario {
     );
     const secondsLeft = Math.max(0, BAN_WINDOW_S - (endedAt - startedAt) / 1000);
     const projected = most + (lately.length / RATE_OVER_S) * secondsLeft;
-    const how = secondsLeft > 0 ? `, projected from ${seconds} s` : '';
+    const how = secondsLeft > 0 ? `, projected from ${Math.round((endedAt - startedAt) / 1000)} s` : '';
     return [
       {
         measure: `invalid requests in ten minutes to 20,000 deleted Discord webhooks${how}`,
