@@ -8,7 +8,7 @@ import { projectRoot } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
-import { arrivalOf, deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
+import { arrivalOf, deliversEveryWay, messageTo, refusalNaming } from './harness/delivers.js';
 import { withSite } from './harness/site.js';
 
 jest.setTimeout(150_000);
@@ -22,8 +22,7 @@ test.concurrent('a password: a wrong one is named and never shown, and works onc
     const redis = site.own(await startRedis([], { password: 'hunter2-other' }));
     const environment = { REDIS_URL: urlOf(redis.port), LOG_LEVEL: 'trace' };
     const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
-    const refusal = await refusalOf(() => producer.library(messageTo(site)));
-    expect(refusal).toContain('WRONGPASS');
+    const refusal = await refusalNaming(/WRONGPASS/, site, producer);
     await waitFor('the worker to say why', () => worker.output.stdout.includes('WRONGPASS'));
     expect([await worker.status('/healthz'), await worker.status('/readyz')]).toEqual([200, 503]);
 
@@ -98,8 +97,7 @@ test.concurrent('TLS delivers with a trusted certificate, and refuses one that i
     const environment = { REDIS_URL: urlOf(port).replace('redis:', 'rediss:') };
 
     const doubter = await site.spawnWorker({ ...environment, NODE_EXTRA_CA_CERTS: undefined });
-    const refusal = await refusalOf(() => site.connect(environment).library(messageTo(site)));
-    expect(refusal).toMatch(/self.signed certificate/);
+    const refusal = await refusalNaming(/self.signed certificate/, site, site.connect(environment));
     await waitFor('the worker to say why', () => /self.signed certificate/.test(doubter.output.stdout));
     expect(await doubter.status('/readyz')).toBe(503);
     expect(await redis.client.dbsize()).toBe(0);

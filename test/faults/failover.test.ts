@@ -9,7 +9,7 @@ import { startRedis } from '../support/redis.js';
 import { startCluster, startSentinels } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
-import { deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
+import { deliversEveryWay, messageTo, refusalNaming, refusalOf } from './harness/delivers.js';
 import { runFaults } from './harness/run.js';
 import { scenarios } from './harness/scenarios.js';
 import { withSite } from './harness/site.js';
@@ -46,15 +46,14 @@ test.concurrent('Sentinel with TLS: a wrong password or certificate is named, an
     );
     for (const name of ['REDIS_URL', 'REDIS_SENTINEL_PASSWORD'] as const) {
       const stranger = site.connect({ ...environment, [name]: environment[name].replace('right', 'wrong') });
-      const refusal = await refusalOf(() => stranger.library(messageTo(site)));
-      expect(refusal).toContain('WRONGPASS');
+      const refusal = await refusalNaming(/WRONGPASS/, site, stranger);
       expect(refusal).not.toContain('hunter2');
     }
     const misnamed = site.connect({
       ...environment,
       REDIS_URL: environment.REDIS_URL.replace('localhost', 'other.test'),
     });
-    expect(await refusalOf(() => misnamed.library(messageTo(site)))).toMatch(/other\.test.*altnames/);
+    await refusalNaming(/other\.test.*altnames/, site, misnamed);
 
     // A socket with a wrong certificate can have a second error, which must find a listener.
     const { redis: hasty } = site.connect({ REDIS_URL: `rediss://127.0.0.1:${primary().port}` }).context
@@ -131,14 +130,13 @@ test.concurrent(
         ...environment,
         REDIS_URL: environment.REDIS_URL.replace('right', 'wrong'),
       });
-      const refusal = await refusalOf(() => stranger.library(messageTo(site)));
-      expect(refusal).toContain('WRONGPASS');
+      const refusal = await refusalNaming(/WRONGPASS/, site, stranger);
       await stranger.context.close();
       const misnamed = site.connect({
         ...environment,
         REDIS_URL: environment.REDIS_URL.replace('localhost', '127.0.0.1'),
       });
-      expect(await refusalOf(() => misnamed.library(messageTo(site)))).toContain('altnames');
+      await refusalNaming(/altnames/, site, misnamed);
       await misnamed.context.close();
 
       // Frozen first, so that no connection is told of it.

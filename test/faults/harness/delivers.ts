@@ -37,3 +37,10 @@ export async function refusalOf(call: () => Promise<unknown>) {
   expect(error).toMatchObject({ name: 'NotifyError', code: 'unavailable' });
   return inspect(error, { depth: null });
 }
+
+/** Sends until the refusal names the cause. The first may come before a slow handshake has shown what is wrong. */
+export const refusalNaming = (cause: RegExp, site: Site, producer: Producer) =>
+  waitFor(`a refusal that names ${cause}`, async () => {
+    const refusal = await refusalOf(() => producer.library(messageTo(site)));
+    return cause.test(refusal) && refusal;
+  });
