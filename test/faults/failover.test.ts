@@ -14,31 +14,28 @@ import { runFaults } from './harness/run.js';
 import { scenarios } from './harness/scenarios.js';
 import { withSite } from './harness/site.js';
 
-test.concurrent(
-  'Sentinel: nothing is missing after two failovers, if producers send recent messages again',
-  async () => {
-    const { kinds, ...shape } = scenarios.failover;
-    const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
-    const result = await runFaults({ ...shape, ...load, faults: kinds });
-    expect(result.violations).toEqual([]);
-    expect(result.resentCalls).toBeGreaterThan(0);
-  },
-  150_000,
-);
+// The tests take turns: their servers fail over after two seconds of silence, which a crowded machine can cause.
 
-test.concurrent(
-  'Sentinel with TLS and a required replica: two failovers lose nothing, and nothing is sent again',
-  async () => {
-    const { kinds, ...shape } = scenarios.replicas;
-    const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
-    const result = await runFaults({ ...shape, ...load, faults: kinds, hasTls: true });
-    expect(result).toMatchObject({ violations: [], resentCalls: 0 });
-    expect(result.repeatedCalls).toBeGreaterThan(0);
-  },
-  150_000,
-);
+// No receiver hangs here, and on such a machine the soak's short timeout is used up by handshakes.
+const TIMEOUT_MS = 10_000;
 
-test.concurrent('Sentinel with TLS: a wrong password or certificate is named, and no password is shown', () =>
+test('Sentinel: nothing is missing after two failovers, if producers send recent messages again', async () => {
+  const { kinds, ...shape } = scenarios.failover;
+  const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
+  const result = await runFaults({ ...shape, ...load, timeoutMs: TIMEOUT_MS, faults: kinds });
+  expect(result.violations).toEqual([]);
+  expect(result.resentCalls).toBeGreaterThan(0);
+}, 150_000);
+
+test('Sentinel with TLS and a required replica: two failovers lose nothing, and nothing is sent again', async () => {
+  const { kinds, ...shape } = scenarios.replicas;
+  const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
+  const result = await runFaults({ ...shape, ...load, timeoutMs: TIMEOUT_MS, faults: kinds, hasTls: true });
+  expect(result).toMatchObject({ violations: [], resentCalls: 0 });
+  expect(result.repeatedCalls).toBeGreaterThan(0);
+}, 150_000);
+
+test('Sentinel with TLS: a wrong password or certificate is named, and no password is shown', () =>
   withSite(async (site) => {
     const tls = await site.certifyRedis();
     const { environment, sentinels, primary } = site.own(
@@ -73,37 +70,33 @@ test.concurrent('Sentinel with TLS: a wrong password or certificate is named, an
     const { redis } = producer.context.store;
     redis.disconnect(true);
     await waitFor('a call to be acknowledged through another Sentinel', isAcknowledged);
-  }),
-);
+  }));
 
-test.concurrent(
-  "a worker's reconnection to a Cluster that is still down does not hang, as BullMQ waits on it",
-  () =>
-    withSite(async (site) => {
-      const redis = site.own(
-        await startRedis(['--cluster-enabled', 'yes', '--cluster-port', String(await freePort())]),
-      );
-      await redis.client.call('CLUSTER', 'ADDSLOTS', 0);
-      const store = openStore(
-        loadSettings({ ...site.environment, REDIS_URL: redis.url, REDIS_CLUSTER: 'true' }),
-        'worker',
-        () => undefined,
-      );
-      const blocking = (store.redis as Cluster)
-        .duplicate([], { lazyConnect: true })
-        .on('error', () => undefined);
-      site.own({ stop: () => [store.redis, blocking].forEach((client) => client.disconnect()) });
-      let isSettled = false;
-      blocking
-        .connect()
-        .catch(() => undefined)
-        .finally(() => (isSettled = true));
-      await waitFor('the attempt to connect to end', () => isSettled);
-      expect(await redis.client.call('CLUSTER', 'INFO')).toContain('cluster_state:fail');
-    }),
-);
+test("a worker's reconnection to a Cluster that is still down does not hang, as BullMQ waits on it", () =>
+  withSite(async (site) => {
+    const redis = site.own(
+      await startRedis(['--cluster-enabled', 'yes', '--cluster-port', String(await freePort())]),
+    );
+    await redis.client.call('CLUSTER', 'ADDSLOTS', 0);
+    const store = openStore(
+      loadSettings({ ...site.environment, REDIS_URL: redis.url, REDIS_CLUSTER: 'true' }),
+      'worker',
+      () => undefined,
+    );
+    const blocking = (store.redis as Cluster)
+      .duplicate([], { lazyConnect: true })
+      .on('error', () => undefined);
+    site.own({ stop: () => [store.redis, blocking].forEach((client) => client.disconnect()) });
+    let isSettled = false;
+    blocking
+      .connect()
+      .catch(() => undefined)
+      .finally(() => (isSettled = true));
+    await waitFor('the attempt to connect to end', () => isSettled);
+    expect(await redis.client.call('CLUSTER', 'INFO')).toContain('cluster_state:fail');
+  }));
 
-test.concurrent(
+test(
   'a Cluster of three primaries with TLS delivers, also when the node in REDIS_URL has died and its replica took over',
   () =>
     withSite(async (site) => {

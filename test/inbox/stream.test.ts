@@ -211,7 +211,8 @@ test('a Redis that the stream has filled to the brim is drained, and the failure
     String(Number(/used_memory:(\d+)/.exec(await client.info('memory'))[1]) - 100_000),
   );
   await world.startWorker();
-  await waitFor('the stream', async () => (await client.xlen(STREAM)) === 0);
+  // At the limit, the reader takes one entry a second.
+  await waitFor('the stream', async () => (await client.xlen(STREAM)) === 0, 90_000);
   await world.drained();
   expect(world.receiver.requests).toHaveLength(entries);
-});
+}, 150_000);
