@@ -18,5 +18,5 @@ export {
 } from './notifier/notifier.js';
 export type { Overview } from './notifier/overview.js';
 export type { Queue } from './notifier/queues.js';
-export { NotifyError, type Reason } from './runtime/errors.js';
+export { NotifyError, type Reason } from './base/errors.js';
 export type { Tenant } from './tenancy/tenants.js';

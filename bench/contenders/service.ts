@@ -2,8 +2,8 @@ import type { ChildProcess } from 'node:child_process';
 import { Queue } from 'bullmq';
 // The built library, which tsx leaves as it is.
 import { createNotifier, type Notifier } from 'cronengine-notify';
-import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../src/queues/queues.js';
-import type { Environment } from '../../src/runtime/settings.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../src/redis/queues/queues.js';
+import type { Environment } from '../../src/base/settings.js';
 import type { Contender } from '../harness/drain.js';
 import type { Lab } from '../harness/lab.js';
 import { partsOf, type Notification, type Webhook } from '../harness/workload.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { generateKey } from '../../src/channels/keyring.js';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { Processes } from './processes.js';
 import { startReceiver, type Receiver } from './receiver.js';
 import { startRedis, type RedisServer } from './redis.js';

@@ -3,7 +3,7 @@ import { closeSync, mkdtempSync, openSync, readdirSync, readFileSync, readlinkSy
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { projectRoot } from '../../test/support/processes.js';
 
 const POLL_MS = 50;

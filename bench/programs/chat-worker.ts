@@ -1,7 +1,7 @@
 // A worker that sends every request to one port, where a chat provider's stand-in listens.
 import { createEgress, type Egress } from '../../src/egress/egress.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { loadSettings } from '../../src/runtime/settings.js';
+import { createLogger } from '../../src/base/logger.js';
+import { loadSettings } from '../../src/base/settings.js';
 import { startWorker } from '../../src/worker/worker.js';
 
 const [port = '', authority] = process.argv.slice(2);

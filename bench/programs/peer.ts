@@ -8,7 +8,7 @@ import { Redis } from 'ioredis';
 import { Agent, fetch } from 'undici';
 import { z } from 'zod';
 import { contractHeaders } from '../../src/contract/signature.js';
-import { loadSettings } from '../../src/runtime/settings.js';
+import { loadSettings } from '../../src/base/settings.js';
 import { PEER_PREFIX, recipes, type PeerData } from '../contenders/peer.js';
 
 // As in our worker: one resolver for every look-up would overflow its UDP socket, and wait on the lost answers.

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { startAdmin } from '../../src/admin/server.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { loadSettings } from '../../src/runtime/settings.js';
+import { createLogger } from '../../src/base/logger.js';
+import { loadSettings } from '../../src/base/settings.js';
 import { openService, type Service } from '../contenders/service.js';
 import { interleave, type Lab, type Trial } from '../harness/lab.js';
 import { compare, type Row } from '../harness/report.js';

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
-import { NotifyError } from '../runtime/errors.js';
-import type { Complain } from '../runtime/logger.js';
+import { NotifyError } from '../base/errors.js';
+import type { Complain } from '../base/logger.js';
 import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
 import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
 import { explain, sendProblem } from './problem.js';

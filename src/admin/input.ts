@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nameOf } from '../contract/issues.js';
-import { NotifyError, type ErrorCode } from '../runtime/errors.js';
-import { decodeUtf8, parseJson } from '../runtime/json-text.js';
+import { NotifyError, type ErrorCode } from '../base/errors.js';
+import { decodeUtf8, parseJson } from '../base/json-text.js';
 
 /** A body as JSON, whatever its Content-Type says, or undefined for an empty one. */
 export function readJson(body: unknown, invalid: ErrorCode): unknown {

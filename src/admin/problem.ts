@@ -9,8 +9,8 @@ import {
   reasonSchema,
   TooLargeError,
   type ErrorCode,
-} from '../runtime/errors.js';
-import type { Complain } from '../runtime/logger.js';
+} from '../base/errors.js';
+import type { Complain } from '../base/logger.js';
 import { answerAndClose, answerEarly, isStillSending } from './early-refusal.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Notifier } from '../notifier/notifier.js';
-import type { ErrorCode, ReasonCode } from '../runtime/errors.js';
+import type { ErrorCode, ReasonCode } from '../base/errors.js';
 import type { SchemaName } from './components.js';
 
 export interface ApiParts {

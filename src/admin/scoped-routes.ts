@@ -8,7 +8,7 @@ import {
   noticeQuerySchema,
   parseRequest,
 } from '../notifier/requests.js';
-import { NotifyError } from '../runtime/errors.js';
+import { NotifyError } from '../base/errors.js';
 import type { Route } from './route.js';
 
 const fieldsSchema = z.looseObject({});

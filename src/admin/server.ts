@@ -1,10 +1,10 @@
 import { openContext } from '../notifier/context.js';
-import { within } from '../runtime/deadline.js';
-import { NotifyError } from '../runtime/errors.js';
-import type { Logger } from '../runtime/logger.js';
-import { urlOf } from '../runtime/probes.js';
-import type { Settings } from '../runtime/settings.js';
-import { startTracing } from '../tracing/start.js';
+import { within } from '../base/deadline.js';
+import { NotifyError } from '../base/errors.js';
+import type { Logger } from '../base/logger.js';
+import { urlOf } from '../notifier/probes.js';
+import type { Settings } from '../base/settings.js';
+import { startTracing } from '../base/tracing/start.js';
 import { createApp } from './app.js';
 
 const SHUTDOWN_MARGIN_MS = 5000;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { DestinationPolicy } from '../egress/policy.js';
-import { defineScript } from '../runtime/script.js';
+import { defineScript } from '../redis/script.js';
 import { parseDefinition, type BadChannel, type Definition } from './definition.js';
 import { sealedChannelSchema, type OpenChannel, type SealedChannel } from './opener.js';
 

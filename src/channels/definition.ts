@@ -4,8 +4,8 @@ import { describeIssues, formatPath } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { storedIdSchema } from '../providers/credentials.js';
 import { providers, type Sender } from '../providers/registry.js';
-import type { Reason } from '../runtime/errors.js';
-import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../runtime/url-password.js';
+import type { Reason } from '../base/errors.js';
+import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../base/url-password.js';
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import { NotifyError, RecurringError } from '../runtime/errors.js';
-import { describeName } from '../runtime/names.js';
+import { NotifyError, RecurringError } from '../base/errors.js';
+import { describeName } from '../base/names.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;

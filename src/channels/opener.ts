@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { createMask, type Mask } from '../providers/mask.js';
 import { providers, type Sender } from '../providers/registry.js';
-import { NotifyError, RecurringError } from '../runtime/errors.js';
-import { jsonText } from '../runtime/script.js';
+import { NotifyError, RecurringError } from '../base/errors.js';
+import { jsonText } from '../redis/script.js';
 import type { Keyring } from './keyring.js';
 
 const MOST_OPEN_CHANNELS = 2000;

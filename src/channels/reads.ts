@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { shownTenant } from '../contract/ids.js';
-import { reasonSchema } from '../runtime/errors.js';
-import type { Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, jsonText, luaList } from '../runtime/script.js';
+import { reasonSchema } from '../base/errors.js';
+import type { Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, jsonText, luaList } from '../redis/script.js';
 import { channelStatuses, type ChannelStatus } from './record.js';
 
 export const channelSchema = z.object({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { describeName } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { describeName } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 import type { Keyring } from './keyring.js';
 import { openChannel, sealedChannelSchema, type SealedChannel } from './opener.js';
 import { countChannelsByKey } from './reads.js';

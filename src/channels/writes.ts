@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Sender } from '../providers/registry.js';
-import { batchResultsSchema, valueOf, type BatchResult } from '../runtime/batch.js';
-import { NotifyError } from '../runtime/errors.js';
-import { nameIn, type Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
+import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
+import { NotifyError } from '../base/errors.js';
+import { nameIn, type Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
 import type { Definition } from './definition.js';
 import type { Keyring } from './keyring.js';
 import { CHANNEL_FORMAT, openFieldsOf, type OpenFields } from './record.js';

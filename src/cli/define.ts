@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
 import type { Context } from '../notifier/context.js';
 import type { Notifier, ScopedNotifier } from '../notifier/notifier.js';
-import { loadSettings, type Environment } from '../runtime/settings.js';
-import { startTracing } from '../tracing/start.js';
+import { loadSettings, type Environment } from '../base/settings.js';
+import { startTracing } from '../base/tracing/start.js';
 import { readEnvironment } from './environment.js';
 import { wrongUsage } from './output/failure.js';
 import { endOnSignal } from './signals.js';

@@ -1,6 +1,6 @@
 import { parseEnv } from 'node:util';
-import { NotifyError } from '../runtime/errors.js';
-import { settingVariables, unknownVariables, type Environment } from '../runtime/settings.js';
+import { NotifyError } from '../base/errors.js';
+import { settingVariables, unknownVariables, type Environment } from '../base/settings.js';
 import { readLines } from './input/lines.js';
 import { readFileBytes } from './input/source.js';
 

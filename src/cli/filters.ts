@@ -1,5 +1,5 @@
 import type { Option } from 'commander';
-import { toSeconds } from '../runtime/text.js';
+import { toSeconds } from '../base/text.js';
 import { single } from './define.js';
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

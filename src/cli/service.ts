@@ -1,8 +1,8 @@
 import { destination } from 'pino';
 import type { Command } from 'commander';
-import { codeOf, messageOf, NotifyError } from '../runtime/errors.js';
-import { createLogger, type Logger } from '../runtime/logger.js';
-import { loadSettings, reviewProxy, unknownVariables, type Settings } from '../runtime/settings.js';
+import { codeOf, messageOf, NotifyError } from '../base/errors.js';
+import { createLogger, type Logger } from '../base/logger.js';
+import { loadSettings, reviewProxy, unknownVariables, type Settings } from '../base/settings.js';
 import { environmentOf } from './define.js';
 import { describeFailure, exitCodeOf } from './output/failure.js';
 import { escapeJson } from './output/text.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { toSeconds } from '../runtime/text.js';
+import { toSeconds } from '../base/text.js';
 
 // Fields as PHP and SQL write them. No message here repeats a value, which might be a credential.
 

@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import { NotifyError } from '../runtime/errors.js';
+import { NotifyError } from '../base/errors.js';
 import { eventSchema, type WebhookEvent } from './event.js';
 import { sign } from './signature.js';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { eventSchema, type WebhookEvent } from '../contract/event.js';
 import { shownTenant } from '../contract/ids.js';
-import { reasonSchema } from '../runtime/errors.js';
-import { tenantField } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, jsonText, luaList } from '../runtime/script.js';
+import { reasonSchema } from '../base/errors.js';
+import { tenantField } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, jsonText, luaList } from '../redis/script.js';
 import { acceptedAt, attemptSchema, deliveryStates, DELIVERY_ID } from './job.js';
 import { waitingSchema } from './waiting.js';
 

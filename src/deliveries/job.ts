@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { eventSchema, incidentSchema, isIncidentType, type WebhookEvent } from '../contract/event.js';
-import { reasonSchema, type Reason } from '../runtime/errors.js';
-import { nameIn, type Scope } from '../runtime/names.js';
+import { reasonSchema, type Reason } from '../base/errors.js';
+import { nameIn, type Scope } from '../base/names.js';
 
 export const DEDUPLICATION_MS = 24 * 3_600_000;
 

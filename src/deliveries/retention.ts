@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
+import type { Settings } from '../base/settings.js';
 import { DEDUPLICATION_MS } from './job.js';
 
 type Retention = Pick<Settings, 'keepDeliveredHours' | 'keepDeliveredCount' | 'keepFailedHours'>;

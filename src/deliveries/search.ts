@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { nameIn, type Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { nameIn, type Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 import { readDeliveries, type RecordedDelivery } from './history.js';
 import { idAt, type DeliveryState } from './job.js';
 

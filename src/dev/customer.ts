@@ -1,6 +1,6 @@
 import type { Notifier } from '../notifier/notifier.js';
-import { codeOf } from '../runtime/errors.js';
-import { toSeconds } from '../runtime/text.js';
+import { codeOf } from '../base/errors.js';
+import { toSeconds } from '../base/text.js';
 import { exampleEvent, settled } from './example.js';
 import { say } from './output.js';
 import type { LocalReceiver } from './receiver.js';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WebhookEvent } from '../contract/event.js';
 import type { Receipt } from '../intake/receipt.js';
 import type { Notifier } from '../notifier/notifier.js';
-import { codeOf } from '../runtime/errors.js';
+import { codeOf } from '../base/errors.js';
 import { say } from './output.js';
 import type { LocalReceiver } from './receiver.js';
 import type { State } from './state.js';

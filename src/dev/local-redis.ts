@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { z } from 'zod';
-import { codeOf, NotifyError } from '../runtime/errors.js';
+import { codeOf, NotifyError } from '../base/errors.js';
 import { freePort, LOOPBACK } from './ports.js';
 import { DATA_FOLDER, writeState, type State } from './state.js';
 

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { BOARD_PATH, CONSOLE_PATH } from '../admin/access.js';
-import type { Environment } from '../runtime/settings.js';
+import type { Environment } from '../base/settings.js';
 import { DEV_CHANNEL, exampleEvent } from './example.js';
 import { toSettingsFile, writeDataFile } from './state.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { reasonSchema } from '../runtime/errors.js';
-import { createLogger, type Logger } from '../runtime/logger.js';
+import { reasonSchema } from '../base/errors.js';
+import { createLogger, type Logger } from '../base/logger.js';
 
 const WARNING_LEVEL = 40;
 

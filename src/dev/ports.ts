@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { urlOf } from '../runtime/probes.js';
+import { urlOf } from '../notifier/probes.js';
 
 export const LOOPBACK = '127.0.0.1';
 

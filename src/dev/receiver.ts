@@ -5,9 +5,9 @@ import { buffer } from 'node:stream/consumers';
 import { generate } from 'selfsigned';
 import { z } from 'zod';
 import { verifyWebhook } from '../contract/verify.js';
-import { messageOf } from '../runtime/errors.js';
-import { urlOf } from '../runtime/probes.js';
-import { jsonText } from '../runtime/script.js';
+import { messageOf } from '../base/errors.js';
+import { urlOf } from '../notifier/probes.js';
+import { jsonText } from '../redis/script.js';
 import { report, say } from './output.js';
 import { LOOPBACK } from './ports.js';
 

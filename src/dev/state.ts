@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { join } from 'node:path';
 import { z } from 'zod';
 import { generateKey } from '../channels/keyring.js';
-import { NotifyError } from '../runtime/errors.js';
-import { settingVariables, type Environment } from '../runtime/settings.js';
+import { NotifyError } from '../base/errors.js';
+import { settingVariables, type Environment } from '../base/settings.js';
 
 export const DATA_FOLDER = '.data';
 const STATE_FILE = 'state.json';

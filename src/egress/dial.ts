@@ -1,5 +1,5 @@
-import { within } from '../runtime/deadline.js';
-import { codeOf } from '../runtime/errors.js';
+import { within } from '../base/deadline.js';
+import { codeOf } from '../base/errors.js';
 import type { Connection, Target } from './connection.js';
 import type { Setback } from './failure.js';
 import type { ConnectionPool } from './pool.js';

@@ -1,5 +1,5 @@
-import { codeOf } from '../runtime/errors.js';
-import type { Settings } from '../runtime/settings.js';
+import { codeOf } from '../base/errors.js';
+import type { Settings } from '../base/settings.js';
 import { AddressOrder } from './address-order.js';
 import { readSocketBudget } from './descriptors.js';
 import { dial } from './dial.js';

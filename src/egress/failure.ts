@@ -1,4 +1,4 @@
-import type { Reason } from '../runtime/errors.js';
+import type { Reason } from '../base/errors.js';
 import type { Connection } from './connection.js';
 import { describeShortage, shortageBehind, type Shortage } from './shortage.js';
 import { proxyStatusIn } from './tunnel.js';

@@ -1,14 +1,14 @@
 import { networkInterfaces } from 'node:os';
 import ipaddr from 'ipaddr.js';
-import { NotifyError, type Reason } from '../runtime/errors.js';
+import { NotifyError, type Reason } from '../base/errors.js';
 import {
   parseAddress,
   parseHostName,
   parseNetwork,
   type Address,
   type Network,
-} from '../runtime/network-syntax.js';
-import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../runtime/url-password.js';
+} from '../base/network-syntax.js';
+import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../base/url-password.js';
 
 export interface DestinationPolicyOptions {
   /** Host names refused, with their subdomains. The default is `cronengine.com`. */

@@ -1,5 +1,5 @@
-import { within } from '../runtime/deadline.js';
-import { codeOf } from '../runtime/errors.js';
+import { within } from '../base/deadline.js';
+import { codeOf } from '../base/errors.js';
 import { Breaker } from './breaker.js';
 import { isTlsProblem, shortOf, type Failure, type Setback } from './failure.js';
 import { shortageBehind } from './shortage.js';

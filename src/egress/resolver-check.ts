@@ -1,8 +1,8 @@
 import { createSocket } from 'node:dgram';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
-import { within } from '../runtime/deadline.js';
-import { codeOf } from '../runtime/errors.js';
+import { within } from '../base/deadline.js';
+import { codeOf } from '../base/errors.js';
 import { shortageBehind, type Shortage } from './shortage.js';
 
 const LOOPBACK = '127.0.0.1';

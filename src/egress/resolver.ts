@@ -1,7 +1,7 @@
 import { Resolver } from 'node:dns/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { within } from '../runtime/deadline.js';
-import { codeOf } from '../runtime/errors.js';
+import { within } from '../base/deadline.js';
+import { codeOf } from '../base/errors.js';
 import { DnsBlame } from './dns-blame.js';
 import { checkResolver, isAnswer, type Health } from './resolver-check.js';
 import type { Shortage } from './shortage.js';

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
-import { within } from '../runtime/deadline.js';
-import type { Reason } from '../runtime/errors.js';
-import type { Settings } from '../runtime/settings.js';
+import { within } from '../base/deadline.js';
+import type { Reason } from '../base/errors.js';
+import type { Settings } from '../base/settings.js';
 import { createMachinePolicy, hostOf } from './policy.js';
 import { createResolve, type Answer, type ClaimSockets } from './resolver.js';
 import { describeShortage, type Shortage } from './shortage.js';

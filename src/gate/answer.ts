@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { sealedChannelSchema } from '../channels/opener.js';
-import { reasonSchema } from '../runtime/errors.js';
-import { jsonText, luaList } from '../runtime/script.js';
+import { reasonSchema } from '../base/errors.js';
+import { jsonText, luaList } from '../redis/script.js';
 
 const passSchema = z.object({
   verdict: z.literal('go'),

@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { placementOf, type DeliveryData, type Placement } from '../deliveries/job.js';
 import type { Outcome } from '../providers/provider.js';
 import { providerLimits } from '../providers/registry.js';
-import { batched, batchResultsSchema, type BatchResult } from '../runtime/batch.js';
-import type { Reason } from '../runtime/errors.js';
-import { nameIn } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
-import type { Settings } from '../runtime/settings.js';
+import { batched, batchResultsSchema, type BatchResult } from '../redis/batch.js';
+import type { Reason } from '../base/errors.js';
+import { nameIn } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
+import type { Settings } from '../base/settings.js';
 import { answerSchema, type GateAnswer, type Pass } from './answer.js';
 import type { Waiting } from './gather.js';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { isIncidentType } from '../contract/event.js';
 import { isDeliveryData, type DeliveryData } from '../deliveries/job.js';
-import { parseJson } from '../runtime/json-text.js';
-import { nameIn } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { parseJson } from '../base/json-text.js';
+import { nameIn } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 /** With more waiting, a channel may get a digest. */
 export const MOST_SENT_SINGLY = 5;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Placement } from '../deliveries/job.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 // `replayedLate`: a later event was on its way at that moment, or it is a recovery and the job is down again.
 const resultSchema = z.enum(['replayed', 'replayedLate', 'superseded', 'unfinished']);

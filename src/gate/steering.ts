@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Placement } from '../deliveries/job.js';
-import type { Reason } from '../runtime/errors.js';
-import { defineScript } from '../runtime/script.js';
+import type { Reason } from '../base/errors.js';
+import { defineScript } from '../redis/script.js';
 
 /** What an operator's change to one pending delivery takes. */
 interface Steering {

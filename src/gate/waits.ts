@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Delivery, RecordedDelivery } from '../deliveries/history.js';
 import { waitReasons, type WaitReason } from '../deliveries/waiting.js';
-import { nameIn } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { nameIn } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 const DELIVERIES_PER_CALL = 100;
 const SAMPLE = { size: 500, parts: 5 };

@@ -2,8 +2,8 @@ import { MOST_FAULTS } from '../gate/gate.js';
 import type { Accept } from '../intake/accept.js';
 import type { Receipt } from '../intake/receipt.js';
 import { tenantIn } from '../intake/schemas.js';
-import { RecurringError } from '../runtime/errors.js';
-import type { Replicated } from '../runtime/replicas.js';
+import { RecurringError } from '../base/errors.js';
+import type { Replicated } from '../redis/replicas.js';
 import type { Entry } from './entry.js';
 import { refusalOfWhole, refusalsIn, reportRefusals, type RefusalParts } from './refusals.js';
 

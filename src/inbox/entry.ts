@@ -1,7 +1,7 @@
 import type { DestinationPolicy } from '../egress/policy.js';
 import { readInboxCall, type Call } from '../intake/read-call.js';
-import { NotifyError } from '../runtime/errors.js';
-import { decodeUtf8, parseJson } from '../runtime/json-text.js';
+import { NotifyError } from '../base/errors.js';
+import { decodeUtf8, parseJson } from '../base/json-text.js';
 
 const MEND = "Make every string valid UTF-8, as PHP's JSON_INVALID_UTF8_SUBSTITUTE does.";
 

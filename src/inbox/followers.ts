@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { DestinationPolicy } from '../egress/policy.js';
-import { parseJson } from '../runtime/json-text.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { parseJson } from '../base/json-text.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 import { MOST_BATCH_BYTES, type Verdict } from './batch.js';
 import { readEntry, type Entry } from './entry.js';
 import { JOBS_KEPT, needsRecord, recordOf } from './record.js';

@@ -1,6 +1,6 @@
 import { createHeadroomCheck, MEMORY_SHARES, type HeadroomCheck } from '../intake/headroom.js';
 import { readFleetStatus, type Fleet } from '../notifier/fleet.js';
-import { readRedisInfo } from '../runtime/redis-info.js';
+import { readRedisInfo } from '../redis/info.js';
 import { measureStream } from './stream.js';
 
 /** The inbox may itself be what fills Redis, so it is read further whenever the workers have nothing else to do. */

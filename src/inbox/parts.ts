@@ -1,9 +1,9 @@
 import type { Keyring } from '../channels/keyring.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import type { Fleet } from '../notifier/fleet.js';
-import type { Complain } from '../runtime/logger.js';
-import type { Settings } from '../runtime/settings.js';
-import type { Tracing } from '../tracing/span.js';
+import type { Complain } from '../base/logger.js';
+import type { Settings } from '../base/settings.js';
+import type { Tracing } from '../base/tracing/span.js';
 import type { BatchParts } from './batch.js';
 
 /** What both of the inbox's readers work with. */

@@ -4,8 +4,13 @@ import { MOST_FAULTS } from '../gate/gate.js';
 import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from '../intake/inbox-record.js';
-import { ignoreProducerOptions, isTextInDoubt, readDataBytes, SturdyWorker } from '../queues/internals.js';
-import { INBOX_QUEUE } from '../queues/queues.js';
+import {
+  ignoreProducerOptions,
+  isTextInDoubt,
+  readDataBytes,
+  SturdyWorker,
+} from '../redis/queues/internals.js';
+import { INBOX_QUEUE } from '../redis/queues/queues.js';
 import { createBatchReader, type Verdict } from './batch.js';
 import { readContent, readEntry, type Content } from './entry.js';
 import { createFollowerReader } from './followers.js';

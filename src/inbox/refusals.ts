@@ -4,11 +4,11 @@ import { integer } from '../contract/fields.js';
 import type { Call } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
 import { tenantIn } from '../intake/schemas.js';
-import type { Reason, ReasonCode } from '../runtime/errors.js';
-import type { Logger } from '../runtime/logger.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
-import { traceIdOf, traceparentIn } from '../tracing/traceparent.js';
+import type { Reason, ReasonCode } from '../base/errors.js';
+import type { Logger } from '../base/logger.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
+import { traceIdOf, traceparentIn } from '../base/tracing/traceparent.js';
 import type { Origin } from './entry.js';
 
 const NOTICES_PER_CALL = 100;

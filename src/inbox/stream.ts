@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
 import { MOST_BATCH_BYTES } from './batch.js';
 import { readContent, type Content, type Origin } from './entry.js';
 import { LEASE_MS } from './parts.js';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { shownTenant } from '../contract/ids.js';
 import { findDeliveries } from '../deliveries/search.js';
-import { tenantField, type Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { tenantField, type Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 const channelSchema = z.object({
   channel_id: z.string(),

@@ -1,5 +1,5 @@
-import { NotifyError } from '../runtime/errors.js';
-import { MOST_LISTED, type FinishedSpan, type Tracing } from '../tracing/span.js';
+import { NotifyError } from '../base/errors.js';
+import { MOST_LISTED, type FinishedSpan, type Tracing } from '../base/tracing/span.js';
 import type { Accept } from './accept.js';
 import type { ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';

@@ -1,10 +1,10 @@
 import type { Keyring } from '../channels/keyring.js';
 import { putChannels, type DatedDefinition } from '../channels/writes.js';
-import type { BatchResult } from '../runtime/batch.js';
-import { RecurringError } from '../runtime/errors.js';
-import { nameIn } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import type { Settings } from '../runtime/settings.js';
+import type { BatchResult } from '../redis/batch.js';
+import { RecurringError } from '../base/errors.js';
+import { nameIn } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import type { Settings } from '../base/settings.js';
 import type { HeadroomCheck } from './headroom.js';
 import { DELIVERY_OVERHEAD_BYTES, queuePlans, receiptsOf } from './queue-plans.js';
 import type { ReadMessage } from './read-call.js';

@@ -1,6 +1,6 @@
-import { NotifyError } from '../runtime/errors.js';
-import { readRedisInfo } from '../runtime/redis-info.js';
-import type { Store } from '../runtime/redis.js';
+import { NotifyError } from '../base/errors.js';
+import { readRedisInfo } from '../redis/info.js';
+import type { Store } from '../redis/connection.js';
 
 /** Shares of Redis's maxmemory. The inbox is read for longer, as its producers cannot be told to stop. */
 export const MEMORY_SHARES = { everyRun: 0.75, producer: 0.8, inbox: 0.9, idleInbox: 0.97, fullStream: 1.05 };

@@ -1,5 +1,5 @@
 import type { Keyring } from '../channels/keyring.js';
-import type { Scope } from '../runtime/names.js';
+import type { Scope } from '../base/names.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from './inbox-record.js';
 import { tenantIn } from './schemas.js';
 

@@ -1,5 +1,5 @@
 import { formatPath } from '../contract/issues.js';
-import { NotifyError } from '../runtime/errors.js';
+import { NotifyError } from '../base/errors.js';
 import { MOST_ENTRIES, MOST_NESTING } from './limits.js';
 
 type Path = PropertyKey[];

@@ -2,10 +2,10 @@ import { parseReference, type ChannelReference } from '../channels/definition.js
 import type { EventType, WebhookEvent } from '../contract/event.js';
 import { describeIssues } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
-import { NotifyError } from '../runtime/errors.js';
-import { nameIn, type Scope } from '../runtime/names.js';
-import { shorten, toSeconds } from '../runtime/text.js';
-import { readTraceparent } from '../tracing/traceparent.js';
+import { NotifyError } from '../base/errors.js';
+import { nameIn, type Scope } from '../base/names.js';
+import { shorten, toSeconds } from '../base/text.js';
+import { readTraceparent } from '../base/tracing/traceparent.js';
 import { eventMessageSchema, runReportSchema, type RunReport } from './schemas.js';
 
 const MOST_NAME_LENGTH_KEPT = 500;

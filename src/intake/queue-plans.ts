@@ -2,11 +2,11 @@ import { z } from 'zod';
 import type { BadChannel } from '../channels/definition.js';
 import { isIncidentType, type WebhookEvent } from '../contract/event.js';
 import { DEDUPLICATION_MS, deliveryFormatOf } from '../deliveries/job.js';
-import { batchResultsSchema, valueOf, type BatchResult } from '../runtime/batch.js';
-import { reasonSchema, type Reason } from '../runtime/errors.js';
-import { nameIn, tenantField } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
+import { reasonSchema, type Reason } from '../base/errors.js';
+import { nameIn, tenantField } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 import type { Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
 

@@ -1,6 +1,6 @@
 import type { DestinationPolicy } from '../egress/policy.js';
-import { NotifyError, TooLargeError } from '../runtime/errors.js';
-import { tenantField, type Scope } from '../runtime/names.js';
+import { NotifyError, TooLargeError } from '../base/errors.js';
+import { tenantField, type Scope } from '../base/names.js';
 import {
   MOST_BYTES_FANNED_OUT,
   MOST_BYTES_FANNED_OUT_PER_CALL,

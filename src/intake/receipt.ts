@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { shownTenant } from '../contract/ids.js';
-import { reasonSchema } from '../runtime/errors.js';
+import { reasonSchema } from '../base/errors.js';
 
 export const receiptSchema = z.object({
   tenant: shownTenant,

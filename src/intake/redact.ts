@@ -1,8 +1,8 @@
 import { nameOf } from '../contract/issues.js';
 import { storedIdSchema } from '../providers/credentials.js';
 import { providers } from '../providers/registry.js';
-import { shorten } from '../runtime/text.js';
-import { readTraceparent } from '../tracing/traceparent.js';
+import { shorten } from '../base/text.js';
+import { readTraceparent } from '../base/tracing/traceparent.js';
 import { MOST_MESSAGES_PER_CALL } from './limits.js';
 
 const HIDDEN = '[hidden]';

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { eventTypes, isSuccessType, type EventType } from '../contract/event.js';
 import { expecting, flag, integer, nullable, rounded, text, time } from '../contract/fields.js';
 import { tenantIdSchema } from '../contract/ids.js';
-import type { Scope } from '../runtime/names.js';
-import { shorten } from '../runtime/text.js';
+import type { Scope } from '../base/names.js';
+import { shorten } from '../base/text.js';
 import {
   MOST_CHANNELS_PER_MESSAGE,
   MOST_ERROR_LENGTH,

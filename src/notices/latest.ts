@@ -1,5 +1,5 @@
-import type { Scope } from '../runtime/names.js';
-import { defineScript, jsonText, luaList } from '../runtime/script.js';
+import type { Scope } from '../base/names.js';
+import { defineScript, jsonText, luaList } from '../redis/script.js';
 import { noticeSchema, type Notice } from './notices.js';
 
 export const readLatestNotices = defineScript<

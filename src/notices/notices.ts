@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { reasonSchema } from '../runtime/errors.js';
-import type { Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, jsonText, luaList } from '../runtime/script.js';
+import { reasonSchema } from '../base/errors.js';
+import type { Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, jsonText, luaList } from '../redis/script.js';
 
 export const NOTICE_ID = /^\d{1,16}-\d{1,16}$/;
 

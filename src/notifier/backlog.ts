@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { waitReasons, type WaitReason } from '../deliveries/waiting.js';
 import { countSleepers } from '../gate/waits.js';
-import type { Store } from '../runtime/redis.js';
+import type { Store } from '../redis/connection.js';
 import type { FleetStatus } from './fleet.js';
 
 const waitsSchema = z.record(

@@ -1,8 +1,8 @@
-import { within } from '../runtime/deadline.js';
-import { messageOf, NotifyError, RecurringError } from '../runtime/errors.js';
-import { describeRedis, openStore, type Store } from '../runtime/redis.js';
-import { requireReplicas, type Replicated } from '../runtime/replicas.js';
-import type { Settings } from '../runtime/settings.js';
+import { within } from '../base/deadline.js';
+import { messageOf, NotifyError, RecurringError } from '../base/errors.js';
+import { describeRedis, openStore, type Store } from '../redis/connection.js';
+import { requireReplicas, type Replicated } from '../redis/replicas.js';
+import type { Settings } from '../base/settings.js';
 
 // With the command timeout, this keeps a failure within five seconds.
 const READY_WAIT_MS = 2000;

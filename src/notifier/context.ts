@@ -1,9 +1,9 @@
 import { Keyring } from '../channels/keyring.js';
 import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js';
 import { createVet } from '../egress/vet.js';
-import { openQueues, type Queues } from '../queues/queues.js';
-import type { Settings } from '../runtime/settings.js';
-import type { Tracing } from '../tracing/span.js';
+import { openQueues, type Queues } from '../redis/queues/queues.js';
+import type { Settings } from '../base/settings.js';
+import type { Tracing } from '../base/tracing/span.js';
 import { connectProducer, type ProducerConnection } from './connection.js';
 
 /** What the operations of one producer or operator share. */

@@ -13,9 +13,9 @@ import { MOST_SENT_SINGLY } from '../gate/gather.js';
 import { replayScript } from '../gate/replay.js';
 import { cancelScript, hastenScript, type SteeringResult } from '../gate/steering.js';
 import { withWaits } from '../gate/waits.js';
-import { NotifyError, type Reason } from '../runtime/errors.js';
-import type { Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
+import { NotifyError, type Reason } from '../base/errors.js';
+import type { Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
 import type { Context } from './context.js';
 import {
   deliveryQuerySchema,

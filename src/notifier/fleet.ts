@@ -2,9 +2,9 @@ import type { Queue } from 'bullmq';
 import { z } from 'zod';
 import { channelStatuses } from '../channels/record.js';
 import { providerLimits } from '../providers/registry.js';
-import type { Queues } from '../queues/queues.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import type { Queues } from '../redis/queues/queues.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 export interface Fleet {
   store: Store;

@@ -1,6 +1,6 @@
 import { MEMORY_SHARES } from '../intake/headroom.js';
-import { readRedisInfo } from '../runtime/redis-info.js';
-import type { Store } from '../runtime/redis.js';
+import { readRedisInfo } from '../redis/info.js';
+import type { Store } from '../redis/connection.js';
 import { readShortages } from './shortages.js';
 
 /** What stops messages on our own side while no delivery fails and no queue grows old, each with its fix. */

@@ -1,7 +1,7 @@
 import { integer } from '../contract/fields.js';
 import { closeIncident, getIncident, listIncidents, type Incident } from '../incidents/incidents.js';
-import { NotifyError } from '../runtime/errors.js';
-import { nameIn, type Scope } from '../runtime/names.js';
+import { NotifyError } from '../base/errors.js';
+import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';
 import { incidentQuerySchema, parseRequest, type IncidentQuery, type Page } from './requests.js';
 

@@ -1,7 +1,7 @@
 import type { Delivery } from '../deliveries/history.js';
 import { readLatestNotices } from '../notices/latest.js';
 import type { Notice } from '../notices/notices.js';
-import type { Scope } from '../runtime/names.js';
+import type { Scope } from '../base/names.js';
 import { findId, type Findings } from '../tenancy/find.js';
 import type { Context } from './context.js';
 import { isOvertaken } from './deliveries.js';

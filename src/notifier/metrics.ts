@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import { within } from '../runtime/deadline.js';
-import type { ReasonCode } from '../runtime/errors.js';
-import { PROBE_WAIT_MS } from '../runtime/probes.js';
-import { readRedisInfo } from '../runtime/redis-info.js';
+import { within } from '../base/deadline.js';
+import type { ReasonCode } from '../base/errors.js';
+import { PROBE_WAIT_MS } from './probes.js';
+import { readRedisInfo } from '../redis/info.js';
 import { readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from './fleet.js';
 

@@ -1,5 +1,5 @@
 import { listNotices, type NoticePage } from '../notices/notices.js';
-import type { Scope } from '../runtime/names.js';
+import type { Scope } from '../base/names.js';
 import type { Context } from './context.js';
 import { noticeQuerySchema, parseRequest, type NoticeQuery } from './requests.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { channelStatuses } from '../channels/record.js';
-import { defineScript } from '../runtime/script.js';
+import { defineScript } from '../redis/script.js';
 import { backlogSchema, readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from './fleet.js';
 import { queueSchema, queuesIn } from './queues.js';

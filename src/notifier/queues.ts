@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting } from '../contract/fields.js';
-import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../queues/queues.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../redis/queues/queues.js';
 import type { Context } from './context.js';
 import { readFleetStatus, type FleetStatus } from './fleet.js';
 import { parseRequest } from './requests.js';

@@ -5,8 +5,8 @@ import { expecting, integer, moment, text } from '../contract/fields.js';
 import { describeIssues } from '../contract/issues.js';
 import { DELIVERY_ID, deliveryStates } from '../deliveries/job.js';
 import { NOTICE_ID } from '../notices/notices.js';
-import { NotifyError, reasonSchema } from '../runtime/errors.js';
-import { MOST_TENANT_CONCURRENCY } from '../runtime/settings.js';
+import { NotifyError, reasonSchema } from '../base/errors.js';
+import { MOST_TENANT_CONCURRENCY } from '../base/settings.js';
 
 /** Part of a list, newest first. Pass `next_cursor` back as `cursor` for the next part. */
 export interface Page<Item> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { describeShortage, shortages, type Shortage } from '../egress/shortage.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 /** How long `doctor` goes on reporting a shortage after a worker last met it. */
 export const SHORTAGE_KEPT_MS = 60_000;

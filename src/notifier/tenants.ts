@@ -1,5 +1,5 @@
 import { tenantIdSchema } from '../contract/ids.js';
-import { NotifyError } from '../runtime/errors.js';
+import { NotifyError } from '../base/errors.js';
 import { settle } from '../tenancy/settle.js';
 import {
   beginErasure,

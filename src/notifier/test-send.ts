@@ -6,11 +6,11 @@ import { readDeliveries, type Delivery } from '../deliveries/history.js';
 import { TEST_WAIT_MS } from '../gate/gate.js';
 import type { Plan } from '../intake/plan.js';
 import { queuePlans, receiptsOf } from '../intake/queue-plans.js';
-import { NotifyError, RateLimitError } from '../runtime/errors.js';
-import { nameIn, type Scope } from '../runtime/names.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
-import { toSeconds } from '../runtime/text.js';
+import { NotifyError, RateLimitError } from '../base/errors.js';
+import { nameIn, type Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
+import { toSeconds } from '../base/text.js';
 import type { Context } from './context.js';
 import { readFleetStatus } from './fleet.js';
 

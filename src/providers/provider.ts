@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { Answer, Message, Way } from '../egress/transport.js';
-import type { Scope } from '../runtime/names.js';
+import type { Scope } from '../base/names.js';
 import type { DigestSummary } from './digest/summary.js';
 
 /** What a response means. Each `message` is a sentence for people; credentials in it are masked later. */

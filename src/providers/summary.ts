@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { incidentSchema, isSuccessType, type EventType, type WebhookEvent } from '../contract/event.js';
-import { shorten } from '../runtime/text.js';
+import { shorten } from '../base/text.js';
 import { count, formatDuration } from './chat/duration.js';
 import { toLink, type Link } from './chat/link.js';
 import { readable, readableLine } from './chat/text.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { integer } from '../contract/fields.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript, luaList } from '../runtime/script.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 const TENANTS_PER_CALL = 100;
 const MOST_TENANTS = 10_000;

@@ -3,10 +3,10 @@ import { z } from 'zod';
 import type { Keyring } from '../channels/keyring.js';
 import { slotLimitsOf } from '../gate/gate.js';
 import { eraseFromInboxData } from '../intake/inbox-erasure.js';
-import { parseJson } from '../runtime/json-text.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
-import type { Settings } from '../runtime/settings.js';
+import { parseJson } from '../base/json-text.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
+import type { Settings } from '../base/settings.js';
 
 const LOOK_AGAIN_MS = 50;
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineScript, luaList } from '../runtime/script.js';
+import { defineScript, luaList } from '../redis/script.js';
 
 export const tenantSchema = z.object({
   id: z.string(),

@@ -1,8 +1,8 @@
 import type { WebhookEvent } from '../contract/event.js';
 import type { DeliveryData } from '../deliveries/job.js';
 import { findDeliveries } from '../deliveries/search.js';
-import type { Complain } from '../runtime/logger.js';
-import type { Store } from '../runtime/redis.js';
+import type { Complain } from '../base/logger.js';
+import type { Store } from '../redis/connection.js';
 
 const BATCH_SIZE = 20;
 const MOST_BATCHES = 5;

@@ -1,6 +1,6 @@
 import type { OpenChannel } from '../channels/opener.js';
 import type { Waiting } from '../gate/gather.js';
-import { MOST_LISTED, type FinishedSpan } from '../tracing/span.js';
+import { MOST_LISTED, type FinishedSpan } from '../base/tracing/span.js';
 import type { AttemptResult } from './attempt.js';
 import type { Digest } from './digest.js';
 

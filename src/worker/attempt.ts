@@ -3,7 +3,7 @@ import type { Attempt } from '../deliveries/job.js';
 import type { Failure } from '../egress/failure.js';
 import type { Message, Transport, Way } from '../egress/transport.js';
 import type { Outcome } from '../providers/provider.js';
-import type { Reason, ReasonCode } from '../runtime/errors.js';
+import type { Reason, ReasonCode } from '../base/errors.js';
 import { ShortageError } from './shortage.js';
 
 const RESPONSE_BYTES_KEPT = 1024;

@@ -1,4 +1,4 @@
-import type { Settings } from '../runtime/settings.js';
+import type { Settings } from '../base/settings.js';
 
 const JITTER = 0.2;
 const UNEXPECTED_RETRY_MS = 2000;

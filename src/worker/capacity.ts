@@ -1,5 +1,5 @@
-import type { Logger } from '../runtime/logger.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Logger } from '../base/logger.js';
+import type { Settings } from '../base/settings.js';
 
 /** A worker takes no more jobs than it has sockets for, which leaves the rest to other workers. */
 export function fitToCapacity(settings: Settings, capacity: number, logger: Logger): Settings {

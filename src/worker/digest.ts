@@ -5,9 +5,9 @@ import type { Pass } from '../gate/answer.js';
 import { gather, MOST_SENT_SINGLY, type Waiting } from '../gate/gather.js';
 import type { Origin } from '../providers/provider.js';
 import type { Sender } from '../providers/registry.js';
-import type { Complain } from '../runtime/logger.js';
-import type { Store } from '../runtime/redis.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Complain } from '../base/logger.js';
+import type { Store } from '../redis/connection.js';
+import type { Settings } from '../base/settings.js';
 import { asRecurring } from './faults.js';
 
 // More than a message takes of the jobs that need attention.

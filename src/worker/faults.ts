@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { NotifyError, RecurringError } from '../runtime/errors.js';
+import { NotifyError, RecurringError } from '../base/errors.js';
 
 /**
  * For work that does not touch Redis, where an error that was not thrown on purpose is a bug. Its message may quote

@@ -3,7 +3,7 @@ import { shortages, type Shortage } from '../egress/shortage.js';
 import { METRIC_PREFIX } from '../notifier/metrics.js';
 import type { Outcome } from '../providers/provider.js';
 import { providers } from '../providers/registry.js';
-import { reasonSchema, type ReasonCode } from '../runtime/errors.js';
+import { reasonSchema, type ReasonCode } from '../base/errors.js';
 
 export interface DeliveryMetrics {
   attempted(type: string, outcome: Outcome['kind'], durationMs: number): void;

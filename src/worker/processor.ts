@@ -8,8 +8,8 @@ import {
 } from '../deliveries/job.js';
 import type { GateAnswer } from '../gate/answer.js';
 import { MOST_FAULTS } from '../gate/gate.js';
-import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../queues/internals.js';
-import { messageOf, RecurringError, type Reason } from '../runtime/errors.js';
+import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../redis/queues/internals.js';
+import { messageOf, RecurringError, type Reason } from '../base/errors.js';
 import { RetryError } from './backoff.js';
 import { createDeliver, logFieldsOf, STALE_PASS_MS, type DeliveryParts } from './deliver.js';
 import { createShortageReport, ShortageError } from './shortage.js';

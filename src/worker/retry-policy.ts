@@ -1,6 +1,6 @@
 import type { Pass } from '../gate/answer.js';
 import type { Outcome } from '../providers/provider.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Settings } from '../base/settings.js';
 import { backoffMs } from './backoff.js';
 
 interface NextStep {

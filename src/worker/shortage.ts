@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Shortage } from '../egress/shortage.js';
 import { SHORTAGE_KEPT_MS } from '../notifier/shortages.js';
-import { NotifyError } from '../runtime/errors.js';
-import type { Complain } from '../runtime/logger.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
+import { NotifyError } from '../base/errors.js';
+import type { Complain } from '../base/logger.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
 import { backoffMs } from './backoff.js';
 import type { DeliveryMetrics } from './metrics.js';
 

@@ -6,12 +6,12 @@ import { createPaceKeyUpgrade } from '../channels/rotation.js';
 import { createCountMender, pruneHistory, tidyIndex } from '../deliveries/retention.js';
 import type { Gate } from '../gate/gate.js';
 import { tidyIncidents } from '../incidents/incidents.js';
-import { keepFewEvents } from '../queues/internals.js';
-import type { Queues } from '../queues/queues.js';
-import type { Complain } from '../runtime/logger.js';
-import type { Store } from '../runtime/redis.js';
-import { defineScript } from '../runtime/script.js';
-import type { Settings } from '../runtime/settings.js';
+import { keepFewEvents } from '../redis/queues/internals.js';
+import type { Queues } from '../redis/queues/queues.js';
+import type { Complain } from '../base/logger.js';
+import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
+import type { Settings } from '../base/settings.js';
 import { createSettler } from '../tenancy/settle.js';
 
 const INTERVAL_MS = 1000;

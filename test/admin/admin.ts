@@ -1,5 +1,5 @@
 import { startAdmin } from '../../src/admin/server.js';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { sampleEvent } from '../support/events.js';
 import type { World } from '../support/world.js';
 

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { generateKey } from '../../src/channels/keyring.js';
 import { diagnose } from '../../src/notifier/doctor.js';
-import { readRedisInfo } from '../../src/runtime/redis-info.js';
-import type { Environment } from '../../src/runtime/settings.js';
+import { readRedisInfo } from '../../src/redis/info.js';
+import type { Environment } from '../../src/base/settings.js';
 import { freePort } from '../support/ports.js';
 import { useWorld } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { loadSettings, settingVariables } from '../../src/runtime/settings.js';
+import { loadSettings, settingVariables } from '../../src/base/settings.js';
 import { exampleValues, read, readYaml, secrets, SHUTDOWN_MARGIN_SECONDS } from './files.js';
 
 const [{ services }] = readYaml('docker-compose.yml');

@@ -1,6 +1,6 @@
 import { parseEnv } from 'node:util';
 import { expect, test } from '@jest/globals';
-import { loadSettings, settingVariables } from '../../src/runtime/settings.js';
+import { loadSettings, settingVariables } from '../../src/base/settings.js';
 import { example, exampleValues, read, secrets } from './files.js';
 
 test('lists every setting and every variable of the Compose file, once, and nothing else but those of OpenTelemetry', () => {

@@ -2,7 +2,7 @@ import { parseEnv } from 'node:util';
 import { describe, expect, test } from '@jest/globals';
 import ipaddr from 'ipaddr.js';
 import { createDestinationPolicy } from '../../src/egress/policy.js';
-import { loadSettings, settingVariables } from '../../src/runtime/settings.js';
+import { loadSettings, settingVariables } from '../../src/base/settings.js';
 import { readYaml, secrets, SHUTDOWN_MARGIN_SECONDS } from './files.js';
 
 const [kustomization] = readYaml('deploy/kubernetes/base/kustomization.yaml');

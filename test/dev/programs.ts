@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { projectRoot } from '../support/processes.js';
 import type { Handler } from '../support/receiver.js';
 import { waitFor } from '../support/wait.js';

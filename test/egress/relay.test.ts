@@ -3,7 +3,7 @@ import { afterEach, beforeAll, expect, test } from '@jest/globals';
 import { generateKey } from '../../src/channels/keyring.js';
 import { poolOptions } from '../../src/egress/mail/options.js';
 import { createRelay } from '../../src/egress/mail/relay.js';
-import { loadSettings } from '../../src/runtime/settings.js';
+import { loadSettings } from '../../src/base/settings.js';
 import { createCertificate, type Certificate } from '../support/certificates.js';
 import { startRelay } from '../support/stand-ins/email.js';
 import { waitFor } from '../support/wait.js';

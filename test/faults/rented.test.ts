@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { diagnose } from '../../src/notifier/doctor.js';
-import { reviewRedis } from '../../src/runtime/redis-review.js';
+import { reviewRedis } from '../../src/redis/review.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';

@@ -9,7 +9,7 @@ import { createGate, type Report } from '../../src/gate/gate.js';
 import { openContext } from '../../src/notifier/context.js';
 import { notifierOn } from '../../src/notifier/notifier.js';
 import type { Outcome } from '../../src/providers/provider.js';
-import { loadSettings, type Environment } from '../../src/runtime/settings.js';
+import { loadSettings, type Environment } from '../../src/base/settings.js';
 import { nextStep } from '../../src/worker/retry-policy.js';
 import { sampleEvent } from '../support/events.js';
 import { startRedis, type TestRedis } from '../support/redis.js';

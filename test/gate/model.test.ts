@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { nameIn } from '../../src/runtime/names.js';
+import { nameIn } from '../../src/base/names.js';
 import { createRandom } from '../faults/harness/random.js';
 import { projectRoot } from '../support/processes.js';
 import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';

@@ -1,5 +1,5 @@
 import type { Notifier } from '../../src/notifier/notifier.js';
-import { toSeconds } from '../../src/runtime/text.js';
+import { toSeconds } from '../../src/base/text.js';
 import { sampleEvent } from '../support/events.js';
 import type { World } from '../support/world.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { toSeconds } from '../../src/runtime/text.js';
+import { toSeconds } from '../../src/base/text.js';
 import { sampleEvent } from '../support/events.js';
 import { useWorld, type World } from '../support/world.js';
 

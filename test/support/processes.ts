@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { waitFor } from './wait.js';
 
 export const projectRoot = join(import.meta.dirname, '../..');

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { TOKEN } from '../admin/admin.js';
 import { runProgram } from '../dev/programs.js';
 import { report } from '../incidents/support.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { findCollector } from '../../src/tracing/collector.js';
+import { findCollector } from '../../src/base/tracing/collector.js';
 import { exampleValues } from '../deploy/files.js';
 
 const ENDPOINT = 'OTEL_EXPORTER_OTLP_ENDPOINT';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../src/contract/event.js';
-import type { Environment } from '../../src/runtime/settings.js';
+import type { Environment } from '../../src/base/settings.js';
 import { LONG_BACKOFF } from '../gate/support.js';
 import { report } from '../incidents/support.js';
 import { sampleEvent } from '../support/events.js';

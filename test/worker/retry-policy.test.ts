@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { generateKey } from '../../src/channels/keyring.js';
-import { loadSettings } from '../../src/runtime/settings.js';
+import { loadSettings } from '../../src/base/settings.js';
 import { backoffMs } from '../../src/worker/backoff.js';
 import { nextStep } from '../../src/worker/retry-policy.js';
 

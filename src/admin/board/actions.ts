@@ -4,8 +4,8 @@ import { isKnownDelivery } from '../../deliveries/history.js';
 import { asInboxRecord } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
 import type { Notifier } from '../../notifier/notifier.js';
-import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../queues/queues.js';
-import { NotifyError } from '../../runtime/errors.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../redis/queues/queues.js';
+import { NotifyError } from '../../base/errors.js';
 
 type Handler = AppControllerRoute['handler'];
 type Answer = Awaited<ReturnType<Handler>>;

@@ -4,7 +4,7 @@ import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Context } from '../../notifier/context.js';
 import type { Notifier } from '../../notifier/notifier.js';
-import type { Complain, Logger } from '../../runtime/logger.js';
+import type { Complain, Logger } from '../../base/logger.js';
 import { BOARD_PATH, CONSOLE_PATH } from '../access.js';
 import { explain, sendProblem } from '../problem.js';
 import { restrictRoutes } from './actions.js';

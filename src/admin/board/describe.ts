@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { RecordedDelivery } from '../../deliveries/history.js';
 import type { Attempt } from '../../deliveries/job.js';
 import { describeWait, type Waiting } from '../../deliveries/waiting.js';
-import { shorten, toSeconds } from '../../runtime/text.js';
+import { shorten, toSeconds } from '../../base/text.js';
 
 const MOST_NAME_LENGTH = 80;
 const SUPERSEDED =

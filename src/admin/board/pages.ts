@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
-import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../queues/queues.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../redis/queues/queues.js';
 import { BOARD_PATH } from '../access.js';
 import { LABELS } from './describe.js';
 

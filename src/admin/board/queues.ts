@@ -6,8 +6,8 @@ import { DELIVERY_ID } from '../../deliveries/job.js';
 import { withWaits } from '../../gate/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
-import { readUnparsedJob } from '../../queues/internals.js';
-import type { Store } from '../../runtime/redis.js';
+import { readUnparsedJob } from '../../redis/queues/internals.js';
+import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';
 import {
   describeAttempt,

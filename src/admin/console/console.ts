@@ -3,7 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Context } from '../../notifier/context.js';
 import { createLookups } from '../../notifier/lookups.js';
 import type { Notifier } from '../../notifier/notifier.js';
-import type { Complain, Logger } from '../../runtime/logger.js';
+import type { Complain, Logger } from '../../base/logger.js';
 import { CONSOLE_PATH } from '../access.js';
 import { isStillSending } from '../early-refusal.js';
 import { explain, problem, sendProblem } from '../problem.js';

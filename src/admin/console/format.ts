@@ -1,4 +1,4 @@
-import { toSeconds } from '../../runtime/text.js';
+import { toSeconds } from '../../base/text.js';
 import { html, type Html } from './html.js';
 
 const UNITS = [

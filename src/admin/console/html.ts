@@ -1,5 +1,5 @@
 import { html as escaping, type SafeHtml } from '@remix-run/html-template';
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 
 export type Html = SafeHtml;
 export type Content = Html | string | number | false | null | undefined | Content[];

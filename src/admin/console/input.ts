@@ -3,9 +3,9 @@ import { looksLikeCredential } from '../../contract/credentials.js';
 import { expecting, time } from '../../contract/fields.js';
 import { nameOf } from '../../contract/issues.js';
 import { parseRequest } from '../../notifier/requests.js';
-import { NotifyError } from '../../runtime/errors.js';
-import type { Settings } from '../../runtime/settings.js';
-import { toSeconds } from '../../runtime/text.js';
+import { NotifyError } from '../../base/errors.js';
+import type { Settings } from '../../base/settings.js';
+import { toSeconds } from '../../base/text.js';
 import { readQuery } from '../input.js';
 import type { Query } from './paths.js';
 

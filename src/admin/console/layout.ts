@@ -1,4 +1,4 @@
-import { shorten, toSeconds } from '../../runtime/text.js';
+import { shorten, toSeconds } from '../../base/text.js';
 import { BOARD_PATH } from '../access.js';
 import { assets } from './assets.js';
 import { clock } from './format.js';

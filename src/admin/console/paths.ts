@@ -1,4 +1,4 @@
-import type { Scope } from '../../runtime/names.js';
+import type { Scope } from '../../base/names.js';
 import { BOARD_PATH, CONSOLE_PATH } from '../access.js';
 
 export type Query = Partial<Record<string, string | undefined>>;

@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { jsonText } from '../../runtime/script.js';
-import { shorten } from '../../runtime/text.js';
+import { jsonText } from '../../redis/script.js';
+import { shorten } from '../../base/text.js';
 import { CONSOLE_PATH } from '../access.js';
 
 const COOKIE = 'console_result';

@@ -1,7 +1,7 @@
 import type { Lookups } from '../../notifier/lookups.js';
 import type { Notifier, ScopedNotifier } from '../../notifier/notifier.js';
-import { codeOf } from '../../runtime/errors.js';
-import type { Scope } from '../../runtime/names.js';
+import { codeOf } from '../../base/errors.js';
+import type { Scope } from '../../base/names.js';
 import type { Content } from './html.js';
 import type { Query } from './paths.js';
 

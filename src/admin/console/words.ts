@@ -1,6 +1,6 @@
 import type { EventType } from '../../contract/event.js';
 import type { WaitReason } from '../../deliveries/waiting.js';
-import type { ReasonCode } from '../../runtime/errors.js';
+import type { ReasonCode } from '../../base/errors.js';
 
 export const EVENT_NAMES: Record<EventType, string> = {
   'job.failed': 'Failure alert',

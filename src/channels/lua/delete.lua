@@ -2,10 +2,10 @@
 -- Input:  id, format
 -- Output: whether the channel was stored
 
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local names = require('redis/names')
 local remove = require('channels/removal')
 local tenants = require('tenants/tenant')
 

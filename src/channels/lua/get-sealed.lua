@@ -2,9 +2,9 @@
 -- Input:  id
 -- Output: { id, revision, sealed, learned? }, or null
 
-local hash = require('runtime/hash')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local hash = require('redis/hash')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local channel = hash.read(keys.channel(input.id), 'revision', 'sealed', 'learned')
 channel.id = input.id

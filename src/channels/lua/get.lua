@@ -2,7 +2,7 @@
 -- Input:  id
 -- Output: the channel, or null
 
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local viewOf = require('channels/view')
 
 return cjson.encode(viewOf(input.id))

@@ -2,10 +2,10 @@
 -- Input:  id, revision, learned, maskedDestination, paceKey, paceMs
 -- Output: false, with nothing stored, if the channel has changed since that revision
 
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local key = keys.channel(input.id)
 if redis.call('HGET', key, 'revision') ~= input.revision then

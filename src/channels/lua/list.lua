@@ -2,8 +2,8 @@
 -- Input:  limit, tenant?, status?, cursor?
 -- Output: items, next_cursor
 
-local input = require('runtime/request').input
-local listing = require('runtime/listing')
+local input = require('redis/request').input
+local listing = require('redis/listing')
 local lists = require('channels/lists')
 local viewOf = require('channels/view')
 

@@ -6,15 +6,15 @@
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
 --         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
-local batch = require('runtime/batch')
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
+local batch = require('redis/batch')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
 local health = require('channels/health')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local keyCounts = require('channels/key-counts')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local lists = require('channels/lists')
-local names = require('runtime/names')
+local names = require('redis/names')
 local tenants = require('tenants/tenant')
 
 local function isOutdated(stored, definedAt)

@@ -2,10 +2,10 @@
 -- Input:  after: a position, or '0' to start; withPaceKeyLength?: leaves out channels whose pace key has another
 -- Output: channels: a list of { id, revision, sealed, learned? }; reached?: the position to go on from
 
-local hash = require('runtime/hash')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local hash = require('redis/hash')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 
 local STRETCH = 100
 

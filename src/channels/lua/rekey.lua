@@ -4,9 +4,9 @@
 -- Output: how many were changed
 
 local channels = require('channels/channel')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local keyCounts = require('channels/key-counts')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local pace = require('channels/pace')
 
 local count = 0

@@ -3,10 +3,10 @@
 -- Output: whether the channel is stored
 
 local channels = require('channels/channel')
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local health = require('channels/health')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local channel = channels.read(input.id)
 if not channel.sealed then

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { describeWait } from '../../deliveries/waiting.js';
 import type { DeliveryQuery } from '../../notifier/requests.js';
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';

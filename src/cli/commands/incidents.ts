@@ -1,6 +1,6 @@
 import type { Incident } from '../../incidents/incidents.js';
 import type { IncidentQuery } from '../../notifier/requests.js';
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';

@@ -1,4 +1,4 @@
-import { NotifyError } from '../../runtime/errors.js';
+import { NotifyError } from '../../base/errors.js';
 import { readInput } from './source.js';
 import { readValues } from './values.js';
 

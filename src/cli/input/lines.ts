@@ -1,5 +1,5 @@
-import { NotifyError } from '../../runtime/errors.js';
-import { decodeUtf8 } from '../../runtime/json-text.js';
+import { NotifyError } from '../../base/errors.js';
+import { decodeUtf8 } from '../../base/json-text.js';
 
 const MOST_LINE_BYTES = 64 * 2 ** 20;
 const NOT_UTF8 = 'The text is not UTF-8; it may be UTF-16 or Latin-1. Save it as UTF-8.';

@@ -1,6 +1,6 @@
 import { MOST_BYTES_PER_CALL, MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
 import type { ScopedNotifier } from '../../notifier/notifier.js';
-import { NotifyError, TooLargeError } from '../../runtime/errors.js';
+import { NotifyError, TooLargeError } from '../../base/errors.js';
 import type { LineReceipt } from '../output/receipts.js';
 import { counted } from '../output/text.js';
 import type { Entry } from './values.js';

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { looksLikeCredential } from '../../contract/credentials.js';
-import { codeOf } from '../../runtime/errors.js';
+import { codeOf } from '../../base/errors.js';
 import { wrongUsage } from '../output/failure.js';
 import { printLines } from '../output/print.js';
 

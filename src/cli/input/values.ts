@@ -1,6 +1,6 @@
 import { MOST_BYTES_PER_CALL } from '../../intake/limits.js';
-import { NotifyError } from '../../runtime/errors.js';
-import { parseJson } from '../../runtime/json-text.js';
+import { NotifyError } from '../../base/errors.js';
+import { parseJson } from '../../base/json-text.js';
 import { readLines, type Line } from './lines.js';
 
 const TOO_LARGE = 'It is larger than 1 MiB. Send smaller values, one on each line (JSON Lines).';

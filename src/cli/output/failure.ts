@@ -1,4 +1,4 @@
-import { codeOf, messageOf, NotifyError } from '../../runtime/errors.js';
+import { codeOf, messageOf, NotifyError } from '../../base/errors.js';
 import { printLines, write } from './print.js';
 import { toJson } from './text.js';
 

@@ -1,4 +1,4 @@
-import { codeOf } from '../../runtime/errors.js';
+import { codeOf } from '../../base/errors.js';
 import { printable, toJson } from './text.js';
 
 const CLEAR_LINE = '\r\x1b[K';

@@ -3,8 +3,8 @@ import type { Delivery } from '../../deliveries/history.js';
 import { describeWait } from '../../deliveries/waiting.js';
 import type { StoredChannel } from '../../notifier/channels.js';
 import type { Page } from '../../notifier/requests.js';
-import type { Reason } from '../../runtime/errors.js';
-import { shorten, toSeconds } from '../../runtime/text.js';
+import type { Reason } from '../../base/errors.js';
+import { shorten, toSeconds } from '../../base/text.js';
 import { fields, table, type Cell } from './table.js';
 import { counted } from './text.js';
 

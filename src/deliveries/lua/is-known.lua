@@ -3,7 +3,7 @@
 -- Output: whether the history has it
 
 local history = require('deliveries/history')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 
 for _, state in ipairs(history.STATES) do
   if history.isIn(state, input.id) then

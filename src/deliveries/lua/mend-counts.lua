@@ -2,9 +2,9 @@
 -- Input:  after: a position, or '0' to start
 -- Output: the position to go on from; hasMore: whether it stopped at a channel that needs more mending
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 local pending = require('channels/pending')
 local record = require('deliveries/record')
 

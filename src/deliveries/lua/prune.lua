@@ -3,11 +3,11 @@
 -- Input:  keepDeliveredHours, keepDeliveredCount, keepFailedHours
 -- Output: whether there may be more
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
 local history = require('deliveries/history')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 local superseded = require('deliveries/superseded')
 

@@ -3,8 +3,8 @@
 -- Output: deliveries: a list of { id, data, attempts, state?, reason?, finishedAt?, superseded?, digest? },
 --         without those that do not exist; count: how many of the ids it looked at
 
-local bullmq = require('queues/bullmq')
-local input = require('runtime/request').input
+local bullmq = require('redis/queues/bullmq')
+local input = require('redis/request').input
 local record = require('deliveries/record')
 
 local MOST_BYTES = 256 * 1024

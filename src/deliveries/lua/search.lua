@@ -4,7 +4,7 @@
 -- Output: ids; reached?: the last id that it looked at, if there may be more
 
 local history = require('deliveries/history')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 
 -- When several terms must match, so that a rare match does not take a call for every few ids.
 local LEAST_STRETCH = 500

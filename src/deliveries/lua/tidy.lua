@@ -2,12 +2,12 @@
 -- Input:  keptMs: how long such an entry stays, since a repeat of its message can still bring the job back
 -- Output: how many it removed
 
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
 local history = require('deliveries/history')
 local ids = require('deliveries/ids')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local STRETCH = 200

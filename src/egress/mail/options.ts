@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import type { SendMailOptions, SMTPPoolOptions } from 'nodemailer';
-import type { Mailbox } from '../../runtime/mailbox.js';
-import { parseAddress } from '../../runtime/network-syntax.js';
+import type { Mailbox } from '../../base/mailbox.js';
+import { parseAddress } from '../../base/network-syntax.js';
 import { hostOf } from '../policy.js';
 import { createTrust } from '../trust.js';
 import type { Mail } from './mail.js';

@@ -1,9 +1,9 @@
 import { unescape } from 'node:querystring';
 import { LRUCache } from 'lru-cache';
 import { createTransport } from 'nodemailer';
-import { within } from '../../runtime/deadline.js';
-import { parseMailbox } from '../../runtime/mailbox.js';
-import type { Settings } from '../../runtime/settings.js';
+import { within } from '../../base/deadline.js';
+import { parseMailbox } from '../../base/mailbox.js';
+import type { Settings } from '../../base/settings.js';
 import { Breaker } from '../breaker.js';
 import { shortOf } from '../failure.js';
 import type { Sent, Transport } from '../transport.js';

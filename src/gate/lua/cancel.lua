@@ -2,10 +2,10 @@
 -- Input:  limits, delivery: as in gate/moves, reason
 -- Output: `done`, `finished`, `inFlight` or `inDigest`
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
 local covered = require('gate/covered')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local pace = require('channels/pace')

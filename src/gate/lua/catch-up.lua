@@ -3,9 +3,9 @@
 -- Input:  limits
 -- Output: whether there may be more
 
-local batch = require('runtime/batch')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local batch = require('redis/batch')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local line = require('gate/line')
 local superseded = require('deliveries/superseded')
 local waking = require('gate/waking')

@@ -3,9 +3,9 @@
 --         delivery: as in gate/moves
 -- Output: whether the delivery has now failed
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local input = require('runtime/request').input
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local input = require('redis/request').input
 local moves = require('gate/moves')
 local record = require('deliveries/record')
 local waking = require('gate/waking')

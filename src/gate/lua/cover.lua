@@ -2,9 +2,9 @@
 -- Input:  limits, channel?: without it, any for which a worker has left this undone
 -- Output: whether there may be more
 
-local batch = require('runtime/batch')
+local batch = require('redis/batch')
 local covered = require('gate/covered')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local moves = require('gate/moves')
 local record = require('deliveries/record')
 local waking = require('gate/waking')

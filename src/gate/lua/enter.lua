@@ -8,12 +8,12 @@
 --         ended:  reason?; it had ended, and its worker died before telling BullMQ
 --         lost:   the lock has run out
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local ids = require('deliveries/ids')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local obstacle = require('gate/obstacle')

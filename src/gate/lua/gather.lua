@@ -4,12 +4,12 @@
 --         jobs: the ids of those whose failures and recoveries have been gathered
 -- Output: groups: a list of lists of { id, data }; count: how many of the ids it looked at
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
 local ids = require('deliveries/ids')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
-local names = require('runtime/names')
+local names = require('redis/names')
 local order = require('gate/order')
 local record = require('deliveries/record')
 

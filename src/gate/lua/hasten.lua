@@ -4,7 +4,7 @@
 -- Output: `done` or `finished`
 
 local health = require('channels/health')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local record = require('deliveries/record')

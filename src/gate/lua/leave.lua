@@ -7,12 +7,12 @@
 --         digest?: { id, covered: each delivery as JSON text } }
 -- Output: for each call, a value that says whether its next attempt should come early, or a fault
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
 local covered = require('gate/covered')
 local health = require('channels/health')
 local hosts = require('gate/hosts')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
 local pace = require('channels/pace')

@@ -4,7 +4,7 @@
 -- Output: a list of ids
 
 local covered = require('gate/covered')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local line = require('gate/line')
 local pending = require('channels/pending')
 

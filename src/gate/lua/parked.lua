@@ -2,8 +2,8 @@
 -- Input:  limits, calls: a list of channels' names
 -- Output: for each call, an empty result
 
-local batch = require('runtime/batch')
-local input = require('runtime/request').input
+local batch = require('redis/batch')
+local input = require('redis/request').input
 local waking = require('gate/waking')
 
 local results = batch.each(input.calls, waking.note)

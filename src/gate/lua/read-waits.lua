@@ -2,9 +2,9 @@
 -- Input:  deliveries: a list of { id, channel }
 -- Output: by id, { reason, untilMs? }, without those that are finished or in flight
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local input = require('runtime/request').input
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local input = require('redis/request').input
 local record = require('deliveries/record')
 local waits = require('gate/waits')
 

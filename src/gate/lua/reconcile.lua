@@ -3,9 +3,9 @@
 -- Input:  nothing
 -- Output: false if another worker has just done it
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local STRETCH = 300

@@ -3,10 +3,10 @@
 --         deliveries: a list of { the delivery as in gate/moves, isSuperseded }
 -- Output: for each, `replayed`, `superseded`, `unfinished`, or `replayedLate` if a later run has overtaken it
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
 local covered = require('gate/covered')
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local moves = require('gate/moves')
 local open = require('incidents/open')
 local order = require('gate/order')

@@ -2,10 +2,10 @@
 -- Input:  size: of the whole sample, part: from 0, parts
 -- Output: asleep: how many there are; sample: a list of { reason, ageMs }
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
 local record = require('deliveries/record')
 local waits = require('gate/waits')
 

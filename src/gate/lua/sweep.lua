@@ -3,10 +3,10 @@
 -- Input:  limits
 -- Output: whether there may be more
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
 local line = require('gate/line')
 local record = require('deliveries/record')
 local shareLine = require('gate/share-line')

@@ -4,10 +4,10 @@
 --         routine?: the reason's code, if it may come with every run }
 -- Output: a list of the tenants among them that have been erased since it was added, and so get no notice
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local notices = require('notices/notices')
 local tenants = require('tenants/tenant')
 

@@ -3,8 +3,8 @@
 --         jobs: a list of { id, bytes: of its data as it was read, isKept, record?: its data from now on }
 -- Output: true
 
-local bullmq = require('queues/bullmq')
-local input = require('runtime/request').input
+local bullmq = require('redis/queues/bullmq')
+local input = require('redis/request').input
 
 if bullmq.holdsLock(bullmq.inbox, input.id, input.token) then
   for _, job in ipairs(input.jobs) do

@@ -2,8 +2,8 @@
 -- Input:  id and token: the active job and the lock on it; mostJobs, mostBytes
 -- Output: a list of { id, data, timestamp }, in the order in which they would be taken
 
-local bullmq = require('queues/bullmq')
-local input = require('runtime/request').input
+local bullmq = require('redis/queues/bullmq')
+local input = require('redis/request').input
 
 local jobs, bytes = {}, 0
 if bullmq.holdsLock(bullmq.inbox, input.id, input.token) and not bullmq.isPaused(bullmq.inbox) then

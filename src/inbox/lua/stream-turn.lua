@@ -3,10 +3,10 @@
 -- Input:  reader, done: a list of ids, isLeaving, leaseMs, mostBytes, largestBytes
 -- Output: count?: the entries of the batch, if the reader may read; tooLarge?: the id of a first one that is
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local MOST_ENTRIES = 500
 local STREAM, LEASE = keys.messages(), keys.fleet('stream-reader')

@@ -2,7 +2,7 @@
 -- Input:  job
 -- Output: whether there was one
 
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local open = require('incidents/open')
 
 return cjson.encode(open.close(input.job))

@@ -2,7 +2,7 @@
 -- Input:  job
 -- Output: { tenant?, job, jobName?, failures, startedAt, channels: a list of { channel_id, told } }, or null
 
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local viewOf = require('incidents/view')
 
 return cjson.encode(viewOf(input.job) or cjson.null)

@@ -2,8 +2,8 @@
 -- Input:  limit, tenant?, before?: a position
 -- Output: incidents: as `get` gives them, each with its position; reached?: where to go on, if there may be more
 
-local input = require('runtime/request').input
-local listing = require('runtime/listing')
+local input = require('redis/request').input
+local listing = require('redis/listing')
 local open = require('incidents/open')
 local viewOf = require('incidents/view')
 

@@ -3,9 +3,9 @@
 -- Input:  nothing
 -- Output: whether that search goes on
 
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 local open = require('incidents/open')
 
 local STRETCH = 50

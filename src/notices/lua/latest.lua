@@ -2,8 +2,8 @@
 -- Input:  limit, tenant?, before?: the id of the last one that the caller has
 -- Output: a list of JSON texts
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local from, texts = input.before and '(' .. input.before or '+', {}
 local entries = redis.call('XREVRANGE', keys.notices(input.tenant), from, '-', 'COUNT', input.limit)

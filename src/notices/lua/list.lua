@@ -2,8 +2,8 @@
 -- Input:  limit, tenant?, after?: the id of the last one that the caller has
 -- Output: notices: a list of JSON texts; isMissing: whether some after that id may have been dropped
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local notices = require('notices/notices')
 
 local feed, texts = keys.notices(input.tenant), {}

@@ -2,10 +2,10 @@
 -- Input:  channel, withinMs, mostPerChannel, mostPerTenant
 -- Output: 0, or how many milliseconds it is until another is allowed
 
-local allowance = require('runtime/allowance')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local allowance = require('redis/allowance')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local names = require('redis/names')
 
 local tenant = names.tenantOf(input.channel)
 local limits = { [keys.recent('channel-tests', input.channel)] = input.mostPerChannel }

@@ -5,11 +5,11 @@
 --         and inbox and deliveries: { due, oldestWaitingMs, isPaused }.
 --         The stream's entries count as due in the inbox
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local rates = require('gate/rates')
 local waits = require('gate/waits')
 

@@ -2,7 +2,7 @@
 -- Input:  nothing
 -- Output: the reason, or ''
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 
 local id = bullmq.latestFailed(bullmq.inbox)
 return cjson.encode(id and bullmq.failureOf(bullmq.inbox, id) or '')

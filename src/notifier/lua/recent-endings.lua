@@ -2,9 +2,9 @@
 -- Input:  count, stepMs
 -- Output: a list of { from, delivered, failed }, oldest first. The last stretch is still running
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local input = require('redis/request').input
 
 local function endedBefore(time)
   local last = clock.text(time - 1)

@@ -2,8 +2,8 @@
 -- Input:  shortages: the names to look for
 -- Output: a list of those that are on record
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local found = {}
 for _, shortage in ipairs(input.shortages) do

@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { readableLine } from './text.js';
 
 export interface Link {

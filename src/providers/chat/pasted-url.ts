@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
-import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../runtime/url-password.js';
+import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-password.js';
 
 export type Normalised = string | { problem: string };
 

@@ -1,5 +1,5 @@
 import stripAnsi from 'strip-ansi';
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 
 // Control characters, and the marks that would turn the rest of a line around.
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;

@@ -1,4 +1,4 @@
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { readableLine } from '../chat/text.js';
 
 // Cleaning the whole of a thousand long errors would hold up the worker. This leaves room for what it drops.

@@ -1,4 +1,4 @@
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { describeStatus } from '../summary.js';
 import { excerpt } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';

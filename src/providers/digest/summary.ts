@@ -1,4 +1,4 @@
-import { shorten } from '../../runtime/text.js';
+import { shorten } from '../../base/text.js';
 import { count } from '../chat/duration.js';
 import { describeTime, type Summary } from '../summary.js';
 import { groupBy, type GroupedJob } from './groups.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
 import { isPublicName } from '../../egress/policy.js';
-import { parseMailbox } from '../../runtime/mailbox.js';
+import { parseMailbox } from '../../base/mailbox.js';
 import { digestField } from '../digest/setting.js';
 
 const FORM = 'one email address, such as ops@example.com';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isIncidentType, type WebhookEvent } from '../../contract/event.js';
-import type { Scope } from '../../runtime/names.js';
+import type { Scope } from '../../base/names.js';
 import { summarise } from '../summary.js';
 import type { PagerDutySettings } from './settings.js';
 

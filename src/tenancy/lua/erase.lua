@@ -2,9 +2,9 @@
 -- Input:  tenant
 -- Output: whether the tenant exists or has been erased before
 
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local tenants = require('tenants/tenant')
 
 local key, erased = keys.tenant('record', input.tenant), keys.erased(input.tenant)

@@ -4,10 +4,10 @@
 -- Output: matches: a list of { kind, tenant? }; examined: how many namespaces; reached?: where to go on from
 
 local history = require('deliveries/history')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
-local names = require('runtime/names')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local listing = require('redis/listing')
+local names = require('redis/names')
 
 local matches = {}
 

@@ -2,7 +2,7 @@
 -- Input:  tenant
 -- Output: the tenant, or null
 
-local input = require('runtime/request').input
+local input = require('redis/request').input
 local tenants = require('tenants/tenant')
 local viewOf = require('tenancy/view')
 

@@ -2,9 +2,9 @@
 -- Input:  limit, isByBacklog, cursor?
 -- Output: items, next_cursor
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 local tenants = require('tenants/tenant')
 local viewOf = require('tenancy/view')
 

@@ -2,10 +2,10 @@
 -- Input:  tenant, from and to: as `settle` gave them, jobs: a list of { id, digest, data? }
 -- Output: whether a reader holds one of them, and is to be waited for, as it may write its own copy back
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 local inboxErasure = require('tenancy/inbox')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local isWaiting, mayRemove = false, not inboxErasure.isDearToRemove(input.from)
 for _, job in ipairs(input.jobs) do

@@ -3,14 +3,14 @@
 -- Output: tenant?: the one that may need another step; isWaiting?: for a worker to let go of a delivery;
 --         inbox?: as in tenancy/inbox
 
-local batch = require('runtime/batch')
-local clock = require('runtime/clock')
+local batch = require('redis/batch')
+local clock = require('redis/clock')
 local erase = require('tenancy/erasure')
-local hash = require('runtime/hash')
+local hash = require('redis/hash')
 local health = require('channels/health')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 local lists = require('channels/lists')
 local waking = require('gate/waking')
 

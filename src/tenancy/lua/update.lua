@@ -2,9 +2,9 @@
 -- Input:  tenant, concurrency?: 0 for the setting's, isSuspended?
 -- Output: whether the tenant exists
 
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 local tenants = require('tenants/tenant')
 
 local key, record = keys.tenant('record', input.tenant), tenants.read(input.tenant)

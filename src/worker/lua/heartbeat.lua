@@ -2,9 +2,9 @@
 -- Input:  worker: a name that ends in its number of slots; isLeaving
 -- Output: true
 
-local clock = require('runtime/clock')
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 local PRESUMED_DEAD_MS = 10000
 

@@ -2,8 +2,8 @@
 -- Input:  shortage: its name; keepMs
 -- Output: true
 
-local input = require('runtime/request').input
-local keys = require('runtime/keys')
+local input = require('redis/request').input
+local keys = require('redis/keys')
 
 redis.call('SET', keys.shortage(input.shortage), '1', 'PX', input.keepMs)
 return cjson.encode(true)

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventType } from '../../../src/contract/event.js';
-import { NotifyError } from '../../../src/runtime/errors.js';
+import { NotifyError } from '../../../src/base/errors.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import type { Expected } from './check.js';

@@ -1,7 +1,7 @@
 // A producer in a process of its own, since Node reads NODE_EXTRA_CA_CERTS only when it starts.
 import { openContext } from '../../../src/notifier/context.js';
 import { notifierOn } from '../../../src/notifier/notifier.js';
-import { loadSettings } from '../../../src/runtime/settings.js';
+import { loadSettings } from '../../../src/base/settings.js';
 
 const [forLibrary, forInbox] = JSON.parse(process.argv[2]);
 const context = openContext(loadSettings());

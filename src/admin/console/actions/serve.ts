@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import type { Complain, Logger } from '../../../runtime/logger.js';
-import { shorten } from '../../../runtime/text.js';
+import type { Complain, Logger } from '../../../base/logger.js';
+import { shorten } from '../../../base/text.js';
 import { explain } from '../../problem.js';
 import { html } from '../html.js';
 import { problemPage } from '../pages/problem.js';

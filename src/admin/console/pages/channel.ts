@@ -1,5 +1,5 @@
 import type { Channel } from '../../../channels/reads.js';
-import { NotifyError } from '../../../runtime/errors.js';
+import { NotifyError } from '../../../base/errors.js';
 import { moment, number } from '../format.js';
 import { code, html, text, type Content, type Html } from '../html.js';
 import { badge, card, facts, heading, note, panel, toneOf } from '../parts/blocks.js';

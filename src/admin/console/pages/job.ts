@@ -2,7 +2,7 @@ import type { Delivery } from '../../../deliveries/history.js';
 import { deliveryStates } from '../../../deliveries/job.js';
 import type { Incident } from '../../../incidents/incidents.js';
 import type { DeliveryOperations } from '../../../notifier/deliveries.js';
-import { NotifyError } from '../../../runtime/errors.js';
+import { NotifyError } from '../../../base/errors.js';
 import { counted, moment } from '../format.js';
 import { html, text, type Content } from '../html.js';
 import { readChoice } from '../input.js';

@@ -1,6 +1,6 @@
 import type { ReplayFilter } from '../../../notifier/requests.js';
-import { reasonSchema } from '../../../runtime/errors.js';
-import { toSeconds } from '../../../runtime/text.js';
+import { reasonSchema } from '../../../base/errors.js';
+import { toSeconds } from '../../../base/text.js';
 import { deliveriesCounted, number } from '../format.js';
 import { html } from '../html.js';
 import { readChoice, readPeriod, refuseOthers } from '../input.js';

@@ -1,7 +1,7 @@
 import { tenantIdSchema } from '../../../contract/ids.js';
 import { DELIVERY_ID } from '../../../deliveries/job.js';
-import { NotifyError } from '../../../runtime/errors.js';
-import type { Scope } from '../../../runtime/names.js';
+import { NotifyError } from '../../../base/errors.js';
+import type { Scope } from '../../../base/names.js';
 import { html, text } from '../html.js';
 import { card, heading, note } from '../parts/blocks.js';
 import { link } from '../parts/links.js';

@@ -1,5 +1,5 @@
 import type { Channel } from '../../../channels/reads.js';
-import type { Scope } from '../../../runtime/names.js';
+import type { Scope } from '../../../base/names.js';
 import { duration, number, relative, secondsSince } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 import { unlessMissing, within, type Visit } from '../visit.js';

@@ -1,4 +1,4 @@
-import type { Scope } from '../../../runtime/names.js';
+import type { Scope } from '../../../base/names.js';
 import { code, html, text, type Content, type Html } from '../html.js';
 import { looksSecret } from '../input.js';
 import { channelPath, eventPath, jobPath, tenantPath } from '../paths.js';

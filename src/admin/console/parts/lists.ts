@@ -1,4 +1,4 @@
-import { NotifyError } from '../../../runtime/errors.js';
+import { NotifyError } from '../../../base/errors.js';
 import { html, type Content } from '../html.js';
 import type { Page } from '../visit.js';
 import { note } from './blocks.js';

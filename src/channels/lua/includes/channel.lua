@@ -1,9 +1,9 @@
 -- Reading a stored channel.
 
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local tenants = require('tenants/tenant')
 
 local channels = {}

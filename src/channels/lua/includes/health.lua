@@ -1,11 +1,11 @@
 -- A channel's status, and what attempts do to it. `failures` counts retryable failures in a row, which slow the
 -- channel down. `isBroken` makes it failing until a success, and slows nothing.
 
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
 local lists = require('channels/lists')
-local names = require('runtime/names')
+local names = require('redis/names')
 local notices = require('notices/notices')
 local tenants = require('tenants/tenant')
 

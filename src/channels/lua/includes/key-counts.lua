@@ -1,6 +1,6 @@
 -- How many channels each encryption key seals, which says which keys are in use.
 
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 
 local keyCounts = {}
 

@@ -1,8 +1,8 @@
 -- The lists of channels: `all`, and one for each status. The fleet has these, and so has each tenant.
 
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
-local names = require('runtime/names')
+local keys = require('redis/keys')
+local listing = require('redis/listing')
+local names = require('redis/names')
 
 local lists = {}
 

@@ -1,7 +1,7 @@
 -- A destination's not-before time. Channels that point at one destination have one pace key, and so share it.
 
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
 
 local pace = {}
 

@@ -1,7 +1,7 @@
 -- The ids of each channel's unfinished deliveries, by which they are counted and found for a digest.
 
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local tenantBacklog = require('tenants/backlog')
 
 local pending = {}

@@ -1,8 +1,8 @@
 -- Removes a channel from Redis, from the lists and from the counts.
 
-local hash = require('runtime/hash')
+local hash = require('redis/hash')
 local keyCounts = require('channels/key-counts')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local lists = require('channels/lists')
 local pending = require('channels/pending')
 

@@ -1,9 +1,9 @@
 -- A channel as it is shown.
 
 local channels = require('channels/channel')
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local pending = require('channels/pending')
 
 -- Gives JSON's null for a channel that is not stored. `reason` is JSON text, and times are in milliseconds.

@@ -2,8 +2,8 @@
 -- Each state has one. Tenants, channels, cron jobs and events share 4,096, in which a digest of the value comes before
 -- the id. Redis keeps small sets compactly, so this takes a quarter of the memory of a key for each value.
 
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local keys = require('redis/keys')
+local names = require('redis/names')
 
 local history = { STATES = { 'pending', 'delivered', 'failed' }, SHARDS = 4096 }
 

@@ -1,9 +1,9 @@
 -- A delivery's BullMQ job, whose hash also holds our own fields. docs/gate.md says what they mean.
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
-local names = require('runtime/names')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local names = require('redis/names')
 
 local record = {}
 

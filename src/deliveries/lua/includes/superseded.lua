@@ -1,7 +1,7 @@
 -- Failures and recoveries that failed are marked when a later one gets through, as they outlive it in the history.
 
 local ids = require('deliveries/ids')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local superseded = {}

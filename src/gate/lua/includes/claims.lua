@@ -1,6 +1,6 @@
 -- Which share a channel lines up for, and in which flow.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local line = require('gate/line')
 local rates = require('gate/rates')
 local shareLine = require('gate/share-line')

@@ -1,8 +1,8 @@
 -- The deliveries that a digest has covered, until they have all been ended. That takes more than one script, and
 -- their channel sends nothing meanwhile.
 
-local bullmq = require('queues/bullmq')
-local keys = require('runtime/keys')
+local bullmq = require('redis/queues/bullmq')
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local covered = {}

@@ -1,8 +1,8 @@
 -- How each host has lately answered: `quick`, `slow`, or not at all.
 
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
+local names = require('redis/names')
 
 local hosts = {}
 

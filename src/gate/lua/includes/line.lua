@@ -1,7 +1,7 @@
 -- Where a channel's deliveries wait: its line, from whose front they go, and its backoff. Both are sorted by rank.
 
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
 
 -- WATCHED has the channels that have a line, by when the sweep is to look at each.
 local line = { WATCHED = keys.gate('fleet', 'watched'), SWEEP_AFTER_MS = 2000, TEST_RANK = 0 }

@@ -1,7 +1,7 @@
 -- A server may refuse all our logins after so many failed ones. Those are shared out, so that they never come to that
 -- many, and so that bad credentials hold up neither channels that work nor, when they are one tenant's, anyone else.
 
-local names = require('runtime/names')
+local names = require('redis/names')
 
 local logins = {}
 

@@ -1,9 +1,9 @@
 -- Every move of a delivery from one state to another, named as in the table in docs/gate.md.
 -- A `delivery` is { id, channel, job, isOrdered, isRecovery?, incidentStartedAt? }.
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
 local covered = require('gate/covered')
 local history = require('deliveries/history')
 local ids = require('deliveries/ids')

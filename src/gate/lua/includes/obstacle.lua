@@ -1,6 +1,6 @@
 -- What stops a channel's delivery of some rank from going now. It changes nothing.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local covered = require('gate/covered')
 local line = require('gate/line')
 local pace = require('channels/pace')

@@ -1,8 +1,8 @@
 -- The unfinished failures and recoveries of one cron job on one channel, oldest first.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local ids = require('deliveries/ids')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local order = {}

@@ -1,10 +1,10 @@
 -- A delivery's priority in the queue. It falls with its tenant's backlog, so that nobody waits behind another's flood.
 
-local allowance = require('runtime/allowance')
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local allowance = require('redis/allowance')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local pending = require('channels/pending')
 local tenantBacklog = require('tenants/backlog')
 

@@ -2,8 +2,8 @@
 -- so no delay on the way can bunch them up. `limits.providers` has, by channel type, either
 -- { perSecond, invalid?: { most, withinMs } } or { requests, failedLogins? }, which are buckets: { burst, refillMs }.
 
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
 local logins = require('gate/logins')
 
 local rates = {}

@@ -2,8 +2,8 @@
 -- channels each has: a channel goes behind the last of its own flow, or else straight behind the front.
 -- A channel stands in one line at a time, so that while it waits for one share it keeps nobody from another.
 
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
 local rates = require('gate/rates')
 local slots = require('gate/slots')
 

@@ -2,10 +2,10 @@
 -- tenant's slots, its host's, the pool of slow and failing channels, and its provider's rate. Leases run out, so a
 -- killed worker keeps none. `limits` is { channel, tenant: the settings' slots for each, providers: as in gate/rates }.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local health = require('channels/health')
 local hosts = require('gate/hosts')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local rates = require('gate/rates')
 local tenants = require('tenants/tenant')
 

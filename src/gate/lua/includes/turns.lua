@@ -1,6 +1,6 @@
 -- Channels that wait for the same destination take turns, by the rank at the front of each one's line.
 
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 
 local turns = {}
 

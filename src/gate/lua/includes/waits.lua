@@ -1,14 +1,14 @@
 -- Why a pending delivery waits. It changes nothing.
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local ids = require('deliveries/ids')
 local line = require('gate/line')
 local pace = require('channels/pace')
 local rates = require('gate/rates')
 local record = require('deliveries/record')
-local request = require('runtime/request')
+local request = require('redis/request')
 local shareLine = require('gate/share-line')
 
 local waits = {}

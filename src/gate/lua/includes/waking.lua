@@ -1,8 +1,8 @@
 -- Waking whoever is next. A script notes each channel whose line may be able to move, and ends with `wakeNoted`,
 -- so that many calls about one channel look at its line once. Repeating it changes nothing, but heals a lost wake-up.
 
-local batch = require('runtime/batch')
-local bullmq = require('queues/bullmq')
+local batch = require('redis/batch')
+local bullmq = require('redis/queues/bullmq')
 local channels = require('channels/channel')
 local claimShares = require('gate/claims')
 local line = require('gate/line')

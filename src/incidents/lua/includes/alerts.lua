@@ -12,7 +12,7 @@
 --   hasFailed          the latest has failed for good
 --   isTold             one of them was delivered
 
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local record = require('deliveries/record')
 
 local alerts = {}

@@ -1,12 +1,12 @@
 -- Counts a failed run, and says which channels are sent `job.failed`.
 
 local alerts = require('incidents/alerts')
-local batch = require('runtime/batch')
-local clock = require('runtime/clock')
+local batch = require('redis/batch')
+local clock = require('redis/clock')
 local firing = require('incidents/firing')
-local hash = require('runtime/hash')
+local hash = require('redis/hash')
 local health = require('channels/health')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local open = require('incidents/open')
 
 -- Longer than a yearly job's wait for its next run.

@@ -1,9 +1,9 @@
 -- The lists of open incidents, by when each was first seen: the fleet's, and each tenant's.
 
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
-local names = require('runtime/names')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local listing = require('redis/listing')
+local names = require('redis/names')
 local tenants = require('tenants/tenant')
 
 local open = {}

@@ -1,10 +1,10 @@
 -- Keeps an open incident in step with what becomes of its deliveries.
 
 local alerts = require('incidents/alerts')
-local clock = require('runtime/clock')
-local hash = require('runtime/hash')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
 local ids = require('deliveries/ids')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local open = require('incidents/open')
 
 local outcomes = {}

@@ -3,11 +3,11 @@
 -- it may have been fired after that failure, and the batch may be read again.
 
 local alerts = require('incidents/alerts')
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local countFailure = require('incidents/failure')
 local countSuccess = require('incidents/success')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local open = require('incidents/open')
 local tenants = require('tenants/tenant')
 

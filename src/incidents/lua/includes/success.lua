@@ -2,8 +2,8 @@
 
 local alerts = require('incidents/alerts')
 local firing = require('incidents/firing')
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
 local open = require('incidents/open')
 
 -- Gives a list of { channel, failures, startedAt }. The incident stays open while a channel wants more successes.

@@ -1,9 +1,9 @@
 -- An incident as it is shown.
 
 local alerts = require('incidents/alerts')
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local names = require('redis/names')
 
 -- Gives nothing for a job that has none.
 return function(jobId)

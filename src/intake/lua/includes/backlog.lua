@@ -1,12 +1,12 @@
 -- Keeps one channel's every-run events from filling Redis. A channel's backlog is what is pending for it or, if
 -- that is more, all that is kept of what it was sent since it last worked: failed deliveries take memory too.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local health = require('channels/health')
 local history = require('deliveries/history')
 local ids = require('deliveries/ids')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local pending = require('channels/pending')
 
 local backlog = {}

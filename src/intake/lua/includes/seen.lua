@@ -1,9 +1,9 @@
 -- The delivery that each event and channel led to. They are spread over 4,096 sorted sets by digest, as a key for
 -- each would take four times the memory.
 
-local clock = require('runtime/clock')
+local clock = require('redis/clock')
 local ids = require('deliveries/ids')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 
 local seen = {}
 

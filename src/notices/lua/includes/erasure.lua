@@ -1,7 +1,7 @@
 -- Takes a tenant's notices out of the fleet's feed. Redis only marks a stream's entry as deleted and keeps its
 -- bytes, so the feed is then copied, and the copy takes its place.
 
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local notices = require('notices/notices')
 
 local noticeErasure = {}

@@ -1,10 +1,10 @@
 -- The feed of what a scheduler should tell its customers: a stream, of which only the latest are kept. Each tenant
 -- also has a stream of its own, so that no other's notices push its own out.
 
-local batch = require('runtime/batch')
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
-local names = require('runtime/names')
+local batch = require('redis/batch')
+local clock = require('redis/clock')
+local keys = require('redis/keys')
+local names = require('redis/names')
 local tenants = require('tenants/tenant')
 
 local notices = { MOST_KEPT = 10000 }

@@ -1,12 +1,12 @@
 -- The parts of a tenant's erasure. Each does a bounded step from `reached`, and gives where to go on if there is
 -- more: '' to start again. A second result is added to the answer of `settle`.
 
-local bullmq = require('queues/bullmq')
-local clock = require('runtime/clock')
+local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
 local covered = require('gate/covered')
 local history = require('deliveries/history')
 local inboxErasure = require('tenancy/inbox')
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 local line = require('gate/line')
 local lists = require('channels/lists')
 local noticeErasure = require('notices/erasure')

@@ -1,7 +1,7 @@
 -- Walks the inbox's jobs, read or not, for an erasure. The caller takes the tenant's messages out, as Lua would alter
 -- the others'. A position is a state's number and an offset.
 
-local bullmq = require('queues/bullmq')
+local bullmq = require('redis/queues/bullmq')
 
 local inboxErasure = {}
 

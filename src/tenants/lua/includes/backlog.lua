@@ -1,7 +1,7 @@
 -- How many deliveries each tenant has pending, and how many of those are failures and recoveries. What has no
 -- tenant is counted as ''. The second count is only a guide: it may run high until the first comes down to 0.
 
-local keys = require('runtime/keys')
+local keys = require('redis/keys')
 
 local tenantBacklog = {}
 

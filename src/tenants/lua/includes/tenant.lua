@@ -1,8 +1,8 @@
 -- A tenant's record. Each function also takes nil, for what has no tenant.
 
-local hash = require('runtime/hash')
-local keys = require('runtime/keys')
-local listing = require('runtime/listing')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local listing = require('redis/listing')
 
 local tenants = {}
 

@@ -1,0 +1,124 @@
+import { unescape } from 'node:querystring';
+import type { Cluster, ClusterOptions, Redis, RedisOptions } from 'ioredis';
+import { RememberingCluster } from './cluster.js';
+import { GatheringRedis } from './gathering-redis.js';
+import { parseEndpoint } from '../base/network-syntax.js';
+import { absorbSecondErrors, reportClusterErrors } from './errors.js';
+import { tlsAccepting, tlsFor } from './tls.js';
+import type { Settings } from '../base/settings.js';
+
+/** One connection, and the prefix of every key that is reached through it. */
+export interface Store {
+  readonly redis: Redis | Cluster;
+  readonly prefix: string;
+  /** The time that scripts are given, in place of Redis's own. It must not be behind that. */
+  readonly microseconds?: () => number;
+  /** Its scripts write even when Redis is past its maxmemory. */
+  readonly mayOverfill?: boolean;
+}
+
+/** A worker waits out an outage, with its commands queued. A producer has a caller to answer, and fails. */
+type Role = 'worker' | 'producer';
+
+const COMMAND_TIMEOUT_MS = 2500;
+
+const roleOptions = {
+  // The socket timeout finds a peer that vanished. It outlasts BullMQ's longest blocking read, ten seconds.
+  worker: { maxRetriesPerRequest: null, socketTimeout: 15_000 },
+  producer: {
+    maxRetriesPerRequest: 0,
+    commandTimeout: COMMAND_TIMEOUT_MS,
+    socketTimeout: 2 * COMMAND_TIMEOUT_MS,
+    autoResendUnfulfilledCommands: false,
+  },
+} satisfies Record<Role, RedisOptions>;
+
+// While our slot moves, every script is told to try again. A worker does so for some minutes, so that a delivery that
+// it has made is recorded and not made again. Not for ever, as ioredis wraps the command anew with each try.
+const clusterRoleOptions = {
+  worker: {
+    enableOfflineQueue: true,
+    // If this check fails, as in a failover, `connect()` never settles, and BullMQ takes no job while it waits on that.
+    enableReadyCheck: false,
+    maxRedirections: 3000,
+    retryDelayOnTryAgain: 200,
+    retryDelayOnMoved: 20,
+  },
+  producer: { enableOfflineQueue: false },
+} satisfies Record<Role, ClusterOptions>;
+
+const reconnectDelay = (attempt: number): number => Math.min(attempt * 50, 500);
+
+function createClient(settings: Settings, role: Role): Redis | RememberingCluster {
+  const url = new URL(settings.redisUrl);
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const port = Number(url.port || 6379);
+  const isSecure = url.protocol === 'rediss:';
+  const options = {
+    ...roleOptions[role],
+    ...(url.username !== '' && { username: unescape(url.username) }),
+    ...(url.password !== '' && { password: unescape(url.password) }),
+    ...(isSecure && { tls: tlsFor(host, host) }),
+    connectTimeout: 5000,
+    disconnectTimeout: 200,
+    keepAlive: 10_000,
+    // No one ACL line could allow CLIENT SETINFO, since Redis 7.0 refuses the name.
+    disableClientInfo: true,
+  };
+  if (settings.redisCluster) {
+    return new RememberingCluster(
+      { host, port },
+      {
+        redisOptions: options,
+        clusterRetryStrategy: reconnectDelay,
+        ...clusterRoleOptions[role],
+        slotsRefreshInterval: 5000,
+        // Certificates name hosts, so names must not be replaced by their addresses.
+        dnsLookup: (name, done) => {
+          done(null, name);
+        },
+      },
+    );
+  }
+  const sentinels = settings.redisSentinels.flatMap((entry) => parseEndpoint(entry, 26379) ?? []);
+  return new GatheringRedis({
+    ...options,
+    db: Number(url.pathname.slice(1)),
+    enableOfflineQueue: role === 'worker',
+    retryStrategy: reconnectDelay,
+    // A primary that was demoted answers READONLY; reconnecting finds the new one.
+    reconnectOnError: (error) => (error.message.includes('READONLY') ? 2 : false),
+    ...(settings.redisSentinelName === undefined
+      ? { host, port }
+      : {
+          name: settings.redisSentinelName,
+          sentinels,
+          sentinelRetryStrategy: reconnectDelay,
+          sentinelCommandTimeout: COMMAND_TIMEOUT_MS,
+          failoverDetector: true,
+          ...(settings.redisSentinelPassword !== undefined && {
+            sentinelPassword: settings.redisSentinelPassword,
+          }),
+          ...(isSecure && {
+            enableTLSForSentinelMode: true,
+            tls: tlsAccepting([host]),
+            sentinelTLS: tlsAccepting([...sentinels.map((sentinel) => sentinel.host), host]),
+          }),
+        }),
+  });
+}
+
+/** The one way to connect to Redis. It reconnects for as long as it is open. */
+export function openStore(settings: Settings, role: Role, onError: (error: Error) => void): Store {
+  const redis = createClient(settings, role);
+  if (redis instanceof RememberingCluster) reportClusterErrors(redis, onError);
+  else absorbSecondErrors(redis).on('error', onError);
+  return { redis, prefix: settings.prefix };
+}
+
+/** Where Redis is, without its credentials. */
+export function describeRedis(settings: Settings): string {
+  return settings.redisSentinelName === undefined
+    ? new URL(settings.redisUrl).host
+    : `${settings.redisSentinelName} (through Sentinel)`;
+}

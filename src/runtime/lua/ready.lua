@@ -1,9 +1,0 @@
--- Shows that Redis runs our scripts and lets them write. It changes nothing, and works on a full Redis too.
--- Input:  nothing
--- Output: the time
-
-local clock = require('runtime/clock')
-local keys = require('runtime/keys')
-
-redis.call('DEL', keys.fleet('never-set'))
-return cjson.encode(clock.now)
