@@ -1,14 +1,14 @@
-export type { Channel } from './channels/reads.js';
+export type { Channel } from './store/channels/reads.js';
 export type { WebhookEvent } from './contract/event.js';
 export { verifyWebhook } from './contract/verify.js';
-export type { Delivery } from './deliveries/history.js';
+export type { Delivery } from './store/deliveries/history.js';
 export {
   createDestinationPolicy,
   type DestinationPolicy,
   type DestinationPolicyOptions,
 } from './egress/policy.js';
-export type { Incident } from './incidents/incidents.js';
-export type { Notice } from './notices/notices.js';
+export type { Incident } from './store/incidents/incidents.js';
+export type { Notice } from './store/notices/notices.js';
 export type { Receipt } from './intake/receipt.js';
 export {
   createNotifier,
@@ -19,4 +19,4 @@ export {
 export type { Overview } from './notifier/overview.js';
 export type { Queue } from './notifier/queues.js';
 export { NotifyError, type Reason } from './base/errors.js';
-export type { Tenant } from './tenancy/tenants.js';
+export type { Tenant } from './store/tenants/tenants.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import type { Environment } from '../../src/base/settings.js';
 import { Processes } from './processes.js';
 import { startReceiver, type Receiver } from './receiver.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { channelSchema } from '../channels/reads.js';
-import { deliverySchema } from '../deliveries/history.js';
-import { openIncidentSchema } from '../incidents/incidents.js';
+import { channelSchema } from '../store/channels/reads.js';
+import { deliverySchema } from '../store/deliveries/history.js';
+import { openIncidentSchema } from '../store/incidents/incidents.js';
 import {
   channelDefinitions,
   messageSchemas,
@@ -10,13 +10,13 @@ import {
   type JsonSchema,
 } from '../intake/json-schemas.js';
 import { receiptSchema } from '../intake/receipt.js';
-import { noticePageSchema } from '../notices/notices.js';
+import { noticePageSchema } from '../store/notices/notices.js';
 import { storedChannelSchema } from '../notifier/channels.js';
 import { replayedSchema, replaySummarySchema } from '../notifier/deliveries.js';
 import { overviewSchema } from '../notifier/overview.js';
 import { queueSchema } from '../notifier/queues.js';
 import { replayFilterSchema, tenantFieldsSchema } from '../notifier/requests.js';
-import { tenantSchema } from '../tenancy/tenants.js';
+import { tenantSchema } from '../store/tenants/tenants.js';
 import { problemSchema } from './problem.js';
 
 const BASE = '#/components/schemas/';

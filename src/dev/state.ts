@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { generateKey } from '../channels/keyring.js';
+import { generateKey } from '../store/channels/keyring.js';
 import { NotifyError } from '../base/errors.js';
 import { settingVariables, type Environment } from '../base/settings.js';
 

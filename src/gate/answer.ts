@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { sealedChannelSchema } from '../channels/opener.js';
+import { sealedChannelSchema } from '../store/channels/opener.js';
 import { reasonSchema } from '../base/errors.js';
 import { jsonText, luaList } from '../redis/script.js';
 

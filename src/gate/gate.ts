@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { placementOf, type DeliveryData, type Placement } from '../deliveries/job.js';
+import { placementOf, type DeliveryData, type Placement } from '../store/deliveries/job.js';
 import type { Outcome } from '../providers/provider.js';
 import { providerLimits } from '../providers/registry.js';
 import { batched, batchResultsSchema, type BatchResult } from '../redis/batch.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isIncidentType } from '../contract/event.js';
-import { isDeliveryData, type DeliveryData } from '../deliveries/job.js';
+import { isDeliveryData, type DeliveryData } from '../store/deliveries/job.js';
 import { parseJson } from '../base/json-text.js';
 import { nameIn } from '../base/names.js';
 import type { Store } from '../redis/connection.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Placement } from '../deliveries/job.js';
+import type { Placement } from '../store/deliveries/job.js';
 import { defineScript, luaList } from '../redis/script.js';
 
 // `replayedLate`: a later event was on its way at that moment, or it is a recovery and the job is down again.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Placement } from '../deliveries/job.js';
+import type { Placement } from '../store/deliveries/job.js';
 import type { Reason } from '../base/errors.js';
 import { defineScript } from '../redis/script.js';
 

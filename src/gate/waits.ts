@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Delivery, RecordedDelivery } from '../deliveries/history.js';
-import { waitReasons, type WaitReason } from '../deliveries/waiting.js';
+import type { Delivery, RecordedDelivery } from '../store/deliveries/history.js';
+import { waitReasons, type WaitReason } from '../store/deliveries/waiting.js';
 import { nameIn } from '../base/names.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';

@@ -1,4 +1,4 @@
-import type { Keyring } from '../channels/keyring.js';
+import type { Keyring } from '../store/channels/keyring.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import type { Fleet } from '../notifier/fleet.js';
 import type { Complain } from '../base/logger.js';

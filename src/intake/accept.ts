@@ -1,5 +1,5 @@
-import type { Keyring } from '../channels/keyring.js';
-import { putChannels, type DatedDefinition } from '../channels/writes.js';
+import type { Keyring } from '../store/channels/keyring.js';
+import { putChannels, type DatedDefinition } from '../store/channels/writes.js';
 import type { BatchResult } from '../redis/batch.js';
 import { RecurringError } from '../base/errors.js';
 import { nameIn } from '../base/names.js';

@@ -1,4 +1,4 @@
-import type { Keyring } from '../channels/keyring.js';
+import type { Keyring } from '../store/channels/keyring.js';
 import type { Scope } from '../base/names.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from './inbox-record.js';
 import { tenantIn } from './schemas.js';

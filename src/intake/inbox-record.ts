@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Keyring } from '../channels/keyring.js';
+import type { Keyring } from '../store/channels/keyring.js';
 import { redactMessages } from './redact.js';
 
 const FORMAT = 1;

@@ -1,4 +1,4 @@
-import { parseReference, type ChannelReference } from '../channels/definition.js';
+import { parseReference, type ChannelReference } from '../store/channels/definition.js';
 import type { EventType, WebhookEvent } from '../contract/event.js';
 import { describeIssues } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { BadChannel } from '../channels/definition.js';
+import type { BadChannel } from '../store/channels/definition.js';
 import { isIncidentType, type WebhookEvent } from '../contract/event.js';
-import { DEDUPLICATION_MS, deliveryFormatOf } from '../deliveries/job.js';
+import { DEDUPLICATION_MS, deliveryFormatOf } from '../store/deliveries/job.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, tenantField } from '../base/names.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { waitReasons, type WaitReason } from '../deliveries/waiting.js';
+import { waitReasons, type WaitReason } from '../store/deliveries/waiting.js';
 import { countSleepers } from '../gate/waits.js';
 import type { Store } from '../redis/connection.js';
 import type { FleetStatus } from './fleet.js';

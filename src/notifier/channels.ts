@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { getSealed, withChanges } from '../channels/change.js';
-import { parseDefinition, type BadChannel, type Definition } from '../channels/definition.js';
-import { openChannel } from '../channels/opener.js';
+import { getSealed, withChanges } from '../store/channels/change.js';
+import { parseDefinition, type BadChannel, type Definition } from '../store/channels/definition.js';
+import { openChannel } from '../store/channels/opener.js';
 import { channelIdSchema } from '../contract/ids.js';
-import { channelSchema, getChannel, listChannels, type Channel } from '../channels/reads.js';
-import { deleteChannel, putChannels, switchChannel } from '../channels/writes.js';
-import type { Delivery } from '../deliveries/history.js';
+import { channelSchema, getChannel, listChannels, type Channel } from '../store/channels/reads.js';
+import { deleteChannel, putChannels, switchChannel } from '../store/channels/writes.js';
+import type { Delivery } from '../store/deliveries/history.js';
 import { NotifyError, reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';

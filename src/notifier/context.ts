@@ -1,4 +1,4 @@
-import { Keyring } from '../channels/keyring.js';
+import { Keyring } from '../store/channels/keyring.js';
 import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js';
 import { createVet } from '../egress/vet.js';
 import { openQueues, type Queues } from '../redis/queues/queues.js';

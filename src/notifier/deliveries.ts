@@ -5,9 +5,9 @@ import {
   readDeliveries,
   type Delivery,
   type RecordedDelivery,
-} from '../deliveries/history.js';
-import { acceptedAt, placementOf, type Placement } from '../deliveries/job.js';
-import { findDeliveries } from '../deliveries/search.js';
+} from '../store/deliveries/history.js';
+import { acceptedAt, placementOf, type Placement } from '../store/deliveries/job.js';
+import { findDeliveries } from '../store/deliveries/search.js';
 import { slotLimitsOf } from '../gate/gate.js';
 import { MOST_SENT_SINGLY } from '../gate/gather.js';
 import { replayScript } from '../gate/replay.js';

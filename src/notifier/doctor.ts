@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { countChannelsByKey } from '../channels/reads.js';
+import { countChannelsByKey } from '../store/channels/reads.js';
 import { MEMORY_SHARES } from '../intake/headroom.js';
 import { messageOf } from '../base/errors.js';
 import { describeName } from '../base/names.js';

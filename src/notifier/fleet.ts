@@ -1,6 +1,6 @@
 import type { Queue } from 'bullmq';
 import { z } from 'zod';
-import { channelStatuses } from '../channels/record.js';
+import { channelStatuses } from '../store/channels/record.js';
 import { providerLimits } from '../providers/registry.js';
 import type { Queues } from '../redis/queues/queues.js';
 import type { Store } from '../redis/connection.js';

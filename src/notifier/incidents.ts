@@ -1,5 +1,5 @@
 import { integer } from '../contract/fields.js';
-import { closeIncident, getIncident, listIncidents, type Incident } from '../incidents/incidents.js';
+import { closeIncident, getIncident, listIncidents, type Incident } from '../store/incidents/incidents.js';
 import { NotifyError } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';

@@ -1,8 +1,8 @@
-import type { Delivery } from '../deliveries/history.js';
-import { readLatestNotices } from '../notices/latest.js';
-import type { Notice } from '../notices/notices.js';
+import type { Delivery } from '../store/deliveries/history.js';
+import { readLatestNotices } from '../store/notices/latest.js';
+import type { Notice } from '../store/notices/notices.js';
 import type { Scope } from '../base/names.js';
-import { findId, type Findings } from '../tenancy/find.js';
+import { findId, type Findings } from './find.js';
 import type { Context } from './context.js';
 import { isOvertaken } from './deliveries.js';
 import { readHindrances } from './hindrances.js';

@@ -1,4 +1,4 @@
-import { listNotices, type NoticePage } from '../notices/notices.js';
+import { listNotices, type NoticePage } from '../store/notices/notices.js';
 import type { Scope } from '../base/names.js';
 import type { Context } from './context.js';
 import { noticeQuerySchema, parseRequest, type NoticeQuery } from './requests.js';

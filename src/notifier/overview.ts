@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { channelStatuses } from '../channels/record.js';
+import { channelStatuses } from '../store/channels/record.js';
 import { defineScript } from '../redis/script.js';
 import { backlogSchema, readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from './fleet.js';

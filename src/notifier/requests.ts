@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
-import { channelStatuses } from '../channels/record.js';
+import { channelStatuses } from '../store/channels/record.js';
 import { expecting, integer, moment, text } from '../contract/fields.js';
 import { describeIssues } from '../contract/issues.js';
-import { DELIVERY_ID, deliveryStates } from '../deliveries/job.js';
-import { NOTICE_ID } from '../notices/notices.js';
+import { DELIVERY_ID, deliveryStates } from '../store/deliveries/job.js';
+import { NOTICE_ID } from '../store/notices/notices.js';
 import { NotifyError, reasonSchema } from '../base/errors.js';
 import { MOST_TENANT_CONCURRENCY } from '../base/settings.js';
 

@@ -1,6 +1,6 @@
 import { tenantIdSchema } from '../contract/ids.js';
 import { NotifyError } from '../base/errors.js';
-import { settle } from '../tenancy/settle.js';
+import { settle } from './settling/settle.js';
 import {
   beginErasure,
   getTenant,
@@ -8,7 +8,7 @@ import {
   updateTenant,
   type Tenant,
   type TenantChange,
-} from '../tenancy/tenants.js';
+} from '../store/tenants/tenants.js';
 import type { Context } from './context.js';
 import {
   parseRequest,

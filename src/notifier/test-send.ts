@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
-import { readDeliveries, type Delivery } from '../deliveries/history.js';
+import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
 import { TEST_WAIT_MS } from '../gate/gate.js';
 import type { Plan } from '../intake/plan.js';
 import { queuePlans, receiptsOf } from '../intake/queue-plans.js';

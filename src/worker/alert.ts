@@ -1,6 +1,6 @@
 import type { WebhookEvent } from '../contract/event.js';
-import type { DeliveryData } from '../deliveries/job.js';
-import { findDeliveries } from '../deliveries/search.js';
+import type { DeliveryData } from '../store/deliveries/job.js';
+import { findDeliveries } from '../store/deliveries/search.js';
 import type { Complain } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
 

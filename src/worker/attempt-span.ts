@@ -1,4 +1,4 @@
-import type { OpenChannel } from '../channels/opener.js';
+import type { OpenChannel } from '../store/channels/opener.js';
 import type { Waiting } from '../gate/gather.js';
 import { MOST_LISTED, type FinishedSpan } from '../base/tracing/span.js';
 import type { AttemptResult } from './attempt.js';

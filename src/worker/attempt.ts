@@ -1,5 +1,5 @@
-import type { OpenChannel } from '../channels/opener.js';
-import type { Attempt } from '../deliveries/job.js';
+import type { OpenChannel } from '../store/channels/opener.js';
+import type { Attempt } from '../store/deliveries/job.js';
 import type { Failure } from '../egress/failure.js';
 import type { Message, Transport, Way } from '../egress/transport.js';
 import type { Outcome } from '../providers/provider.js';

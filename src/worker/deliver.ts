@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Keyring } from '../channels/keyring.js';
-import { createOpener, type OpenChannel } from '../channels/opener.js';
-import { learn } from '../channels/writes.js';
-import { acceptedAt, type Attempt, type DeliveryData } from '../deliveries/job.js';
+import type { Keyring } from '../store/channels/keyring.js';
+import { createOpener, type OpenChannel } from '../store/channels/opener.js';
+import { learn } from '../store/channels/writes.js';
+import { acceptedAt, type Attempt, type DeliveryData } from '../store/deliveries/job.js';
 import type { Message, Transports } from '../egress/transport.js';
 import type { Pass } from '../gate/answer.js';
 import type { Gate } from '../gate/gate.js';

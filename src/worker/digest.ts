@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { DeliveryData } from '../deliveries/job.js';
+import type { DeliveryData } from '../store/deliveries/job.js';
 import type { Message } from '../egress/transport.js';
 import type { Pass } from '../gate/answer.js';
 import { gather, MOST_SENT_SINGLY, type Waiting } from '../gate/gather.js';

@@ -5,7 +5,7 @@ import {
   isDeliveryData,
   isNewerData,
   type DeliveryData,
-} from '../deliveries/job.js';
+} from '../store/deliveries/job.js';
 import type { GateAnswer } from '../gate/answer.js';
 import { MOST_FAULTS } from '../gate/gate.js';
 import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../redis/queues/internals.js';

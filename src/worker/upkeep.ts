@@ -1,18 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Keyring } from '../channels/keyring.js';
-import { createPaceKeyUpgrade } from '../channels/rotation.js';
-import { createCountMender, pruneHistory, tidyIndex } from '../deliveries/retention.js';
+import type { Keyring } from '../store/channels/keyring.js';
+import { createPaceKeyUpgrade } from '../store/channels/rotation.js';
+import { createCountMender, pruneHistory, tidyIndex } from '../store/deliveries/retention.js';
 import type { Gate } from '../gate/gate.js';
-import { tidyIncidents } from '../incidents/incidents.js';
+import { tidyIncidents } from '../store/incidents/incidents.js';
 import { keepFewEvents } from '../redis/queues/internals.js';
 import type { Queues } from '../redis/queues/queues.js';
 import type { Complain } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
 import type { Settings } from '../base/settings.js';
-import { createSettler } from '../tenancy/settle.js';
+import { createSettler } from '../notifier/settling/settle.js';
 
 const INTERVAL_MS = 1000;
 // These only mend, so they must not take all of Redis when it holds very much.

@@ -1,5 +1,5 @@
-import { Keyring } from '../channels/keyring.js';
-import { countChannelsByKey } from '../channels/reads.js';
+import { Keyring } from '../store/channels/keyring.js';
+import { countChannelsByKey } from '../store/channels/reads.js';
 import { createEgress, type Egress } from '../egress/egress.js';
 import { createRelay } from '../egress/mail/relay.js';
 import { createMachinePolicy } from '../egress/policy.js';

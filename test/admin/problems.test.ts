@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { sampleEvent } from '../support/events.js';
 import { useWorld } from '../support/world.js';
 import { openAdmin } from './admin.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { loadSettings, unknownVariables } from '../../src/base/settings.js';
 
 const NOTIFY_ENCRYPTION_KEYS = generateKey();

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { diagnose } from '../../src/notifier/doctor.js';
 import { readRedisInfo } from '../../src/redis/info.js';
 import type { Environment } from '../../src/base/settings.js';

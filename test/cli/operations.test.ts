@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { sampleEvent } from '../support/events.js';
 import { runCommand } from '../support/processes.js';
 import { useWorld, type World } from '../support/world.js';

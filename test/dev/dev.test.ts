@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { toSettingsFile } from '../../src/dev/state.js';
 import { createNotifier } from '../../src/index.js';
 import { sampleEvent } from '../support/events.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { runProgram } from '../dev/programs.js';
-import { heardBy, noticesOf } from '../incidents/support.js';
+import { heardBy, noticesOf } from '../store/incidents/support.js';
 import { freePort } from '../support/ports.js';
 import { projectRoot } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { afterEach, beforeAll, expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { poolOptions } from '../../src/egress/mail/options.js';
 import { createRelay } from '../../src/egress/mail/relay.js';
 import { loadSettings } from '../../src/base/settings.js';

@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, jest } from '@jest/globals';
 import { UnrecoverableError, Worker, type Job } from 'bullmq';
-import { parseDefinition } from '../../src/channels/definition.js';
-import { generateKey } from '../../src/channels/keyring.js';
-import { putChannels } from '../../src/channels/writes.js';
+import { parseDefinition } from '../../src/store/channels/definition.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
+import { putChannels } from '../../src/store/channels/writes.js';
 import type { EventType } from '../../src/contract/event.js';
 import type { Pass } from '../../src/gate/answer.js';
 import { createGate, type Report } from '../../src/gate/gate.js';

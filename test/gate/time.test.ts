@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { generateKey, Keyring } from '../../src/channels/keyring.js';
-import { rotateKeys } from '../../src/channels/rotation.js';
-import { idAt } from '../../src/deliveries/job.js';
+import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
+import { rotateKeys } from '../../src/store/channels/rotation.js';
+import { idAt } from '../../src/store/deliveries/job.js';
 import { sampleEvent } from '../support/events.js';
 import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
 import { LONG_BACKOFF } from './support.js';

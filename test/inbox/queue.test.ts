@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { QueueEvents } from 'bullmq';
 import { toInboxRecord } from '../../src/intake/inbox-record.js';
-import { report } from '../incidents/support.js';
+import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';

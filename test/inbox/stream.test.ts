@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { diagnose } from '../../src/notifier/doctor.js';
-import { heardBy, noticesOf, report } from '../incidents/support.js';
+import { heardBy, noticesOf, report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { startScriptCutter } from '../support/script-cutter.js';

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { readCall } from '../../src/intake/read-call.js';
 import { diagnose } from '../../src/notifier/doctor.js';
 import { hold, settled } from '../gate/support.js';
-import { heardBy, noticesOf, report, sendBy, WAYS } from '../incidents/support.js';
+import { heardBy, noticesOf, report, sendBy, WAYS } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { parseDefinition } from '../../src/channels/definition.js';
+import { parseDefinition } from '../../src/store/channels/definition.js';
 import { createDestinationPolicy } from '../../src/index.js';
 import { readCall } from '../../src/intake/read-call.js';
 import { providers } from '../../src/providers/registry.js';

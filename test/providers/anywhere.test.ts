@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { describe, expect, test } from '@jest/globals';
-import { parseDefinition } from '../../src/channels/definition.js';
+import { parseDefinition } from '../../src/store/channels/definition.js';
 import { createDestinationPolicy } from '../../src/index.js';
 import { kits } from '../support/stand-ins/kits.js';
 import addresses from '../vectors/addresses.json' with { type: 'json' };

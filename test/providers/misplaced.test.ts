@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { parseReference } from '../../src/channels/definition.js';
+import { parseReference } from '../../src/store/channels/definition.js';
 import { createDestinationPolicy } from '../../src/index.js';
 import { findCredentials } from '../../src/intake/misplaced.js';
 import { redactMessages } from '../../src/intake/redact.js';

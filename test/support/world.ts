@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { Queue } from 'bullmq';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { createEgress, type Egress } from '../../src/egress/egress.js';
 import { startStreamReader } from '../../src/inbox/stream-reader.js';
 import { openContext } from '../../src/notifier/context.js';

@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import type { Environment } from '../../src/base/settings.js';
 import { TOKEN } from '../admin/admin.js';
 import { runProgram } from '../dev/programs.js';
-import { report } from '../incidents/support.js';
+import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { freePort } from '../support/ports.js';
 import { startProcess } from '../support/processes.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { report } from '../incidents/support.js';
+import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { useWorld, type World } from '../support/world.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 import { report, taken } from './reports.js';

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { verifyWebhook } from '../../src/index.js';
 import { settled } from '../gate/support.js';
 import { sampleEvent } from '../support/events.js';

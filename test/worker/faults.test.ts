@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { generateKey, Keyring } from '../../src/channels/keyring.js';
-import { pruneHistory } from '../../src/deliveries/retention.js';
+import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
+import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { toRetryableRecord } from '../../src/intake/inbox-record.js';
 import { deliver, openAdmin } from '../admin/admin.js';
 import { arrivals, jobKey, send } from '../gate/support.js';
-import { report } from '../incidents/support.js';
+import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';

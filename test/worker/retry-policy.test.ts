@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { generateKey } from '../../src/channels/keyring.js';
+import { generateKey } from '../../src/store/channels/keyring.js';
 import { loadSettings } from '../../src/base/settings.js';
 import { backoffMs } from '../../src/worker/backoff.js';
 import { nextStep } from '../../src/worker/retry-policy.js';

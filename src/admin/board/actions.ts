@@ -1,6 +1,6 @@
 import type { AppControllerRoute, BullBoardRequest } from '@bull-board/api/typings/app';
 import { z } from 'zod';
-import { isKnownDelivery } from '../../deliveries/history.js';
+import { isKnownDelivery } from '../../store/deliveries/history.js';
 import { asInboxRecord } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';
 import type { Notifier } from '../../notifier/notifier.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { RecordedDelivery } from '../../deliveries/history.js';
-import type { Attempt } from '../../deliveries/job.js';
-import { describeWait, type Waiting } from '../../deliveries/waiting.js';
+import type { RecordedDelivery } from '../../store/deliveries/history.js';
+import type { Attempt } from '../../store/deliveries/job.js';
+import { describeWait, type Waiting } from '../../store/deliveries/waiting.js';
 import { shorten, toSeconds } from '../../base/text.js';
 
 const MOST_NAME_LENGTH = 80;

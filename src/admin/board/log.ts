@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { DELIVERY_ID } from '../../deliveries/job.js';
+import { DELIVERY_ID } from '../../store/deliveries/job.js';
 import { queueNameSchema } from '../../notifier/queues.js';
 import type { Logger } from '../../base/logger.js';
 

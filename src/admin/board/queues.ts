@@ -1,8 +1,8 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import type { AppJobScheduler, JobStatus, QueueAdapterOptions, Status } from '@bull-board/api/typings/app';
 import { Job, type JobJson, type Queue } from 'bullmq';
-import { readDeliveries, type Delivery } from '../../deliveries/history.js';
-import { DELIVERY_ID } from '../../deliveries/job.js';
+import { readDeliveries, type Delivery } from '../../store/deliveries/history.js';
+import { DELIVERY_ID } from '../../store/deliveries/job.js';
 import { withWaits } from '../../gate/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../notifier/context.js';

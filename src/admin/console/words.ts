@@ -1,5 +1,5 @@
 import type { EventType } from '../../contract/event.js';
-import type { WaitReason } from '../../deliveries/waiting.js';
+import type { WaitReason } from '../../store/deliveries/waiting.js';
 import type { ReasonCode } from '../../base/errors.js';
 
 export const EVENT_NAMES: Record<EventType, string> = {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeWait } from '../../deliveries/waiting.js';
+import { describeWait } from '../../store/deliveries/waiting.js';
 import type { DeliveryQuery } from '../../notifier/requests.js';
 import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';

@@ -1,4 +1,4 @@
-import type { Incident } from '../../incidents/incidents.js';
+import type { Incident } from '../../store/incidents/incidents.js';
 import type { IncidentQuery } from '../../notifier/requests.js';
 import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, takingTenant, withScope } from '../define.js';

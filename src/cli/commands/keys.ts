@@ -1,5 +1,5 @@
-import { generateKey } from '../../channels/keyring.js';
-import type { Rotation } from '../../channels/rotation.js';
+import { generateKey } from '../../store/channels/keyring.js';
+import type { Rotation } from '../../store/channels/rotation.js';
 import { defineCommand, defineTask, withNotifier } from '../define.js';
 import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
@@ -34,7 +34,7 @@ const rotate = defineTask(
   'seal every stored channel again with the first key; safe while workers run',
   ['NOTIFY_ENCRYPTION_KEYS="$NEW_KEY,$OLD_KEY" $0 keys rotate'],
 ).action(async (options: OutputOptions) => {
-  const { rotateKeys } = await import('../../channels/rotation.js');
+  const { rotateKeys } = await import('../../store/channels/rotation.js');
   const rotation = await withNotifier(rotate, (_notifier, { use, store, keyring }) =>
     use(() => rotateKeys(store, keyring)),
   );

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { TenantQuery } from '../../notifier/requests.js';
 import type { TenantOperations } from '../../notifier/tenants.js';
-import type { Tenant } from '../../tenancy/tenants.js';
+import type { Tenant } from '../../store/tenants/tenants.js';
 import { defineCommand, defineTask, single, withNotifier } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';

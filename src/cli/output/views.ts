@@ -1,6 +1,6 @@
-import type { Channel } from '../../channels/reads.js';
-import type { Delivery } from '../../deliveries/history.js';
-import { describeWait } from '../../deliveries/waiting.js';
+import type { Channel } from '../../store/channels/reads.js';
+import type { Delivery } from '../../store/deliveries/history.js';
+import { describeWait } from '../../store/deliveries/waiting.js';
 import type { StoredChannel } from '../../notifier/channels.js';
 import type { Page } from '../../notifier/requests.js';
 import type { Reason } from '../../base/errors.js';

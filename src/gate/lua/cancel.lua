@@ -3,13 +3,13 @@
 -- Output: `done`, `finished`, `inFlight` or `inDigest`
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('channels/channel')
+local channels = require('store/channels/channel')
 local covered = require('gate/covered')
 local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
-local pace = require('channels/pace')
-local record = require('deliveries/record')
+local pace = require('store/channels/pace')
+local record = require('store/deliveries/record')
 local waits = require('gate/waits')
 local waking = require('gate/waking')
 

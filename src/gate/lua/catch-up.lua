@@ -7,7 +7,7 @@ local batch = require('redis/batch')
 local input = require('redis/request').input
 local keys = require('redis/keys')
 local line = require('gate/line')
-local superseded = require('deliveries/superseded')
+local superseded = require('store/deliveries/superseded')
 local waking = require('gate/waking')
 
 local MOST_CHANNELS = 50

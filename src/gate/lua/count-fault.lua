@@ -7,7 +7,7 @@ local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local input = require('redis/request').input
 local moves = require('gate/moves')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local waking = require('gate/waking')
 
 local delivery, key = input.delivery, record.key(input.delivery.id)

@@ -6,7 +6,7 @@ local batch = require('redis/batch')
 local covered = require('gate/covered')
 local input = require('redis/request').input
 local moves = require('gate/moves')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local waking = require('gate/waking')
 
 local STRETCH = 64

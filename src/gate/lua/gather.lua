@@ -5,13 +5,13 @@
 -- Output: groups: a list of lists of { id, data }; count: how many of the ids it looked at
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('channels/channel')
-local ids = require('deliveries/ids')
+local channels = require('store/channels/channel')
+local ids = require('store/deliveries/ids')
 local input = require('redis/request').input
 local line = require('gate/line')
 local names = require('redis/names')
 local order = require('gate/order')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 
 local MOST_READ, MOST_BYTES = 150, 256 * 1024
 

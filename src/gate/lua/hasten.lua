@@ -3,11 +3,11 @@
 -- Input:  limits, delivery: as in gate/moves
 -- Output: `done` or `finished`
 
-local health = require('channels/health')
+local health = require('store/channels/health')
 local input = require('redis/request').input
 local line = require('gate/line')
 local moves = require('gate/moves')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local waits = require('gate/waits')
 local waking = require('gate/waking')
 

@@ -6,7 +6,7 @@
 local covered = require('gate/covered')
 local input = require('redis/request').input
 local line = require('gate/line')
-local pending = require('channels/pending')
+local pending = require('store/channels/pending')
 
 local NEWEST = 20
 

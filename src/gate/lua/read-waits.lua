@@ -5,7 +5,7 @@
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local input = require('redis/request').input
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local waits = require('gate/waits')
 
 local isPaused, found = bullmq.isPaused(bullmq.deliveries), {}

@@ -6,7 +6,7 @@
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local keys = require('redis/keys')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 
 local STRETCH = 300
 -- More than any wait that a worker chooses without the gate.

@@ -4,16 +4,16 @@
 -- Output: for each, `replayed`, `superseded`, `unfinished`, or `replayedLate` if a later run has overtaken it
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('channels/channel')
+local channels = require('store/channels/channel')
 local covered = require('gate/covered')
 local input = require('redis/request').input
 local moves = require('gate/moves')
-local open = require('incidents/open')
+local open = require('store/incidents/open')
 local order = require('gate/order')
-local pace = require('channels/pace')
-local pending = require('channels/pending')
-local record = require('deliveries/record')
-local superseded = require('deliveries/superseded')
+local pace = require('store/channels/pace')
+local pending = require('store/channels/pending')
+local record = require('store/deliveries/record')
+local superseded = require('store/deliveries/superseded')
 
 -- Its worker alone knows what a digest on its way covers.
 local function mayBeInDigest(channelId)

@@ -6,7 +6,7 @@ local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local input = require('redis/request').input
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local waits = require('gate/waits')
 
 local MOST_BYTES = 256 * 1024

@@ -8,7 +8,7 @@ local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local input = require('redis/request').input
 local line = require('gate/line')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local shareLine = require('gate/share-line')
 local waking = require('gate/waking')
 

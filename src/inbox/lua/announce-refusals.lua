@@ -8,8 +8,8 @@ local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local input = require('redis/request').input
 local keys = require('redis/keys')
-local notices = require('notices/notices')
-local tenants = require('tenants/tenant')
+local notices = require('store/notices/notices')
+local tenants = require('store/tenants/tenant')
 
 -- Refusals that come with every run would push all other notices out of the feed.
 local QUIET_MS = 60000

@@ -6,22 +6,22 @@
 -- Output: for each message, a fault or a value: for each candidate, { id?, isRepeat?, refusal? }, or null if the
 --         rules send nothing. The value is 'erased' if its tenant is, and nothing is then stored
 
-local alerts = require('incidents/alerts')
+local alerts = require('store/incidents/alerts')
 local backlog = require('intake/backlog')
 local batch = require('redis/batch')
-local channels = require('channels/channel')
+local channels = require('store/channels/channel')
 local clock = require('redis/clock')
 local hash = require('redis/hash')
-local history = require('deliveries/history')
-local ids = require('deliveries/ids')
+local history = require('store/deliveries/history')
+local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
 local moves = require('gate/moves')
 local names = require('redis/names')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local request = require('redis/request')
-local runs = require('incidents/runs')
+local runs = require('store/incidents/runs')
 local seen = require('intake/seen')
-local tenants = require('tenants/tenant')
+local tenants = require('store/tenants/tenant')
 
 local input = request.input
 local firstTime = math.max(clock.microseconds, tonumber(redis.call('GET', keys.history('clock'))) or 0)

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { findDeliveries } from '../../../src/deliveries/search.js';
+import { findDeliveries } from '../../../src/store/deliveries/search.js';
 import { waitFor } from '../../support/wait.js';
 import { check, type Recorded } from './check.js';
 import { outsideFaults, startReplicated, startSingle, workerFaults, type Faults } from './faults.js';

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { generateKey } from '../../../src/channels/keyring.js';
+import { generateKey } from '../../../src/store/channels/keyring.js';
 import { createEgress } from '../../../src/egress/egress.js';
 import { openContext } from '../../../src/notifier/context.js';
 import { notifierOn } from '../../../src/notifier/notifier.js';

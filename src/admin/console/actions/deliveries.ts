@@ -1,5 +1,5 @@
-import type { Delivery } from '../../../deliveries/history.js';
-import { describeWait } from '../../../deliveries/waiting.js';
+import type { Delivery } from '../../../store/deliveries/history.js';
+import { describeWait } from '../../../store/deliveries/waiting.js';
 import { deliveriesCounted, number } from '../format.js';
 import { html, type Html } from '../html.js';
 import { readReplayFilter } from '../pages/replay.js';

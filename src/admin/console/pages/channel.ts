@@ -1,4 +1,4 @@
-import type { Channel } from '../../../channels/reads.js';
+import type { Channel } from '../../../store/channels/reads.js';
 import { NotifyError } from '../../../base/errors.js';
 import { moment, number } from '../format.js';
 import { code, html, text, type Content, type Html } from '../html.js';

@@ -1,4 +1,4 @@
-import { channelStatuses } from '../../../channels/record.js';
+import { channelStatuses } from '../../../store/channels/record.js';
 import { readChoice, refuseOthers } from '../input.js';
 import { card, heading } from '../parts/blocks.js';
 import { channelTable } from '../parts/channels.js';

@@ -1,4 +1,4 @@
-import { deliveryStates } from '../../../deliveries/job.js';
+import { deliveryStates } from '../../../store/deliveries/job.js';
 import { html, text, type Content } from '../html.js';
 import { readChoice, readPeriod, refuseOthers } from '../input.js';
 import { card, heading } from '../parts/blocks.js';

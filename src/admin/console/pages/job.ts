@@ -1,6 +1,6 @@
-import type { Delivery } from '../../../deliveries/history.js';
-import { deliveryStates } from '../../../deliveries/job.js';
-import type { Incident } from '../../../incidents/incidents.js';
+import type { Delivery } from '../../../store/deliveries/history.js';
+import { deliveryStates } from '../../../store/deliveries/job.js';
+import type { Incident } from '../../../store/incidents/incidents.js';
 import type { DeliveryOperations } from '../../../notifier/deliveries.js';
 import { NotifyError } from '../../../base/errors.js';
 import { counted, moment } from '../format.js';

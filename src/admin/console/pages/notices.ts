@@ -1,4 +1,4 @@
-import type { Notice } from '../../../notices/notices.js';
+import type { Notice } from '../../../store/notices/notices.js';
 import { stackedMoment } from '../format.js';
 import { html, text, type Content } from '../html.js';
 import { refuseOthers } from '../input.js';

@@ -1,4 +1,4 @@
-import { waitReasons, type WaitReason } from '../../../deliveries/waiting.js';
+import { waitReasons, type WaitReason } from '../../../store/deliveries/waiting.js';
 import type { Overview } from '../../../notifier/overview.js';
 import type { Queue } from '../../../notifier/queues.js';
 import { duration, number, secondsSince } from '../format.js';

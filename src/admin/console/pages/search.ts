@@ -1,5 +1,5 @@
 import { tenantIdSchema } from '../../../contract/ids.js';
-import { DELIVERY_ID } from '../../../deliveries/job.js';
+import { DELIVERY_ID } from '../../../store/deliveries/job.js';
 import { NotifyError } from '../../../base/errors.js';
 import type { Scope } from '../../../base/names.js';
 import { html, text } from '../html.js';

@@ -1,4 +1,4 @@
-import type { Tenant } from '../../../tenancy/tenants.js';
+import type { Tenant } from '../../../store/tenants/tenants.js';
 import { number } from '../format.js';
 import { readChoice, refuseOthers } from '../input.js';
 import { badge, card, heading } from '../parts/blocks.js';

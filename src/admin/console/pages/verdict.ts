@@ -1,4 +1,4 @@
-import type { Notice } from '../../../notices/notices.js';
+import type { Notice } from '../../../store/notices/notices.js';
 import type { Overview } from '../../../notifier/overview.js';
 import { counted, deliveriesCounted, duration, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';

@@ -1,4 +1,4 @@
-import type { Attempt } from '../../../deliveries/job.js';
+import type { Attempt } from '../../../store/deliveries/job.js';
 import { clock, counted, number } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 

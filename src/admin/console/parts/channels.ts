@@ -1,4 +1,4 @@
-import type { Channel } from '../../../channels/reads.js';
+import type { Channel } from '../../../store/channels/reads.js';
 import type { Scope } from '../../../base/names.js';
 import { duration, number, relative, secondsSince } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';

@@ -1,5 +1,5 @@
-import type { Delivery } from '../../../deliveries/history.js';
-import { describeWait, type Waiting } from '../../../deliveries/waiting.js';
+import type { Delivery } from '../../../store/deliveries/history.js';
+import { describeWait, type Waiting } from '../../../store/deliveries/waiting.js';
 import { clock, counted, duration, secondsSince, stackedMoment } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
 import { deliveryPath } from '../paths.js';

@@ -1,4 +1,4 @@
-import type { Incident } from '../../../incidents/incidents.js';
+import type { Incident } from '../../../store/incidents/incidents.js';
 import { counted, number, stackedMoment } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
 import { badge } from './blocks.js';

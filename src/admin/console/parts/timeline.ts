@@ -1,5 +1,5 @@
 import { isSuccessType } from '../../../contract/event.js';
-import type { Delivery } from '../../../deliveries/history.js';
+import type { Delivery } from '../../../store/deliveries/history.js';
 import { moment } from '../format.js';
 import { html, text, type Html } from '../html.js';
 import { attemptsOf } from './attempts.js';

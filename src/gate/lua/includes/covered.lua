@@ -3,7 +3,7 @@
 
 local bullmq = require('redis/queues/bullmq')
 local keys = require('redis/keys')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 
 local covered = {}
 

@@ -1,9 +1,9 @@
 -- The unfinished failures and recoveries of one cron job on one channel, oldest first.
 
 local clock = require('redis/clock')
-local ids = require('deliveries/ids')
+local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 
 local order = {}
 

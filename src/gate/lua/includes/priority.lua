@@ -5,8 +5,8 @@ local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local keys = require('redis/keys')
 local names = require('redis/names')
-local pending = require('channels/pending')
-local tenantBacklog = require('tenants/backlog')
+local pending = require('store/channels/pending')
+local tenantBacklog = require('store/tenants/backlog')
 
 local priority = {}
 

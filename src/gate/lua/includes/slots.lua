@@ -3,11 +3,11 @@
 -- killed worker keeps none. `limits` is { channel, tenant: the settings' slots for each, providers: as in gate/rates }.
 
 local clock = require('redis/clock')
-local health = require('channels/health')
+local health = require('store/channels/health')
 local hosts = require('gate/hosts')
 local keys = require('redis/keys')
 local rates = require('gate/rates')
-local tenants = require('tenants/tenant')
+local tenants = require('store/tenants/tenant')
 
 local slots = {}
 

@@ -1,13 +1,13 @@
 -- Why a pending delivery waits. It changes nothing.
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('channels/channel')
+local channels = require('store/channels/channel')
 local clock = require('redis/clock')
-local ids = require('deliveries/ids')
+local ids = require('store/deliveries/ids')
 local line = require('gate/line')
-local pace = require('channels/pace')
+local pace = require('store/channels/pace')
 local rates = require('gate/rates')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local request = require('redis/request')
 local shareLine = require('gate/share-line')
 

@@ -3,11 +3,11 @@
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
-local channels = require('channels/channel')
+local channels = require('store/channels/channel')
 local claimShares = require('gate/claims')
 local line = require('gate/line')
 local obstacle = require('gate/obstacle')
-local record = require('deliveries/record')
+local record = require('store/deliveries/record')
 local shareLine = require('gate/share-line')
 local turns = require('gate/turns')
 

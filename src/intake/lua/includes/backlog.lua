@@ -2,12 +2,12 @@
 -- that is more, all that is kept of what it was sent since it last worked: failed deliveries take memory too.
 
 local clock = require('redis/clock')
-local health = require('channels/health')
-local history = require('deliveries/history')
-local ids = require('deliveries/ids')
+local health = require('store/channels/health')
+local history = require('store/deliveries/history')
+local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
 local names = require('redis/names')
-local pending = require('channels/pending')
+local pending = require('store/channels/pending')
 
 local backlog = {}
 

@@ -2,7 +2,7 @@
 -- each would take four times the memory.
 
 local clock = require('redis/clock')
-local ids = require('deliveries/ids')
+local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
 
 local seen = {}

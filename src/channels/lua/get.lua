@@ -1,8 +1,0 @@
--- Shows one channel.
--- Input:  id
--- Output: the channel, or null
-
-local input = require('redis/request').input
-local viewOf = require('channels/view')
-
-return cjson.encode(viewOf(input.id))

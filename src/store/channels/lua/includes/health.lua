@@ -1,0 +1,187 @@
+-- A channel's status, and what attempts do to it. `failures` counts retryable failures in a row, which slow the
+-- channel down. `isBroken` makes it failing until a success, and slows nothing.
+
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local keys = require('redis/keys')
+local lists = require('store/channels/lists')
+local names = require('redis/names')
+local notices = require('store/notices/notices')
+local tenants = require('store/tenants/tenant')
+
+local health = {}
+
+local RECENT_SUCCESS_MS = 60000
+local FAILING_AFTER = 5
+-- Providers ban senders who keep calling dead webhooks.
+local GONE_MS = 5 * 60000
+
+local hasSucceeded = {}
+
+local function statusOf(id, channel)
+  if channel.disabled or tenants.read(names.tenantOf(id)).suspended then
+    return 'disabled'
+  elseif channel.goneUntil then
+    return 'gone'
+  end
+  return (channel.isBroken or (tonumber(channel.failures) or 0) >= FAILING_AFTER) and 'failing' or 'active'
+end
+
+local function isTrouble(status)
+  return status == 'failing' or status == 'gone'
+end
+
+-- A channel that was disabled while in trouble is still owed its `channel.recovered`.
+local function announce(id, channel, status)
+  local wasInTrouble = isTrouble(channel.status) or channel.wasInTrouble
+  if isTrouble(status) and channel.wasInTrouble then
+    redis.call('HDEL', keys.channel(id), 'wasInTrouble')
+  elseif isTrouble(status) then
+    notices.write('channel.' .. status, { channel = id, reason = channel.reason })
+  elseif wasInTrouble and status == 'disabled' then
+    redis.call('HSET', keys.channel(id), 'wasInTrouble', 1)
+  elseif wasInTrouble then
+    redis.call('HDEL', keys.channel(id), 'wasInTrouble')
+    notices.write('channel.recovered', { channel = id })
+  end
+end
+
+-- Works the status out from the other fields, and keeps the lists by status and the notices in step.
+function health.updateStatus(id)
+  local key = keys.channel(id)
+  local channel =
+    hash.read(key, 'status', 'disabled', 'goneUntil', 'failures', 'isBroken', 'reason', 'wasInTrouble')
+  local status = statusOf(id, channel)
+  if status == channel.status then
+    return
+  end
+  if channel.status then
+    lists.leave(channel.status, id)
+  end
+  lists.join(status, id)
+  redis.call('HSET', key, 'status', status, 'statusSince', clock.now)
+  announce(id, channel, status)
+end
+
+function health.forgetFailures(id)
+  redis.call(
+    'HDEL',
+    keys.channel(id),
+    'failures',
+    'probeAt',
+    'goneUntil',
+    'triedGoneAt',
+    'isBroken',
+    'reason'
+  )
+  health.updateStatus(id)
+end
+
+-- The last microsecond at which the channel was changed, was enabled or had a success.
+function health.lastMendedAt(id)
+  local channel = hash.read(keys.channel(id), 'revision', 'enabledAt', 'lastSuccessAt', 'succeededAt')
+  return math.max(
+    tonumber(channel.revision or '0', 16),
+    tonumber(channel.enabledAt) or 0,
+    tonumber(channel.lastSuccessAt) or 0,
+    (tonumber(channel.succeededAt) or 0) * 1000
+  )
+end
+
+-- Lets one more request through to a gone channel, at most once in the time for which it is left alone.
+function health.allowTry(id)
+  local channel = hash.read(keys.channel(id), 'goneUntil', 'triedGoneAt')
+  if
+    (tonumber(channel.goneUntil) or 0) > clock.now
+    and (tonumber(channel.triedGoneAt) or 0) + GONE_MS <= clock.now
+  then
+    redis.call('HSET', keys.channel(id), 'goneUntil', clock.now, 'triedGoneAt', clock.now)
+  end
+end
+
+-- Lets a failing channel make its next attempt now. Says whether it had to wait for that.
+function health.endGap(id)
+  local isSpaced = (tonumber(redis.call('HGET', keys.channel(id), 'probeAt')) or 0) > clock.now
+  return isSpaced and redis.call('HDEL', keys.channel(id), 'probeAt') == 1
+end
+
+-- What the functions below take as `channel`.
+function health.read(id)
+  -- stylua: ignore
+  local channel = hash.read(keys.channel(id),
+    'revision', 'type', 'paceKey', 'failures', 'goneUntil', 'isBroken', 'isSlow', 'succeededAt', 'destination')
+  channel.id, channel.failures = id, tonumber(channel.failures) or 0
+  return channel
+end
+
+function health.isProven(channel)
+  return (tonumber(channel.succeededAt) or 0) > clock.now - RECENT_SUCCESS_MS
+end
+
+-- It counts for slots, and not for the status.
+function health.recordSpeed(channel, isSlow)
+  if isSlow and not channel.isSlow then
+    redis.call('HSET', keys.channel(channel.id), 'isSlow', 1)
+  elseif channel.isSlow and not isSlow then
+    redis.call('HDEL', keys.channel(channel.id), 'isSlow')
+  end
+end
+
+-- The most jobs that its next digest may have. False lifts the limit, and nil leaves it.
+function health.limitDigests(id, limit)
+  if limit then
+    redis.call('HSET', keys.channel(id), 'digestLimit', limit)
+  elseif limit == false then
+    redis.call('HDEL', keys.channel(id), 'digestLimit')
+  end
+end
+
+-- Says whether the channel's attempts had been spaced.
+function health.recordSuccess(channel)
+  local isUnwell = channel.failures > 0 or channel.goneUntil or channel.isBroken
+  if isUnwell then
+    health.forgetFailures(channel.id)
+  end
+  if isUnwell or not hasSucceeded[channel.id] then
+    local now, microseconds = clock.text(clock.now), clock.text(clock.microseconds)
+    redis.call('HSET', keys.channel(channel.id), 'succeededAt', now, 'lastSuccessAt', microseconds)
+    hasSucceeded[channel.id] = true
+  end
+  return channel.failures >= FAILING_AFTER
+end
+
+-- Once the channel is failing, the gap to its next attempt doubles from `probeGap.baseMs` to `probeGap.maxMs`.
+function health.recordRetryable(channel, reason, probeGap)
+  local key, failures = keys.channel(channel.id), channel.failures + 1
+  redis.call('HDEL', key, 'succeededAt', 'goneUntil')
+  redis.call('HSET', key, 'failures', failures, 'reason', reason)
+  if channel.goneUntil then
+    redis.call('HSET', key, 'isBroken', 1)
+  end
+  if failures >= FAILING_AFTER then
+    local gap = probeGap.baseMs * 2 ^ math.min(failures - FAILING_AFTER, 20)
+    redis.call('HSET', key, 'probeAt', clock.now + math.min(gap, probeGap.maxMs))
+  end
+  health.updateStatus(channel.id)
+end
+
+function health.recordGone(channel, reason)
+  redis.call('HDEL', keys.channel(channel.id), 'succeededAt', 'failures', 'probeAt')
+  redis.call('HSET', keys.channel(channel.id), 'goneUntil', clock.now + GONE_MS, 'reason', reason)
+  health.updateStatus(channel.id)
+end
+
+-- Any refusal breaks a short row of retryable failures, but only a success ends the status failing or gone.
+function health.recordRefusal(channel, reason, isAboutDestination)
+  local key = keys.channel(channel.id)
+  if channel.failures > 0 and channel.failures < FAILING_AFTER then
+    redis.call('HDEL', key, 'failures')
+  end
+  if isAboutDestination then
+    redis.call('HDEL', key, 'goneUntil')
+    redis.call('HSET', key, 'isBroken', 1, 'reason', reason)
+    health.updateStatus(channel.id)
+  end
+end
+
+return health

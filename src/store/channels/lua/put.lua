@@ -1,0 +1,85 @@
+-- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
+-- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
+-- Input:  format, keyIds, definitions: a list of
+--         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
+--         enqueuedAt?, ifRevision? }
+-- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
+--         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
+
+local batch = require('redis/batch')
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local health = require('store/channels/health')
+local input = require('redis/request').input
+local keyCounts = require('store/channels/key-counts')
+local keys = require('redis/keys')
+local lists = require('store/channels/lists')
+local names = require('redis/names')
+local tenants = require('store/tenants/tenant')
+
+local function isOutdated(stored, definedAt)
+  if stored.sealed then
+    return definedAt < tonumber(stored.definedAt)
+  end
+  return stored.deletedAt and definedAt * 1000 <= tonumber(stored.deletedAt)
+end
+
+local function isSame(stored, definition)
+  for _, digest in ipairs(definition.digests) do
+    if digest == stored.digest then
+      return true
+    end
+  end
+  return false
+end
+
+local function put(definition)
+  local id, key = definition.id, keys.channel(definition.id)
+  if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
+    return 'erased'
+  end
+  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision')
+  if definition.ifRevision and not (stored.sealed and stored.revision == definition.ifRevision) then
+    return 'changed'
+  end
+  -- A producer's clock that runs ahead must not shut out later writes.
+  local definedAt = math.min(definition.enqueuedAt or clock.now, clock.now)
+  if definition.enqueuedAt and isOutdated(stored, definedAt) then
+    return
+  end
+  redis.call('HSET', key, 'definedAt', definedAt)
+  if isSame(stored, definition) then
+    return
+  end
+
+  keyCounts.change(definition.sealed, 1)
+  if stored.sealed then
+    keyCounts.change(stored.sealed, -1)
+    -- The gate reads this, and lets go of whatever waits for the channel.
+    redis.call('SADD', keys.channels('changed'), id)
+  else
+    lists.join('all', id)
+    tenants.register(names.tenantOf(id))
+    redis.call('PERSIST', key)
+  end
+  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow', 'senderKey', 'logsIn', 'digestLimit')
+  hash.write(key, {
+    format = input.format,
+    type = definition.type,
+    sealed = definition.sealed,
+    digest = definition.digests[1],
+    revision = string.format('%x', clock.microseconds),
+    destination = definition.maskedDestination,
+    signed = definition.isSigned and 1 or 0,
+    paceKey = definition.paceKey,
+    paceMs = definition.paceMs,
+    senderKey = definition.senderKey,
+    logsIn = definition.logsIn and 1 or nil,
+  })
+  health.forgetFailures(id)
+end
+
+if not keyCounts.admits(input.keyIds) then
+  return cjson.encode(cjson.null)
+end
+return cjson.encode(batch.each(input.definitions, put, batch.tryInTurn))

@@ -1,0 +1,24 @@
+-- Enables or disables a channel.
+-- Input:  id, isEnabled
+-- Output: whether the channel is stored
+
+local channels = require('store/channels/channel')
+local clock = require('redis/clock')
+local health = require('store/channels/health')
+local input = require('redis/request').input
+local keys = require('redis/keys')
+
+local channel = channels.read(input.id)
+if not channel.sealed then
+  return cjson.encode(false)
+end
+if not input.isEnabled then
+  redis.call('HSET', keys.channel(input.id), 'disabled', 1)
+  redis.call('SADD', keys.channels('changed'), input.id)
+  health.updateStatus(input.id)
+elseif channel.disabled then
+  redis.call('HDEL', keys.channel(input.id), 'disabled')
+  redis.call('HSET', keys.channel(input.id), 'enabledAt', clock.microseconds)
+  health.forgetFailures(input.id)
+end
+return cjson.encode(true)

@@ -1,0 +1,65 @@
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { createMask, type Mask } from '../../providers/mask.js';
+import { providers, type Sender } from '../../providers/registry.js';
+import { NotifyError, RecurringError } from '../../base/errors.js';
+import { jsonText } from '../../redis/script.js';
+import type { Keyring } from './keyring.js';
+
+const MOST_OPEN_CHANNELS = 2000;
+
+export const sealedChannelSchema = z.object({
+  id: z.string(),
+  revision: z.string(),
+  sealed: z.string(),
+  learned: z.string().optional(),
+});
+
+export type SealedChannel = z.infer<typeof sealedChannelSchema>;
+
+export interface OpenChannel {
+  id: string;
+  revision: string;
+  type: string;
+  sender: Sender;
+  mask: Mask;
+  /** The channel as it would be with more fields learned from its provider. */
+  changed(changes: object): { learned: object; sender: Sender };
+}
+
+const fieldsSchema = z.record(z.string(), z.unknown());
+const plainSchema = jsonText(z.object({ type: z.string(), settings: fieldsSchema }));
+const learnedSchema = jsonText(fieldsSchema);
+
+function senderOf(type: string, settings: object): Sender {
+  const parsed = providers.get(type)?.safeParse(settings);
+  if (parsed?.success) return parsed.data;
+  const isNewer = parsed?.error.issues.every(({ code }) => code === 'unrecognized_keys') ?? true;
+  if (!isNewer) throw new RecurringError("The channel's stored settings are not valid. Store it again");
+  throw new NotifyError('unavailable', `A newer release stored this ${type} channel. Upgrade this worker.`);
+}
+
+/** Throws a `NotifyError` if a process with another key or a newer release could open it. */
+export function openChannel(keyring: Keyring, channel: SealedChannel): OpenChannel {
+  const { id, revision, sealed, learned = '{}' } = channel;
+  const { type, settings } = plainSchema.parse(keyring.open(id, sealed));
+  const changed: OpenChannel['changed'] = (changes) => {
+    const all = { ...learnedSchema.parse(learned), ...changes };
+    return { learned: all, sender: senderOf(type, { ...settings, ...all }) };
+  };
+  const { sender } = changed({});
+  return { id, revision, type, sender, mask: createMask(sender.describe()), changed };
+}
+
+/** Opens sealed channels, and keeps each open for as long as its revision stands. */
+export function createOpener(keyring: Keyring): (channel: SealedChannel) => OpenChannel {
+  const opened = new LRUCache<string, OpenChannel>({ max: MOST_OPEN_CHANNELS });
+  return (sealed) => {
+    let channel = opened.get(sealed.id);
+    if (channel?.revision !== sealed.revision) {
+      channel = openChannel(keyring, sealed);
+      opened.set(sealed.id, channel);
+    }
+    return channel;
+  };
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { shownTenant } from '../../contract/ids.js';
+import { reasonSchema } from '../../base/errors.js';
+import type { Scope } from '../../base/names.js';
+import type { Store } from '../../redis/connection.js';
+import { defineScript, jsonText, luaList } from '../../redis/script.js';
+import { channelStatuses, type ChannelStatus } from './record.js';
+
+export const channelSchema = z.object({
+  id: z.string(),
+  tenant: shownTenant,
+  type: z.string(),
+  status: z.enum(channelStatuses),
+  reason: reasonSchema.nullable().describe('Why the channel is not active.'),
+  status_since: z.string(),
+  last_success_at: z.string().nullable(),
+  pending: z.int().describe('Its unfinished deliveries.'),
+  signed: z.boolean(),
+  destination: z.string().describe('Masked: it cannot be stored back.'),
+});
+
+/** A stored channel as it is shown: without its credentials. */
+export type Channel = z.infer<typeof channelSchema>;
+
+const timeSchema = z.number().transform((milliseconds) => new Date(milliseconds).toISOString());
+
+const storedSchema = channelSchema.extend({
+  reason: jsonText(reasonSchema).nullable(),
+  status_since: timeSchema,
+  last_success_at: timeSchema.nullable(),
+});
+
+export const getChannel = defineScript<{ id: string }, Channel | null>(
+  'store/channels/get',
+  storedSchema.nullable(),
+);
+
+const CHANNELS_PER_CALL = 125;
+
+interface ChannelSearch {
+  tenant: Scope;
+  status?: ChannelStatus | undefined;
+  cursor?: string | undefined;
+  limit: number;
+}
+
+interface ChannelPage {
+  items: Channel[];
+  next_cursor: string | null;
+}
+
+const listScript = defineScript<ChannelSearch, ChannelPage>(
+  'store/channels/list',
+  z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }),
+);
+
+export async function listChannels(store: Store, search: ChannelSearch): Promise<ChannelPage> {
+  const page = await listScript(store, { ...search, limit: Math.min(search.limit, CHANNELS_PER_CALL) });
+  if (page.next_cursor === null || search.limit <= CHANNELS_PER_CALL) return page;
+  const rest = await listChannels(store, {
+    ...search,
+    cursor: page.next_cursor,
+    limit: search.limit - CHANNELS_PER_CALL,
+  });
+  return { ...rest, items: [...page.items, ...rest.items] };
+}
+
+const keysScript = defineScript<object, Record<string, number>>(
+  'store/channels/count-by-key',
+  z.record(z.string(), z.number()),
+);
+
+/** How many channels each key seals, by key id. */
+export function countChannelsByKey(store: Store): Promise<Record<string, number>> {
+  return keysScript(store, {});
+}

@@ -1,0 +1,27 @@
+import type { Sender } from '../../providers/registry.js';
+import type { Keyring } from './keyring.js';
+
+export const CHANNEL_FORMAT = 1;
+export const channelStatuses = ['active', 'failing', 'gone', 'disabled'] as const;
+export type ChannelStatus = (typeof channelStatuses)[number];
+
+/** The fields of a stored channel that can be read without a key. */
+export interface OpenFields {
+  maskedDestination: string;
+  paceKey: string;
+  paceMs: number;
+  /** Channels that have the same one share their provider's rate. */
+  senderKey: string | undefined;
+  logsIn: boolean | undefined;
+}
+
+export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
+  const { destination, intervalMs, account, logsIn } = sender.pace();
+  return {
+    maskedDestination: sender.describe().masked,
+    paceKey: keyring.paceKey(destination),
+    paceMs: intervalMs,
+    senderKey: account && keyring.paceKey(account),
+    logsIn,
+  };
+}

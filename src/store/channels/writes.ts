@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import type { Sender } from '../../providers/registry.js';
+import { batchResultsSchema, valueOf, type BatchResult } from '../../redis/batch.js';
+import { NotifyError } from '../../base/errors.js';
+import { nameIn, type Scope } from '../../base/names.js';
+import type { Store } from '../../redis/connection.js';
+import { defineScript } from '../../redis/script.js';
+import type { Definition } from './definition.js';
+import type { Keyring } from './keyring.js';
+import { CHANNEL_FORMAT, openFieldsOf, type OpenFields } from './record.js';
+
+const DEFINITIONS_PER_CALL = 100;
+
+export interface DatedDefinition extends Definition {
+  tenant?: Scope;
+  /** When its message was enqueued, if that was not just now. */
+  enqueuedAt?: number | undefined;
+  /** The revision of the stored channel that it was made from. */
+  ifRevision?: string;
+}
+
+interface SealedDefinition extends OpenFields {
+  enqueuedAt: number | undefined;
+  ifRevision: string | undefined;
+  id: string;
+  type: string;
+  sealed: string;
+  digests: string[];
+  isSigned: boolean;
+}
+
+const putScript = defineScript<
+  { format: number; keyIds: string[]; definitions: SealedDefinition[] },
+  BatchResult[] | null
+>('store/channels/put', batchResultsSchema.nullable());
+
+function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
+  const { type, sender, enqueuedAt, ifRevision } = definition;
+  const id = nameIn(definition.tenant, definition.id);
+  const plain = JSON.stringify({ type, settings: sender.settings });
+  return {
+    id,
+    type,
+    enqueuedAt,
+    ifRevision,
+    sealed: keyring.seal(id, plain),
+    digests: keyring.digests(id, plain),
+    isSigned: sender.describe().isSigned,
+    ...openFieldsOf(keyring, sender),
+  };
+}
+
+/**
+ * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
+ * written or deleted since. The same definition again changes nothing but its date. One that meets a damaged
+ * record stops no other: its `RecurringError` is thrown at the end. Says whether neither an erasure nor
+ * another revision than `ifRevision` stood in the way.
+ */
+export async function putChannels(
+  store: Store,
+  keyring: Keyring,
+  definitions: readonly DatedDefinition[],
+): Promise<boolean> {
+  const byDate = definitions.toSorted((left, right) => (left.enqueuedAt ?? 0) - (right.enqueuedAt ?? 0));
+  const latest = [
+    ...new Map(byDate.map((definition) => [nameIn(definition.tenant, definition.id), definition])).values(),
+  ];
+  const results: BatchResult[] = [];
+  for (let start = 0; start < latest.length; start += DEFINITIONS_PER_CALL) {
+    const sealed = latest
+      .slice(start, start + DEFINITIONS_PER_CALL)
+      .map((definition) => seal(keyring, definition));
+    const stored = await putScript(store, {
+      format: CHANNEL_FORMAT,
+      keyIds: keyring.ids,
+      definitions: sealed,
+    });
+    if (stored === null) {
+      throw new NotifyError(
+        'wrong_key',
+        'None of the keys in NOTIFY_ENCRYPTION_KEYS seals the stored channels. Add the key that the fleet uses.',
+      );
+    }
+    results.push(...stored);
+  }
+  return !results
+    .map((result) => valueOf(result, z.unknown()))
+    .some((value) => value === 'erased' || value === 'changed');
+}
+
+const deleteScript = defineScript<{ id: string; format: number }, boolean>(
+  'store/channels/delete',
+  z.boolean(),
+);
+
+/** Says whether the channel was stored. */
+export function deleteChannel(store: Store, id: string): Promise<boolean> {
+  return deleteScript(store, { id, format: CHANNEL_FORMAT });
+}
+
+export const switchChannel = defineScript<{ id: string; isEnabled: boolean }, boolean>(
+  'store/channels/switch',
+  z.boolean(),
+);
+
+const learnScript = defineScript<{ id: string; revision: string; learned: string } & OpenFields, boolean>(
+  'store/channels/learn',
+  z.boolean(),
+);
+
+/** Keeps what a provider said of a channel beside its definition, unless that has changed meanwhile. */
+export async function learn(
+  store: Store,
+  keyring: Keyring,
+  { id, revision }: { id: string; revision: string },
+  { learned, sender }: { learned: object; sender: Sender },
+): Promise<void> {
+  await learnScript(store, {
+    id,
+    revision,
+    learned: JSON.stringify(learned),
+    ...openFieldsOf(keyring, sender),
+  });
+}

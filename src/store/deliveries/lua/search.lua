@@ -1,0 +1,77 @@
+-- Finds ids in one stretch of the history. It walks the shortest matching index, and looks each id up in the others.
+-- Input:  terms: { tenant?, channel?, job?, event? }, state?, above and below: ids that are left out,
+--         isOldestFirst, limit
+-- Output: ids; reached?: the last id that it looked at, if there may be more
+
+local history = require('store/deliveries/history')
+local input = require('redis/request').input
+
+-- When several terms must match, so that a rare match does not take a call for every few ids.
+local LEAST_STRETCH = 500
+
+local function boundsOf(term)
+  return '(' .. term.tag .. input.above, '(' .. term.tag .. input.below
+end
+
+local function idsOf(term, count)
+  local low, high = boundsOf(term)
+  local members = input.isOldestFirst and redis.call('ZRANGEBYLEX', term.key, low, high, 'LIMIT', 0, count)
+    or redis.call('ZREVRANGEBYLEX', term.key, high, low, 'LIMIT', 0, count)
+  for index, member in ipairs(members) do
+    members[index] = string.sub(member, #term.tag + 1)
+  end
+  return members
+end
+
+local function idsOfEveryState(count)
+  local found = {}
+  for _, state in ipairs(history.STATES) do
+    for _, id in ipairs(idsOf(history.stateTerm(state), count)) do
+      table.insert(found, id)
+    end
+  end
+  table.sort(found, not input.isOldestFirst and function(left, right)
+    return left > right
+  end or nil)
+  return found
+end
+
+local function takeShortest(terms)
+  for _, term in ipairs(terms) do
+    term.size = redis.call('ZLEXCOUNT', term.key, boundsOf(term))
+  end
+  table.sort(terms, function(left, right)
+    return left.size < right.size
+  end)
+  return table.remove(terms, 1)
+end
+
+local function isInAll(terms, id)
+  for _, term in ipairs(terms) do
+    if not redis.call('ZSCORE', term.key, term.tag .. id) then
+      return false
+    end
+  end
+  return true
+end
+
+local terms = {}
+for kind, value in pairs(input.terms) do
+  table.insert(terms, history.term(kind, value))
+end
+if input.state then
+  table.insert(terms, history.stateTerm(input.state))
+end
+
+local stretch = #terms > 1 and math.max(input.limit, LEAST_STRETCH) or input.limit
+local candidates = #terms == 0 and idsOfEveryState(stretch) or idsOf(takeShortest(terms), stretch)
+local found = {}
+for index, id in ipairs(candidates) do
+  if isInAll(terms, id) then
+    table.insert(found, id)
+  end
+  if #found == input.limit or index == stretch then
+    return cjson.encode({ ids = found, reached = id })
+  end
+end
+return cjson.encode({ ids = found })

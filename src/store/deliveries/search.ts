@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { nameIn, type Scope } from '../../base/names.js';
+import type { Store } from '../../redis/connection.js';
+import { defineScript, luaList } from '../../redis/script.js';
+import { readDeliveries, type RecordedDelivery } from './history.js';
+import { idAt, type DeliveryState } from './job.js';
+
+interface HistoryFilter {
+  /** Without it, every tenant's match, but an id below means the one with no tenant. */
+  tenant?: Scope;
+  channel?: string | undefined;
+  job?: number | undefined;
+  event?: string | undefined;
+  state?: DeliveryState | undefined;
+  /** Both are times of acceptance in milliseconds, and both are included. */
+  since?: number | undefined;
+  until?: number | undefined;
+}
+
+interface Search {
+  terms: Record<string, string | undefined>;
+  state: DeliveryState | undefined;
+  /** Ids strictly between these. */
+  above: string;
+  below: string;
+  isOldestFirst: boolean;
+  limit: number;
+}
+
+const searchScript = defineScript<Search, { ids: string[]; reached?: string | undefined }>(
+  'store/deliveries/search',
+  z.object({ ids: luaList(z.string()), reached: z.string().optional() }),
+);
+
+interface Walk {
+  /** Start past this delivery. */
+  cursor?: string | undefined;
+  isOldestFirst?: boolean;
+  batchSize: number;
+}
+
+/** The deliveries that match, a batch at a time. */
+export async function* findDeliveries(
+  store: Store,
+  filter: HistoryFilter,
+  { cursor, isOldestFirst = false, batchSize }: Walk,
+): AsyncGenerator<RecordedDelivery[]> {
+  const { tenant, state, since, until } = filter;
+  const [channel, event, job] = [filter.channel, filter.event, filter.job].map((id) =>
+    id === undefined ? id : nameIn(tenant, id),
+  );
+  const search: Search = {
+    terms: { tenant, channel, event, job },
+    state,
+    above: since ? idAt(since * 1000 - 1) : 'd',
+    below: until === undefined ? 'e' : idAt((until + 1) * 1000),
+    isOldestFirst,
+    limit: batchSize,
+  };
+  let reached = cursor;
+  do {
+    if (reached !== undefined && isOldestFirst && reached > search.above) search.above = reached;
+    if (reached !== undefined && !isOldestFirst && reached < search.below) search.below = reached;
+    const found = await searchScript(store, search);
+    const deliveries = await readDeliveries(store, found.ids);
+    // The index has only digests, and an event's id as a filter is any text.
+    const isExact = (tenant ?? event) !== undefined;
+    yield deliveries.filter(
+      (delivery) =>
+        (state === undefined || delivery.state === state) && (!isExact || delivery.tenant === tenant),
+    );
+    reached = found.reached;
+  } while (reached !== undefined);
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { reasonSchema } from '../../base/errors.js';
+import type { Scope } from '../../base/names.js';
+import type { Store } from '../../redis/connection.js';
+import { defineScript, jsonText, luaList } from '../../redis/script.js';
+
+export const NOTICE_ID = /^\d{1,16}-\d{1,16}$/;
+
+// Loose, so that what a newer release writes stops no reader.
+export const noticeSchema = z.object({
+  id: z.string(),
+  type: z
+    .string()
+    .describe(
+      'channel.failing, channel.gone, channel.recovered, delivery.failed or message.rejected. Skip others.',
+    ),
+  at: z.string(),
+  tenant: z.string().optional(),
+  channel_id: z.string().optional(),
+  delivery_id: z.string().optional(),
+  job_id: z.int().optional(),
+  reason: reasonSchema.optional().catch(undefined),
+});
+
+/** Something that a scheduler may want to tell its customer. */
+export type Notice = z.infer<typeof noticeSchema>;
+
+export const noticePageSchema = z.object({
+  items: z.array(noticeSchema),
+  next_cursor: z
+    .string()
+    .nullable()
+    .describe('Pass it back as after. It is null only until the first notice.'),
+  missed: z
+    .literal(true)
+    .optional()
+    .describe('Notices between after and these may have been dropped for their age.'),
+});
+
+export type NoticePage = z.infer<typeof noticePageSchema>;
+
+interface Stretch {
+  tenant: Scope;
+  after?: string | undefined;
+  limit: number;
+}
+
+const listScript = defineScript<Stretch, { notices: Notice[]; isMissing: boolean }>(
+  'store/notices/list',
+  z.object({ notices: luaList(jsonText(noticeSchema)), isMissing: z.boolean() }),
+);
+
+export async function listNotices(store: Store, stretch: Stretch): Promise<NoticePage> {
+  const { notices: items, isMissing } = await listScript(store, stretch);
+  return {
+    items,
+    next_cursor: items.at(-1)?.id ?? stretch.after ?? null,
+    ...(isMissing && { missed: true }),
+  };
+}

@@ -1,9 +1,0 @@
--- Shows one tenant.
--- Input:  tenant
--- Output: the tenant, or null
-
-local input = require('redis/request').input
-local tenants = require('tenants/tenant')
-local viewOf = require('tenancy/view')
-
-return cjson.encode(tenants.exists(input.tenant) and viewOf(input.tenant) or cjson.null)

@@ -1,0 +1,182 @@
+import { describe, expect, test } from '@jest/globals';
+import { generateKey, Keyring } from '../../../src/store/channels/keyring.js';
+import { countChannelsByKey } from '../../../src/store/channels/reads.js';
+import { rotateKeys } from '../../../src/store/channels/rotation.js';
+import { hold, LONG_BACKOFF, send, settled } from '../../gate/support.js';
+import { sampleEvent } from '../../support/events.js';
+import { waitFor } from '../../support/wait.js';
+import { useWorld } from '../../support/world.js';
+
+const createWorld = useWorld();
+
+test('sealed text opens only with its key, for its channel, unchanged', () => {
+  const [key, other] = [generateKey(), generateKey()];
+  const sealed = new Keyring([key]).seal('1', 'plain é');
+  expect(new Keyring([other, key]).open('1', sealed)).toBe('plain é');
+  expect(() => new Keyring([other]).open('1', sealed)).toThrow('Add that key');
+  expect(() => new Keyring([key]).open('2', sealed)).toThrow('does not open');
+  expect(() => new Keyring([key]).open('1', sealed.slice(0, -4))).toThrow('does not open');
+});
+
+test('a stored channel is shown without its credentials, and listed newest first by status', async () => {
+  const world = await createWorld();
+  const { channels } = world.notifier;
+  const ids = ['7', 'a:b {c}/é', 'all', '9'];
+  for (const id of ids) await channels.put(world.webhook(id, { secret: 's3cret' }));
+  expect(await channels.get(7)).toEqual({
+    id: '7',
+    type: 'webhook',
+    status: 'active',
+    status_since: expect.stringMatching(/^\d{4}-.*Z$/),
+    reason: null,
+    last_success_at: null,
+    pending: 0,
+    signed: true,
+    destination: `hooks.receiver.test:${world.receiver.port}/…`,
+  });
+  const first = await channels.list({ limit: 3 });
+  const second = await channels.list({ limit: 3, cursor: first.next_cursor! });
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(ids.toReversed());
+  expect(second.next_cursor).toBeNull();
+
+  await channels.disable(7);
+  await channels.put(world.webhook(7));
+  expect((await channels.list({ status: 'disabled' })).items).toMatchObject([
+    { id: '7', signed: false, reason: { code: 'channel_disabled' } },
+  ]);
+  expect(await channels.enable(7)).toMatchObject({ status: 'active' });
+  await expect(channels.enable('none')).rejects.toMatchObject({ code: 'not_found' });
+});
+
+test('storing asks DNS: a private answer is refused, and no answer is a warning', async () => {
+  const world = await createWorld();
+  world.dns.answers.set('*', ['127.0.0.9']);
+  await expect(world.notifier.channels.put(world.webhook(1))).rejects.toMatchObject({
+    code: 'blocked_destination',
+  });
+  expect((await world.notifier.channels.list()).items).toEqual([]);
+  world.dns.answers.set('*', 'nxdomain');
+  expect(await world.notifier.channels.put(world.webhook(1))).toMatchObject({
+    status: 'active',
+    warning: { code: 'dns_error' },
+  });
+});
+
+test.each([
+  ['delete', 'unknown_channel'],
+  ['disable', 'channel_disabled'],
+] as const)('%s ends what is pending, in a backoff, a line or an order', async (action, code) => {
+  const world = await createWorld(LONG_BACKOFF);
+  const worker = await world.startWorker();
+  world.receiver.on('/1', () => 500);
+  const receipts = [...(await send(world, world.webhook(1), 40)), ...(await send(world, 1, 3, 'job.failed'))];
+  await settled(world, 0);
+  await worker.stop();
+  const sent = world.receiver.requests.length;
+  await world.notifier.channels[action](1);
+  expect(await world.redis.client.hexists('{cronengine}:channel:1', 'sealed')).toBe(
+    action === 'delete' ? 0 : 1,
+  );
+  // Storing it again undoes neither.
+  await world.notifier.channels.put(world.webhook(1));
+  await world.startWorker();
+  for (const receipt of receipts) expect((await world.finished(receipt)).reason?.code).toBe(code);
+  expect(world.receiver.requests).toHaveLength(sent);
+});
+
+test('a late answer from an old URL does not mark the new one', async () => {
+  const world = await createWorld(LONG_BACKOFF);
+  await world.startWorker();
+  const held = hold(world, '/1', '/new');
+  await send(world, world.webhook(1));
+  await settled(world, 1, held);
+  await world.notifier.channels.put(world.webhook(1, { url: world.receiver.url('/new') }));
+  held.release(500);
+  await waitFor('the retry', () => world.receiver.to('/new').length);
+  expect(await world.redis.client.hget('{cronengine}:channel:1', 'failures')).toBeNull();
+});
+
+test('a test send goes once, whatever the status, and reports the answer', async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook(1));
+  await expect(world.notifier.channels.test(1)).rejects.toThrow('No worker is running');
+  await world.startWorker();
+  await world.notifier.queues.pause('deliveries');
+  await expect(world.notifier.channels.test(1)).rejects.toThrow('The deliveries queue is paused');
+  await world.notifier.queues.resume('deliveries');
+  await world.notifier.channels.disable(1);
+  world.receiver.on('/1', (_request, response) => void response.writeHead(500).end('oops'));
+  expect(await world.notifier.channels.test(1)).toMatchObject({
+    state: 'failed',
+    test: true,
+    attempts: [{ status: 500, response: 'oops' }],
+  });
+  world.receiver.on('/1', () => 200);
+  expect(await world.notifier.channels.test(1)).toMatchObject({ state: 'delivered', event: { test: true } });
+  expect((await world.notifier.channels.get(1)).status).toBe('disabled');
+  expect(await world.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0 });
+});
+
+describe('keys', () => {
+  test("a destination's name in Redis depends on the key, and twins share it again after a rotation", async () => {
+    const world = await createWorld();
+    const twin = (id: string) => world.webhook(id, { url: world.receiver.url('/shared') });
+    const paceKeyOf = (id: string) => world.redis.client.hget(`{cronengine}:channel:${id}`, 'paceKey');
+    const next = world.connect({
+      NOTIFY_ENCRYPTION_KEYS: `${generateKey()},${world.environment.NOTIFY_ENCRYPTION_KEYS}`,
+    });
+    for (const id of ['a', 'b']) await world.notifier.channels.put(twin(id));
+    await next.notifier.channels.put(twin('c'));
+    const before = await paceKeyOf('a');
+    expect(await paceKeyOf('b')).toBe(before);
+    expect(await paceKeyOf('c')).not.toBe(before);
+
+    await world.redis.client.set(`{cronengine}:gate:pause:${before}`, 1, 'PX', 3_600_000);
+    await rotateKeys(next.context.store, next.context.keyring);
+    expect(await paceKeyOf('a')).toBe(await paceKeyOf('c'));
+    expect(await world.redis.client.pttl(`{cronengine}:gate:pause:${await paceKeyOf('a')}`)).toBeGreaterThan(
+      3_500_000,
+    );
+  });
+
+  test('a process with none of the keys in use refuses to seal', async () => {
+    const world = await createWorld();
+    await world.notifier.channels.put(world.webhook(1));
+    const stranger = world.connect({ NOTIFY_ENCRYPTION_KEYS: generateKey() });
+    await expect(
+      stranger.notifier.enqueue({ event: sampleEvent(), channels: [world.webhook(2)] }),
+    ).rejects.toMatchObject({ code: 'wrong_key' });
+    expect(await rotateKeys(stranger.context.store, stranger.context.keyring)).toEqual({
+      resealed: 0,
+      unreadable: ['1'],
+      remaining: 1,
+    });
+  });
+
+  test('rotation is safe while a worker delivers, and the old key can then go', async () => {
+    // Few at a time: on a busy machine, hundreds of handshakes at once can time out and be sent again.
+    const world = await createWorld({ NOTIFY_CONCURRENCY: '4', NOTIFY_TIMEOUT_MS: '50000' });
+    const [oldKey, newKey] = [world.environment.NOTIFY_ENCRYPTION_KEYS, generateKey()];
+    const worker = await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: `${oldKey},${newKey}` });
+    const messages = () =>
+      Array.from({ length: 250 }, (_, id) => ({ event: sampleEvent(), channels: [world.webhook(id)] }));
+    await world.notifier.enqueue(messages());
+    const { store, keyring, use } = world.connect({ NOTIFY_ENCRYPTION_KEYS: `${newKey},${oldKey}` }).context;
+    expect(await use(() => rotateKeys(store, keyring))).toEqual({
+      resealed: 250,
+      unreadable: [],
+      remaining: 0,
+    });
+    expect(await countChannelsByKey(store)).toEqual({ [keyring.ids[0]]: 250 });
+    await world.drained(40_000);
+    await worker.stop();
+
+    // The same definitions are still recognised as the same.
+    const revision = await world.redis.client.hget('{cronengine}:channel:1', 'revision');
+    await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: newKey });
+    await world.connect({ NOTIFY_ENCRYPTION_KEYS: newKey }).notifier.enqueue(messages());
+    await world.drained(40_000);
+    expect(await world.redis.client.hget('{cronengine}:channel:1', 'revision')).toBe(revision);
+    expect(world.receiver.requests).toHaveLength(500);
+  });
+});
