@@ -15,8 +15,8 @@ export {
   type Notifier,
   type NotifierOptions,
   type ScopedNotifier,
-} from './notifier/notifier.js';
-export type { Overview } from './notifier/overview.js';
-export type { Queue } from './notifier/queues.js';
+} from './operations/notifier.js';
+export type { Overview } from './operations/overview.js';
+export type { Queue } from './operations/queues.js';
 export { NotifyError, type Reason } from './base/errors.js';
 export type { Tenant } from './store/tenants/tenants.js';

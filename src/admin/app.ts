@@ -1,11 +1,11 @@
 import { fastify, type FastifyInstance } from 'fastify';
 import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
 import { tenantIn } from '../intake/schemas.js';
-import type { Context } from '../notifier/context.js';
-import { createSharedMetrics } from '../notifier/metrics.js';
-import { notifierOn } from '../notifier/notifier.js';
+import type { Context } from '../operations/context.js';
+import { createSharedMetrics } from '../operations/metrics.js';
+import { notifierOn } from '../operations/notifier.js';
 import { createComplainer, type Logger } from '../base/logger.js';
-import { createProbes } from '../notifier/probes.js';
+import { createProbes } from '../operations/probes.js';
 import { guardAccess } from './access.js';
 import { serveApi } from './api.js';
 import { serveBoard } from './board/board.js';

@@ -11,11 +11,11 @@ import {
 } from '../intake/json-schemas.js';
 import { receiptSchema } from '../intake/receipt.js';
 import { noticePageSchema } from '../store/notices/notices.js';
-import { storedChannelSchema } from '../notifier/channels.js';
-import { replayedSchema, replaySummarySchema } from '../notifier/deliveries.js';
-import { overviewSchema } from '../notifier/overview.js';
-import { queueSchema } from '../notifier/queues.js';
-import { replayFilterSchema, tenantFieldsSchema } from '../notifier/requests.js';
+import { storedChannelSchema } from '../operations/channels.js';
+import { replayedSchema, replaySummarySchema } from '../operations/deliveries.js';
+import { overviewSchema } from '../operations/overview.js';
+import { queueSchema } from '../operations/queues.js';
+import { replayFilterSchema, tenantFieldsSchema } from '../operations/requests.js';
 import { tenantSchema } from '../store/tenants/tenants.js';
 import { problemSchema } from './problem.js';
 

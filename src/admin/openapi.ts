@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { toJsonSchema } from '../intake/json-schemas.js';
-import { queueNameSchema } from '../notifier/queues.js';
+import { queueNameSchema } from '../operations/queues.js';
 import { componentSchemas, linkTo, type SchemaName } from './components.js';
 import { PROBLEM_TYPE } from './problem.js';
 import type { Route } from './route.js';

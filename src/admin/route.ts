@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Notifier } from '../notifier/notifier.js';
+import type { Notifier } from '../operations/notifier.js';
 import type { ErrorCode, ReasonCode } from '../base/errors.js';
 import type { SchemaName } from './components.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseRequest, tenantQuerySchema } from '../notifier/requests.js';
+import { parseRequest, tenantQuerySchema } from '../operations/requests.js';
 import type { Route } from './route.js';
 import { scopedRoutes } from './scoped-routes.js';
 

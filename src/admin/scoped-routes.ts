@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
-import type { ScopedNotifier } from '../notifier/notifier.js';
+import type { ScopedNotifier } from '../operations/notifier.js';
 import {
   channelQuerySchema,
   deliveryQuerySchema,
   incidentQuerySchema,
   noticeQuerySchema,
   parseRequest,
-} from '../notifier/requests.js';
+} from '../operations/requests.js';
 import { NotifyError } from '../base/errors.js';
 import type { Route } from './route.js';
 

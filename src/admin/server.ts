@@ -1,8 +1,8 @@
-import { openContext } from '../notifier/context.js';
+import { openContext } from '../operations/context.js';
 import { within } from '../base/deadline.js';
 import { NotifyError } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
-import { urlOf } from '../notifier/probes.js';
+import { urlOf } from '../operations/probes.js';
 import type { Settings } from '../base/settings.js';
 import { startTracing } from '../base/tracing/start.js';
 import { createApp } from './app.js';

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import type { Context } from '../notifier/context.js';
-import type { Notifier, ScopedNotifier } from '../notifier/notifier.js';
+import type { Context } from '../operations/context.js';
+import type { Notifier, ScopedNotifier } from '../operations/notifier.js';
 import { loadSettings, type Environment } from '../base/settings.js';
 import { startTracing } from '../base/tracing/start.js';
 import { readEnvironment } from './environment.js';
@@ -57,8 +57,8 @@ export async function withNotifier<Result>(
 ): Promise<Result> {
   const settings = loadSettings(await environmentOf(command));
   const [{ openContext }, { notifierOn }] = await Promise.all([
-    import('../notifier/context.js'),
-    import('../notifier/notifier.js'),
+    import('../operations/context.js'),
+    import('../operations/notifier.js'),
   ]);
   const context = openContext(settings, await startTracing());
   try {

@@ -1,5 +1,5 @@
 import type { OpenChannel } from '../store/channels/opener.js';
-import type { Waiting } from '../gate/gather.js';
+import type { Waiting } from '../dispatch/gather.js';
 import { MOST_LISTED, type FinishedSpan } from '../base/tracing/span.js';
 import type { AttemptResult } from './attempt.js';
 import type { Digest } from './digest.js';

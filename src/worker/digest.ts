@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { DeliveryData } from '../store/deliveries/job.js';
 import type { Message } from '../egress/transport.js';
-import type { Pass } from '../gate/answer.js';
-import { gather, MOST_SENT_SINGLY, type Waiting } from '../gate/gather.js';
+import type { Pass } from '../dispatch/answer.js';
+import { gather, MOST_SENT_SINGLY, type Waiting } from '../dispatch/gather.js';
 import type { Origin } from '../providers/provider.js';
 import type { Sender } from '../providers/registry.js';
 import type { Complain } from '../base/logger.js';

@@ -1,6 +1,6 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import { shortages, type Shortage } from '../egress/shortage.js';
-import { METRIC_PREFIX } from '../notifier/metrics.js';
+import { METRIC_PREFIX } from '../operations/metrics.js';
 import type { Outcome } from '../providers/provider.js';
 import { providers } from '../providers/registry.js';
 import { reasonSchema, type ReasonCode } from '../base/errors.js';

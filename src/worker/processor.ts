@@ -6,8 +6,8 @@ import {
   isNewerData,
   type DeliveryData,
 } from '../store/deliveries/job.js';
-import type { GateAnswer } from '../gate/answer.js';
-import { MOST_FAULTS } from '../gate/gate.js';
+import type { GateAnswer } from '../dispatch/answer.js';
+import { MOST_FAULTS } from '../dispatch/gate.js';
 import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../redis/queues/internals.js';
 import { messageOf, RecurringError, type Reason } from '../base/errors.js';
 import { RetryError } from './backoff.js';

@@ -1,4 +1,4 @@
-import type { Pass } from '../gate/answer.js';
+import type { Pass } from '../dispatch/answer.js';
 import type { Outcome } from '../providers/provider.js';
 import type { Settings } from '../base/settings.js';
 import { backoffMs } from './backoff.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Shortage } from '../egress/shortage.js';
-import { SHORTAGE_KEPT_MS } from '../notifier/shortages.js';
+import { SHORTAGE_KEPT_MS } from '../operations/shortages.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Keyring } from '../store/channels/keyring.js';
 import { createPaceKeyUpgrade } from '../store/channels/rotation.js';
 import { createCountMender, pruneHistory, tidyIndex } from '../store/deliveries/retention.js';
-import type { Gate } from '../gate/gate.js';
+import type { Gate } from '../dispatch/gate.js';
 import { tidyIncidents } from '../store/incidents/incidents.js';
 import { keepFewEvents } from '../redis/queues/internals.js';
 import type { Queues } from '../redis/queues/queues.js';
@@ -12,7 +12,7 @@ import type { Complain } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
 import type { Settings } from '../base/settings.js';
-import { createSettler } from '../notifier/settling/settle.js';
+import { createSettler } from '../operations/settling/settle.js';
 
 const INTERVAL_MS = 1000;
 // These only mend, so they must not take all of Redis when it holds very much.

@@ -1,6 +1,6 @@
 import { appRoutes } from '@bull-board/api/dist/routes.js';
 import { expect, test } from '@jest/globals';
-import { hold, LONG_BACKOFF, send, settled } from '../gate/support.js';
+import { hold, LONG_BACKOFF, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { useWorld, type World } from '../support/world.js';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
-import { LONG_BACKOFF, send, settled } from '../gate/support.js';
+import { LONG_BACKOFF, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { generateKey } from '../../src/store/channels/keyring.js';
-import { diagnose } from '../../src/notifier/doctor.js';
+import { diagnose } from '../../src/operations/doctor.js';
 import { readRedisInfo } from '../../src/redis/info.js';
 import type { Environment } from '../../src/base/settings.js';
 import { freePort } from '../support/ports.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { generateKey } from '../../src/store/channels/keyring.js';
-import { toSettingsFile } from '../../src/dev/state.js';
+import { toSettingsFile } from '../../src/cli/dev/state.js';
 import { createNotifier } from '../../src/index.js';
 import { sampleEvent } from '../support/events.js';
 import { listen } from '../support/ports.js';

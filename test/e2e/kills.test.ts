@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { arrivals, hold, jobKey, send, settled } from '../gate/support.js';
+import { arrivals, hold, jobKey, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';

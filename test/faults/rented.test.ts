@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { diagnose } from '../../src/notifier/doctor.js';
+import { diagnose } from '../../src/operations/doctor.js';
 import { reviewRedis } from '../../src/redis/review.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from '@jest/globals';
-import { diagnose } from '../../src/notifier/doctor.js';
-import { createNotifier } from '../../src/notifier/notifier.js';
+import { diagnose } from '../../src/operations/doctor.js';
+import { createNotifier } from '../../src/operations/notifier.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';
 import { startRedis } from '../support/redis.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { readCall } from '../../src/intake/read-call.js';
-import { diagnose } from '../../src/notifier/doctor.js';
-import { hold, settled } from '../gate/support.js';
+import { diagnose } from '../../src/operations/doctor.js';
+import { hold, settled } from '../dispatch/support.js';
 import { heardBy, noticesOf, report, sendBy, WAYS } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { waitFor } from '../support/wait.js';

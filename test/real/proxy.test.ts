@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { send } from '../gate/support.js';
+import { send } from '../dispatch/support.js';
 import { freePort } from '../support/ports.js';
 import { proxyUrl } from '../support/tunnel-proxy.js';
 import { useWorld } from '../support/world.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, jest, test } from '@jest/globals';
 import { verifyWebhook } from '../../src/index.js';
-import { hold, jobKey, LONG_BACKOFF, settled } from '../gate/support.js';
+import { hold, jobKey, LONG_BACKOFF, settled } from '../dispatch/support.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';

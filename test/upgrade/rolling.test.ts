@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, jest, test } from '@jest/globals';
-import { hold, jobKey, LONG_BACKOFF, settled } from '../gate/support.js';
+import { hold, jobKey, LONG_BACKOFF, settled } from '../dispatch/support.js';
 import { startSlack } from '../support/stand-ins/index.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';

@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
 import { generateKey } from '../../src/store/channels/keyring.js';
 import { verifyWebhook } from '../../src/index.js';
-import { settled } from '../gate/support.js';
+import { settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';

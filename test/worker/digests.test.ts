@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../src/contract/event.js';
 import type { Environment } from '../../src/base/settings.js';
-import { LONG_BACKOFF } from '../gate/support.js';
+import { LONG_BACKOFF } from '../dispatch/support.js';
 import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { startDiscord, startSlack, startTelegram } from '../support/stand-ins/index.js';

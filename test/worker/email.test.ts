@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { LONG_BACKOFF, send } from '../gate/support.js';
+import { LONG_BACKOFF, send } from '../dispatch/support.js';
 import { failed, range } from '../providers/digest/digesting.js';
 import { sampleEvent } from '../support/events.js';
 import { freePort } from '../support/ports.js';

@@ -3,7 +3,7 @@ import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { toRetryableRecord } from '../../src/intake/inbox-record.js';
 import { deliver, openAdmin } from '../admin/admin.js';
-import { arrivals, jobKey, send } from '../gate/support.js';
+import { arrivals, jobKey, send } from '../dispatch/support.js';
 import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';

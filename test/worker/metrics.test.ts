@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { hold, send } from '../gate/support.js';
+import { hold, send } from '../dispatch/support.js';
 import { projectRoot } from '../support/processes.js';
 import { startSlack } from '../support/stand-ins/index.js';
 import { waitFor } from '../support/wait.js';

@@ -1,4 +1,4 @@
-import { diagnose } from '../../src/notifier/doctor.js';
+import { diagnose } from '../../src/operations/doctor.js';
 import { dumpRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 import type { World } from '../support/world.js';

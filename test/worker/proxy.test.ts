@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { diagnose } from '../../src/notifier/doctor.js';
-import { LONG_BACKOFF, send } from '../gate/support.js';
+import { diagnose } from '../../src/operations/doctor.js';
+import { LONG_BACKOFF, send } from '../dispatch/support.js';
 import { freePort } from '../support/ports.js';
 import { PROXY_PASSWORD, proxyUrl, startTunnelProxy } from '../support/tunnel-proxy.js';
 import { waitFor } from '../support/wait.js';

@@ -1,7 +1,7 @@
 import { createServer } from 'node:tls';
 import { expect, test } from '@jest/globals';
-import { diagnose } from '../../src/notifier/doctor.js';
-import { send } from '../gate/support.js';
+import { diagnose } from '../../src/operations/doctor.js';
+import { send } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { listen } from '../support/ports.js';
 import { withFileLimit } from '../support/processes.js';

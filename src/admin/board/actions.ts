@@ -2,8 +2,8 @@ import type { AppControllerRoute, BullBoardRequest } from '@bull-board/api/typin
 import { z } from 'zod';
 import { isKnownDelivery } from '../../store/deliveries/history.js';
 import { asInboxRecord } from '../../intake/inbox-record.js';
-import type { Context } from '../../notifier/context.js';
-import type { Notifier } from '../../notifier/notifier.js';
+import type { Context } from '../../operations/context.js';
+import type { Notifier } from '../../operations/notifier.js';
 import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../redis/queues/queues.js';
 import { NotifyError } from '../../base/errors.js';
 

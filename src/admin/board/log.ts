@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { DELIVERY_ID } from '../../store/deliveries/job.js';
-import { queueNameSchema } from '../../notifier/queues.js';
+import { queueNameSchema } from '../../operations/queues.js';
 import type { Logger } from '../../base/logger.js';
 
 // Only what cannot be a credential: any other job's id is its producer's text.

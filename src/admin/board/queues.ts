@@ -3,9 +3,9 @@ import type { AppJobScheduler, JobStatus, QueueAdapterOptions, Status } from '@b
 import { Job, type JobJson, type Queue } from 'bullmq';
 import { readDeliveries, type Delivery } from '../../store/deliveries/history.js';
 import { DELIVERY_ID } from '../../store/deliveries/job.js';
-import { withWaits } from '../../gate/waits.js';
+import { withWaits } from '../../dispatch/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
-import type { Context } from '../../notifier/context.js';
+import type { Context } from '../../operations/context.js';
 import { readUnparsedJob } from '../../redis/queues/internals.js';
 import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';

@@ -1,8 +1,8 @@
 import { parse } from 'node:querystring';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Context } from '../../notifier/context.js';
-import { createLookups } from '../../notifier/lookups.js';
-import type { Notifier } from '../../notifier/notifier.js';
+import type { Context } from '../../operations/context.js';
+import { createLookups } from '../../operations/lookups.js';
+import type { Notifier } from '../../operations/notifier.js';
 import type { Complain, Logger } from '../../base/logger.js';
 import { CONSOLE_PATH } from '../access.js';
 import { isStillSending } from '../early-refusal.js';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { looksLikeCredential } from '../../contract/credentials.js';
 import { expecting, time } from '../../contract/fields.js';
 import { nameOf } from '../../contract/issues.js';
-import { parseRequest } from '../../notifier/requests.js';
+import { parseRequest } from '../../operations/requests.js';
 import { NotifyError } from '../../base/errors.js';
 import type { Settings } from '../../base/settings.js';
 import { toSeconds } from '../../base/text.js';

@@ -1,5 +1,5 @@
-import type { Lookups } from '../../notifier/lookups.js';
-import type { Notifier, ScopedNotifier } from '../../notifier/notifier.js';
+import type { Lookups } from '../../operations/lookups.js';
+import type { Notifier, ScopedNotifier } from '../../operations/notifier.js';
 import { codeOf } from '../../base/errors.js';
 import type { Scope } from '../../base/names.js';
 import type { Content } from './html.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { ChannelOperations } from '../../notifier/channels.js';
-import type { ChannelQuery } from '../../notifier/requests.js';
+import type { ChannelOperations } from '../../operations/channels.js';
+import type { ChannelQuery } from '../../operations/requests.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { FAILED } from '../output/failure.js';

@@ -1,5 +1,5 @@
-import type { ReplayedDelivery, ReplaySummary } from '../../notifier/deliveries.js';
-import type { ReplayFilter } from '../../notifier/requests.js';
+import type { ReplayedDelivery, ReplaySummary } from '../../operations/deliveries.js';
+import type { ReplayFilter } from '../../operations/requests.js';
 import { defineTask, single, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { wrongUsage } from '../output/failure.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { describeWait } from '../../store/deliveries/waiting.js';
-import type { DeliveryQuery } from '../../notifier/requests.js';
+import type { DeliveryQuery } from '../../operations/requests.js';
 import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';

@@ -1,4 +1,4 @@
-import type { Diagnosis } from '../../notifier/doctor.js';
+import type { Diagnosis } from '../../operations/doctor.js';
 import { defineTask, environmentOf } from '../define.js';
 import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
@@ -19,7 +19,7 @@ export const doctor = defineTask(
   'check the settings, Redis and the workers, and say how to fix what is wrong',
   ['$0 doctor --settings .env', '$0 doctor --json'],
 ).action(async (options: OutputOptions) => {
-  const { diagnose } = await import('../../notifier/doctor.js');
+  const { diagnose } = await import('../../operations/doctor.js');
   const diagnosis = await diagnose(await environmentOf(doctor));
   if (!diagnosis.ok) process.exitCode = FAILED;
   await printResult(options, diagnosis, describeDiagnosis);

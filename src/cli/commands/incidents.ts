@@ -1,5 +1,5 @@
 import type { Incident } from '../../store/incidents/incidents.js';
-import type { IncidentQuery } from '../../notifier/requests.js';
+import type { IncidentQuery } from '../../operations/requests.js';
 import { shorten } from '../../base/text.js';
 import { defineCommand, defineTask, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';

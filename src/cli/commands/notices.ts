@@ -1,4 +1,4 @@
-import type { NoticeQuery } from '../../notifier/requests.js';
+import type { NoticeQuery } from '../../operations/requests.js';
 import { defineCommand, defineTask, single, takingTenant, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';

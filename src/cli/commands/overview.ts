@@ -1,4 +1,4 @@
-import type { Overview } from '../../notifier/overview.js';
+import type { Overview } from '../../operations/overview.js';
 import { defineTask, withNotifier } from '../define.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { fields, table } from '../output/table.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Queue } from '../../notifier/queues.js';
+import type { Queue } from '../../operations/queues.js';
 import { defineCommand, defineTask, withNotifier } from '../define.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { table } from '../output/table.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { TenantQuery } from '../../notifier/requests.js';
-import type { TenantOperations } from '../../notifier/tenants.js';
+import type { TenantQuery } from '../../operations/requests.js';
+import type { TenantOperations } from '../../operations/tenants.js';
 import type { Tenant } from '../../store/tenants/tenants.js';
 import { defineCommand, defineTask, single, withNotifier } from '../define.js';
 import { filters } from '../filters.js';

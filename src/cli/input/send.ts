@@ -1,5 +1,5 @@
 import { MOST_BYTES_PER_CALL, MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
-import type { ScopedNotifier } from '../../notifier/notifier.js';
+import type { ScopedNotifier } from '../../operations/notifier.js';
 import { NotifyError, TooLargeError } from '../../base/errors.js';
 import type { LineReceipt } from '../output/receipts.js';
 import { counted } from '../output/text.js';

@@ -1,8 +1,8 @@
 import type { Channel } from '../../store/channels/reads.js';
 import type { Delivery } from '../../store/deliveries/history.js';
 import { describeWait } from '../../store/deliveries/waiting.js';
-import type { StoredChannel } from '../../notifier/channels.js';
-import type { Page } from '../../notifier/requests.js';
+import type { StoredChannel } from '../../operations/channels.js';
+import type { Page } from '../../operations/requests.js';
 import type { Reason } from '../../base/errors.js';
 import { shorten, toSeconds } from '../../base/text.js';
 import { fields, table, type Cell } from './table.js';

@@ -1,6 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { readPeriod } from '../../../src/admin/console/input.js';
-import { readShortages } from '../../../src/notifier/shortages.js';
+import { readShortages } from '../../../src/operations/shortages.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';

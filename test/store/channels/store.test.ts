@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { generateKey, Keyring } from '../../../src/store/channels/keyring.js';
 import { countChannelsByKey } from '../../../src/store/channels/reads.js';
 import { rotateKeys } from '../../../src/store/channels/rotation.js';
-import { hold, LONG_BACKOFF, send, settled } from '../../gate/support.js';
+import { hold, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { idAt } from '../../../src/store/deliveries/job.js';
 import { pruneHistory, tidyIndex } from '../../../src/store/deliveries/retention.js';
-import type { DeliveryQuery } from '../../../src/notifier/requests.js';
-import { arrivals, hold, LONG_BACKOFF, send, settled } from '../../gate/support.js';
+import type { DeliveryQuery } from '../../../src/operations/requests.js';
+import { arrivals, hold, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';

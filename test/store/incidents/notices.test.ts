@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { openAdmin, TOKEN } from '../../admin/admin.js';
 import { runProgram, scratchFolder } from '../../dev/programs.js';
-import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate } from '../../gate/direct.js';
+import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate } from '../../dispatch/direct.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';

@@ -10,7 +10,7 @@ import {
   useGate,
   webhook,
   type DirectGate,
-} from '../../gate/direct.js';
+} from '../../dispatch/direct.js';
 import { heardBy, report } from './support.js';
 
 const openGate = useGate();

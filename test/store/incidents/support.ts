@@ -1,4 +1,4 @@
-import type { Notifier } from '../../../src/notifier/notifier.js';
+import type { Notifier } from '../../../src/operations/notifier.js';
 import { toSeconds } from '../../../src/base/text.js';
 import { sampleEvent } from '../../support/events.js';
 import type { World } from '../../support/world.js';

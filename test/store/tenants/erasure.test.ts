@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import { Worker } from 'bullmq';
 import { toInboxRecord, toRetryableRecord, unsealMessages } from '../../../src/intake/inbox-record.js';
 import { beginErasure } from '../../../src/store/tenants/tenants.js';
-import { hold, LONG_BACKOFF, settled } from '../../gate/support.js';
+import { hold, LONG_BACKOFF, settled } from '../../dispatch/support.js';
 import { noticesOf, report } from '../incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';

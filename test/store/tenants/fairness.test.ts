@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../../src/contract/event.js';
-import { DELIVERED, REFUSED, RETRY, useGate, type DirectGate } from '../../gate/direct.js';
-import { hold, send, settled } from '../../gate/support.js';
+import { DELIVERED, REFUSED, RETRY, useGate, type DirectGate } from '../../dispatch/direct.js';
+import { hold, send, settled } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';

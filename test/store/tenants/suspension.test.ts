@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { updateTenant } from '../../../src/store/tenants/tenants.js';
 import { openAdmin } from '../../admin/admin.js';
-import { LONG_BACKOFF } from '../../gate/support.js';
+import { LONG_BACKOFF } from '../../dispatch/support.js';
 import { heardBy, report } from '../incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';

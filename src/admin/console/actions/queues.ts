@@ -1,5 +1,5 @@
-import { queueNameSchema } from '../../../notifier/queues.js';
-import { parseRequest } from '../../../notifier/requests.js';
+import { queueNameSchema } from '../../../operations/queues.js';
+import { parseRequest } from '../../../operations/requests.js';
 import { html } from '../html.js';
 import { pathTo } from '../paths.js';
 import type { Action } from './action.js';

@@ -1,6 +1,6 @@
 import { isIncidentType } from '../../../contract/event.js';
 import type { Delivery } from '../../../store/deliveries/history.js';
-import type { Notifier } from '../../../notifier/notifier.js';
+import type { Notifier } from '../../../operations/notifier.js';
 import { moment, number } from '../format.js';
 import { code, html, text, type Content, type Html } from '../html.js';
 import { attemptsOf } from '../parts/attempts.js';

@@ -1,7 +1,7 @@
 import type { Delivery } from '../../../store/deliveries/history.js';
 import { deliveryStates } from '../../../store/deliveries/job.js';
 import type { Incident } from '../../../store/incidents/incidents.js';
-import type { DeliveryOperations } from '../../../notifier/deliveries.js';
+import type { DeliveryOperations } from '../../../operations/deliveries.js';
 import { NotifyError } from '../../../base/errors.js';
 import { counted, moment } from '../format.js';
 import { html, text, type Content } from '../html.js';

@@ -1,6 +1,6 @@
 import { waitReasons, type WaitReason } from '../../../store/deliveries/waiting.js';
-import type { Overview } from '../../../notifier/overview.js';
-import type { Queue } from '../../../notifier/queues.js';
+import type { Overview } from '../../../operations/overview.js';
+import type { Queue } from '../../../operations/queues.js';
 import { duration, number, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
 import { badge, panel, tiles } from '../parts/blocks.js';

@@ -1,4 +1,4 @@
-import type { ReplayFilter } from '../../../notifier/requests.js';
+import type { ReplayFilter } from '../../../operations/requests.js';
 import { reasonSchema } from '../../../base/errors.js';
 import { toSeconds } from '../../../base/text.js';
 import { deliveriesCounted, number } from '../format.js';

@@ -1,5 +1,5 @@
 import type { Notice } from '../../../store/notices/notices.js';
-import type { Overview } from '../../../notifier/overview.js';
+import type { Overview } from '../../../operations/overview.js';
 import { counted, deliveriesCounted, duration, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
 import { totalOf } from '../parts/chart.js';

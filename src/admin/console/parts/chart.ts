@@ -1,4 +1,4 @@
-import type { Overview } from '../../../notifier/overview.js';
+import type { Overview } from '../../../operations/overview.js';
 import { number } from '../format.js';
 import { html, type Html } from '../html.js';
 

@@ -1,4 +1,4 @@
-import type { Page as Listed } from '../../../notifier/requests.js';
+import type { Page as Listed } from '../../../operations/requests.js';
 import { html, type Content, type Html } from '../html.js';
 import { pathTo, type Query } from '../paths.js';
 import { nothing } from './blocks.js';

@@ -17,7 +17,7 @@ function record.read(id, ...)
   return hash.read(bullmq.jobKey(bullmq.deliveries, id), ...)
 end
 
--- The delivery as gate/moves takes it, from its job's data. It fails for data that is damaged.
+-- The delivery as dispatch/moves takes it, from its job's data. It fails for data that is damaged.
 function record.parse(id, text)
   local data = cjson.decode(text)
   local event = data.event

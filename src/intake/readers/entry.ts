@@ -1,0 +1,48 @@
+import type { DestinationPolicy } from '../../egress/policy.js';
+import { readInboxCall, type Call } from '../read-call.js';
+import { NotifyError } from '../../base/errors.js';
+import { decodeUtf8, parseJson } from '../../base/json-text.js';
+
+const MEND = "Make every string valid UTF-8, as PHP's JSON_INVALID_UTF8_SUBSTITUTE does.";
+
+/** A job of the BullMQ inbox, or an entry of the stream. */
+export interface Origin {
+  source: 'job' | 'entry';
+  id: string;
+  enqueuedAt: number;
+  /** How often it has been retried. */
+  round?: number;
+}
+
+/** Its messages, or why it has none. */
+export type Content = { data: unknown; refusal?: undefined } | { data?: unknown; refusal: string };
+
+/** What can be known of it without Redis. It has no `call` if it is refused whole. */
+export type Entry = Origin & { data: unknown } & ({ call: Call } | { call?: undefined; refusal: string });
+
+export function readContent(source: Origin['source'], bytes: Buffer): Content {
+  const [subject, text] = [`The ${source}'s data`, decodeUtf8(bytes)];
+  if (text === undefined) return { refusal: `${subject} is not UTF-8; it may be Latin-1. ${MEND}` };
+  if (text === '') {
+    const cause =
+      "which is what PHP's json_encode leaves when a string is not UTF-8 or a number is NAN or INF";
+    return { refusal: `${subject} is empty, ${cause}. ${MEND}` };
+  }
+  const parsed = parseJson(text);
+  return 'value' in parsed ? { data: parsed.value } : { refusal: `${subject} is not valid JSON.` };
+}
+
+export function readEntry(
+  origin: Origin,
+  { data = null, refusal }: Content,
+  policy: DestinationPolicy,
+): Entry {
+  const { source, id, enqueuedAt, round = 0 } = origin;
+  try {
+    if (refusal !== undefined) return { source, id, enqueuedAt, round, data, refusal };
+    return { source, id, enqueuedAt, round, data, call: readInboxCall(data, policy, enqueuedAt) };
+  } catch (error) {
+    if (!(error instanceof NotifyError)) throw error;
+    return readEntry(origin, { data, refusal: error.message }, policy);
+  }
+}

@@ -1,0 +1,28 @@
+import { definitionsIn } from '../accept.js';
+import { blankTenants } from '../inbox-erasure.js';
+import { toInboxRecord } from '../inbox-record.js';
+import { findCredentials } from '../misplaced.js';
+import type { Verdict } from './batch.js';
+
+// Whole, the jobs that are kept could take more than a small Redis has.
+const LARGEST_KEPT_BYTES = 16_000;
+
+export const JOBS_KEPT = 100;
+
+/** Whether a finished job's data has to give way to its record. */
+export function needsRecord({ entry: { data, call }, refused, erased }: Verdict): boolean {
+  return (
+    call === undefined ||
+    refused !== null ||
+    erased.length > 0 ||
+    call.bytes > LARGEST_KEPT_BYTES ||
+    call.messages.some(({ plan }) => plan.channels.some((channel) => 'refusal' in channel)) ||
+    definitionsIn(call.messages).length > 0 ||
+    findCredentials(data) !== undefined
+  );
+}
+
+export function recordOf({ entry: { data, call }, refused, erased }: Verdict): unknown {
+  const refusedIndexes = call?.rejections.map(({ index }) => index);
+  return toInboxRecord(blankTenants(data, erased), refused, refusedIndexes);
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { withSpan } from '../accept-span.js';
+import { createAccept } from '../accept.js';
+import { toRetryableRecord } from '../inbox-record.js';
+import { within } from '../../base/deadline.js';
+import { openStore, type Store } from '../../redis/connection.js';
+import { createBatchReader } from './batch.js';
+import { readEntry, type Entry } from './entry.js';
+import { createStreamHeadroomCheck } from './headroom.js';
+import { RETRY_AFTER_MS, WAITING_FOR_MENDING, type InboxParts } from './parts.js';
+import { fetchBatch, takeTurn, waitForEntry } from './stream.js';
+
+const LOOK_AGAIN_MS = 500;
+
+/** Reads the stream whenever this worker has its lease, and deletes each batch once that is accepted. */
+export function startStreamReader(given: InboxParts): { stop(): Promise<void> } {
+  // Or a Redis that the stream has filled would refuse the very writes that empty it.
+  const parts = { ...given, store: { ...given.store, mayOverfill: true } };
+  const { store, settings, policy, keyring, queues, complain } = parts;
+  const [reader, stopping] = [randomUUID(), new AbortController()];
+  const { signal } = stopping;
+  const rest = (milliseconds: number): Promise<unknown> =>
+    sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+  const accept = createAccept(parts, createStreamHeadroomCheck(parts));
+  const readBatch = createBatchReader(parts, withSpan(parts.tracing, 'stream', accept));
+  let done: string[] = [];
+  let listener: Store | undefined;
+  let listening: Promise<unknown> | undefined;
+
+  /** An entry that keeps meeting a damaged record becomes a job of the inbox, where it can wait to be retried. */
+  function setAside({ id, data, enqueuedAt }: Entry): Promise<unknown> {
+    const options = { jobId: `entry-${id}`, timestamp: enqueuedAt };
+    return queues.inbox.add('entry', toRetryableRecord(data, keyring), options);
+  }
+
+  async function listen(): Promise<void> {
+    // The main connection reports what is wrong with Redis, and the next turn finds what is wrong with the key.
+    listener ??= openStore(settings, 'worker', () => undefined);
+    listening ??= waitForEntry(listener, LOOK_AGAIN_MS)
+      .catch(() => rest(LOOK_AGAIN_MS))
+      .finally(() => (listening = undefined));
+    // That connection may be the only one that is down.
+    await within(2 * LOOK_AGAIN_MS, listening, () => undefined);
+  }
+
+  async function step(): Promise<unknown> {
+    const turn = await takeTurn(store, reader, done);
+    done = [];
+    if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
+    if (turn.count === 0) return listen();
+    const entries = (await fetchBatch(store, turn)).map(([origin, content]) =>
+      readEntry(origin, content, policy),
+    );
+    for (const { entry, fault } of await readBatch(entries)) if (fault !== undefined) await setAside(entry);
+    done = entries.map(({ id }) => id);
+  }
+
+  const leave = (): Promise<unknown> => takeTurn(store, reader, done, true).catch(() => undefined);
+
+  async function run(): Promise<void> {
+    while (!signal.aborted) {
+      await step().catch(async (error: unknown) => {
+        if (!signal.aborted) complain(WAITING_FOR_MENDING, error);
+        // A worker without this trouble can take over meanwhile.
+        await leave();
+        await rest(RETRY_AFTER_MS);
+      });
+    }
+    await leave();
+  }
+
+  const running = run();
+  return {
+    async stop() {
+      stopping.abort();
+      listener?.redis.disconnect();
+      await running;
+    },
+  };
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { MOST_BYTES_PER_CALL } from '../limits.js';
+import type { Store } from '../../redis/connection.js';
+import { defineScript } from '../../redis/script.js';
+import { MOST_BATCH_BYTES } from './batch.js';
+import { readContent, type Content, type Origin } from './entry.js';
+import { LEASE_MS } from './parts.js';
+
+// Indentation and escapes do not count toward a call's limit.
+const LARGEST_ENTRY_BYTES = 8 * MOST_BYTES_PER_CALL;
+const MOST_NODES_MEASURED = 50_000;
+const TOO_LARGE = 'The entry is larger than 1 MiB. Send fewer or smaller messages at a time.';
+const WRONG_FIELDS = 'The entry must have one field, named data. Send XADD <key> * data <JSON>.';
+
+const streamKey = ({ prefix }: Store): string => `${prefix}:messages`;
+
+const turnSchema = z.object({
+  /** How many entries make the next batch. It is left out if this reader may not read now. */
+  count: z.number().optional(),
+  /** The id of the first, if that is too large to fetch. */
+  tooLarge: z.string().optional(),
+});
+
+type Turn = z.infer<typeof turnSchema>;
+
+const turnScript = defineScript<object, Turn>('intake/readers/stream-turn', turnSchema);
+
+/** Deletes the entries that are `done`, takes or keeps the lease, and measures the next batch. */
+export function takeTurn(
+  store: Store,
+  reader: string,
+  done: readonly string[],
+  isLeaving = false,
+): Promise<Turn> {
+  const limits = { leaseMs: LEASE_MS, mostBytes: MOST_BATCH_BYTES, largestBytes: LARGEST_ENTRY_BYTES };
+  return turnScript(store, { reader, done, isLeaving, ...limits });
+}
+
+const originOf = (id: string): Origin => ({ source: 'entry', id, enqueuedAt: parseInt(id, 10) });
+
+function contentOf([name, value, ...others]: Buffer[]): Content {
+  if (name?.toString() !== 'data' || value === undefined || others.length > 0)
+    return { refusal: WRONG_FIELDS };
+  return value.length > LARGEST_ENTRY_BYTES ? { refusal: TOO_LARGE } : readContent('entry', value);
+}
+
+export async function fetchBatch(store: Store, { count = 0, tooLarge }: Turn): Promise<[Origin, Content][]> {
+  if (tooLarge !== undefined) return [[originOf(tooLarge), { refusal: TOO_LARGE }]];
+  const entries = await store.redis.xrangeBuffer(streamKey(store), '-', '+', 'COUNT', count);
+  return entries.map(([id, fields]) => [originOf(id.toString()), contentOf(fields)]);
+}
+
+/** Past `MOST_NODES_MEASURED` of Redis's own blocks of entries, it is an estimate. */
+export async function measureStream(store: Store): Promise<number> {
+  return (await store.redis.memory('USAGE', streamKey(store), 'SAMPLES', MOST_NODES_MEASURED)) ?? 0;
+}
+
+/** Returns when an entry is added, or after a time. The store must be one that nothing else uses. */
+export async function waitForEntry(store: Store, longestMs: number): Promise<void> {
+  await store.redis.xread('COUNT', 1, 'BLOCK', longestMs, 'STREAMS', streamKey(store), '0');
+}

@@ -1,0 +1,202 @@
+import { z } from 'zod';
+import { isIncidentType } from '../contract/event.js';
+import {
+  deliverySchema,
+  readDeliveries,
+  type Delivery,
+  type RecordedDelivery,
+} from '../store/deliveries/history.js';
+import { acceptedAt, placementOf, type Placement } from '../store/deliveries/job.js';
+import { findDeliveries } from '../store/deliveries/search.js';
+import { slotLimitsOf } from '../dispatch/gate.js';
+import { MOST_SENT_SINGLY } from '../dispatch/gather.js';
+import { replayScript } from '../dispatch/replay.js';
+import { cancelScript, hastenScript, type SteeringResult } from '../dispatch/steering.js';
+import { withWaits } from '../dispatch/waits.js';
+import { NotifyError, type Reason } from '../base/errors.js';
+import type { Scope } from '../base/names.js';
+import type { Store } from '../redis/connection.js';
+import type { Context } from './context.js';
+import {
+  deliveryQuerySchema,
+  parseRequest,
+  replayFilterSchema,
+  type DeliveryQuery,
+  type Page,
+  type ReplayFilter,
+} from './requests.js';
+import { countTest } from './test-send.js';
+
+const BATCH_SIZE = 100;
+const SUPERSEDED =
+  'A later failure or recovery of this job has overtaken this one, so it may mislead its reader.';
+const CANCELLED: Reason = { code: 'cancelled', message: 'It was cancelled while it waited.' };
+
+export const replayedSchema = deliverySchema.extend({ warning: z.string().nullable() });
+export type ReplayedDelivery = z.infer<typeof replayedSchema>;
+
+export const replaySummarySchema = z.object({
+  replayed: z.int().describe('In a dry run, how many would be.'),
+  superseded: z.int().describe('Skipped, as a later failure or recovery has overtaken them.'),
+  dry_run: z.boolean(),
+});
+export type ReplaySummary = z.infer<typeof replaySummarySchema>;
+
+export interface DeliveryOperations {
+  list(query?: DeliveryQuery): Promise<Page<Delivery>>;
+  /** Throws `not_found` for an id that is not, or no longer, in the history. */
+  get(id: string): Promise<Delivery>;
+  /** Sends a finished delivery again, with fresh attempts. Throws `still_pending` for one that is not finished. */
+  replay(id: string): Promise<ReplayedDelivery>;
+  /** Replays the failed deliveries that match, oldest first, apart from test sends and superseded ones. */
+  replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
+  /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during its attempt or its channel's digest. */
+  cancel(id: string): Promise<Delivery>;
+  /** Skips the rest of a pending delivery's backoff; its `waiting` says what still holds it. Throws `not_pending`. */
+  send(id: string): Promise<Delivery>;
+}
+
+function placed({ id, tenant, channel_id, event }: RecordedDelivery): Placement & { id: string } {
+  return { id, ...placementOf({ tenant, channel: channel_id ?? '', event }) };
+}
+
+/** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
+async function isSuperseded(
+  store: Store,
+  { id, tenant, channel_id, event, superseded }: RecordedDelivery,
+): Promise<boolean> {
+  if (superseded || !isIncidentType(event.type)) return superseded;
+  const later = {
+    tenant,
+    channel: channel_id ?? '',
+    job: event.job.id,
+    state: 'delivered',
+    since: acceptedAt(id),
+  } as const;
+  for await (const batch of findDeliveries(store, later, { batchSize: BATCH_SIZE })) {
+    if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
+  }
+  return false;
+}
+
+/** Whether a replay of this finished delivery would come after newer word of its job. It changes nothing. */
+export async function isOvertaken(store: Store, delivery: RecordedDelivery): Promise<boolean> {
+  const [result] = await replayScript(store, {
+    deliveries: [{ ...placed(delivery), isSuperseded: await isSuperseded(store, delivery) }],
+    skipsSuperseded: true,
+    isDryRun: true,
+    mostSentSingly: MOST_SENT_SINGLY,
+  });
+  return result === 'superseded';
+}
+
+export function createDeliveryOperations(
+  { store, settings, use, replicated }: Context,
+  scope: Scope,
+): DeliveryOperations {
+  const limits = slotLimitsOf(settings);
+
+  async function read(id: string): Promise<Delivery> {
+    const [delivery] = await withWaits(store, await readDeliveries(store, [id]));
+    if (delivery !== undefined && (scope === undefined || delivery.tenant === scope)) return delivery;
+    throw new NotifyError(
+      'not_found',
+      'There is no such delivery. It may be older than the history that is kept.',
+    );
+  }
+
+  function steer(id: string, change: (delivery: Delivery) => Promise<SteeringResult>): Promise<Delivery> {
+    return use(async () => {
+      const delivery = await read(id);
+      const result = await replicated(() => change(delivery));
+      if (result === 'finished')
+        throw new NotifyError('not_pending', 'The delivery has already been delivered, or has failed.');
+      if (result === 'inFlight')
+        throw new NotifyError('in_flight', 'The delivery is being sent now. Try again once that has ended.');
+      if (result === 'inDigest')
+        throw new NotifyError(
+          'in_flight',
+          'A digest that may cover the delivery is being sent now. Try again once that has ended.',
+        );
+      return read(id);
+    });
+  }
+
+  function replayAll(
+    deliveries: RecordedDelivery[],
+    skipsSuperseded: boolean,
+    isDryRun: boolean,
+  ): Promise<string[]> {
+    const replay = (): Promise<string[]> =>
+      replayScript(store, {
+        deliveries: deliveries.map((each) => ({ ...placed(each), isSuperseded: each.superseded })),
+        skipsSuperseded,
+        isDryRun,
+        mostSentSingly: MOST_SENT_SINGLY,
+      });
+    return isDryRun ? replay() : replicated(replay);
+  }
+
+  return {
+    async list(query = {}) {
+      const { cursor, limit, ...filter } = parseRequest(deliveryQuerySchema, query);
+      return use(async () => {
+        const found: RecordedDelivery[] = [];
+        for await (const batch of findDeliveries(
+          store,
+          { ...filter, tenant: scope },
+          { cursor, batchSize: limit + 1 },
+        )) {
+          if (found.push(...batch) > limit) break;
+        }
+        const items = await withWaits(store, found.slice(0, limit));
+        return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+      });
+    },
+
+    get: (id) => use(() => read(id)),
+    cancel: (id) =>
+      steer(id, (delivery) => cancelScript(store, { limits, delivery: placed(delivery), reason: CANCELLED })),
+    send: (id) => steer(id, (delivery) => hastenScript(store, { limits, delivery: placed(delivery) })),
+
+    replay: (id) =>
+      use(async () => {
+        const delivery = await read(id);
+        if (delivery.test) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
+        const superseded = await isSuperseded(store, delivery);
+        const [result] = await replayAll([{ ...delivery, superseded }], false, false);
+        if (result === 'unfinished') {
+          throw new NotifyError(
+            'still_pending',
+            'The delivery is still pending, and will be tried without a replay.',
+          );
+        }
+        return { ...(await read(id)), warning: superseded || result === 'replayedLate' ? SUPERSEDED : null };
+      }),
+
+    async replayMany(given = {}, onProgress) {
+      const { reason, dry_run, ...filter } = parseRequest(replayFilterSchema, given);
+      return use(async () => {
+        const summary = { replayed: 0, superseded: 0, dry_run };
+        const walk = { isOldestFirst: true, batchSize: BATCH_SIZE };
+        for await (const batch of findDeliveries(
+          store,
+          { ...filter, tenant: scope, state: 'failed' },
+          walk,
+        )) {
+          const wanted = batch.filter(
+            (each) => !each.test && (reason === undefined || each.reason?.code === reason),
+          );
+          // One whose record could not be read was not in its order, and so was never marked.
+          for (const each of wanted)
+            if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(store, each);
+          for (const result of await replayAll(wanted, true, dry_run)) {
+            if (result === 'replayed' || result === 'superseded') summary[result]++;
+          }
+          onProgress?.({ ...summary });
+        }
+        return summary;
+      });
+    },
+  };
+}
