@@ -3,16 +3,16 @@ import type { WebhookEvent } from '../contract/event.js';
 import type { Answer, Message, Way } from '../egress/transport.js';
 import { chooseDigest } from './digest/choose.js';
 import { digestChoiceOf } from './digest/setting.js';
-import { discord } from './discord.js';
-import { email } from './email.js';
-import { mattermost } from './mattermost.js';
-import { ntfy } from './ntfy.js';
-import { pagerduty } from './pagerduty.js';
+import { discord } from './discord/discord.js';
+import { email } from './email/email.js';
+import { mattermost } from './mattermost/mattermost.js';
+import { ntfy } from './ntfy/ntfy.js';
+import { pagerduty } from './pagerduty/pagerduty.js';
 import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
-import { slack } from './slack.js';
-import { teams } from './teams.js';
-import { telegram } from './telegram.js';
-import { webhook } from './webhook.js';
+import { slack } from './slack/slack.js';
+import { teams } from './teams/teams.js';
+import { telegram } from './telegram/telegram.js';
+import { webhook } from './webhook/webhook.js';
 
 /** A provider joined to one channel's settings, so that no other code needs to know their shape. */
 export interface Sender {

@@ -1,10 +1,10 @@
-import { basicCredentials, type OutboundRequest } from '../egress/exchange.js';
-import { requestTo } from './chat/request.js';
-import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './ntfy/message.js';
-import { interpretNtfy } from './ntfy/response.js';
-import { schema, topicOf, type NtfySettings } from './ntfy/settings.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
+import { basicCredentials, type OutboundRequest } from '../../egress/exchange.js';
+import { requestTo } from '../chat/request.js';
+import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './message.js';
+import { interpretNtfy } from './response.js';
+import { schema, topicOf, type NtfySettings } from './settings.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
 
 /** JSON goes to the server's root: at the topic's own URL it would be shown as it is. */
 function publish(settings: NtfySettings, notification: Notification): OutboundRequest {

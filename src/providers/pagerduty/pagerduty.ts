@@ -1,8 +1,8 @@
-import { requestTo } from './chat/request.js';
-import { ALERTS_PATH, pagerDutyMessage } from './pagerduty/message.js';
-import { interpretPagerDuty } from './pagerduty/response.js';
-import { schema, type PagerDutySettings } from './pagerduty/settings.js';
-import type { Provider } from './provider.js';
+import { requestTo } from '../chat/request.js';
+import { ALERTS_PATH, pagerDutyMessage } from './message.js';
+import { interpretPagerDuty } from './response.js';
+import { schema, type PagerDutySettings } from './settings.js';
+import type { Provider } from '../provider.js';
 
 function hostOf({ region }: PagerDutySettings): string {
   return region === 'eu' ? 'events.eu.pagerduty.com' : 'events.pagerduty.com';

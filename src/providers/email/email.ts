@@ -1,11 +1,11 @@
-import type { Mail } from '../egress/mail/mail.js';
-import { digestContent, fitsMail } from './email/digest.js';
-import { messageContent } from './email/message.js';
-import { interpretReply } from './email/reply.js';
-import { schema, type EmailSettings } from './email/settings.js';
-import { digestThread, threadOf } from './email/thread.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
+import type { Mail } from '../../egress/mail/mail.js';
+import { digestContent, fitsMail } from './digest.js';
+import { messageContent } from './message.js';
+import { interpretReply } from './reply.js';
+import { schema, type EmailSettings } from './settings.js';
+import { digestThread, threadOf } from './thread.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
 
 // A shorter name before the @ is given away by its first letter, and is also a part of many words.
 const SHORTEST_NAME = 4;

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { expecting, nullable } from '../contract/fields.js';
-import { contractHeaders } from '../contract/signature.js';
-import { basicCredentials } from '../egress/exchange.js';
-import type { Provider } from './provider.js';
-import { interpretStatus } from './status.js';
-import { hasAuthorization, headersField, secretsIn } from './webhook/headers.js';
-import { encodedKeyOf, standardHeaders, standardSecretsField } from './webhook/standard.js';
+import { expecting, nullable } from '../../contract/fields.js';
+import { contractHeaders } from '../../contract/signature.js';
+import { basicCredentials } from '../../egress/exchange.js';
+import type { Provider } from '../provider.js';
+import { interpretStatus } from '../status.js';
+import { hasAuthorization, headersField, secretsIn } from './headers.js';
+import { encodedKeyOf, standardHeaders, standardSecretsField } from './standard.js';
 
 const fields = z.strictObject({
   url: z

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { OutboundRequest } from '../egress/exchange.js';
-import { pastedUrl, type Normalised } from './chat/pasted-url.js';
-import { digestField } from './digest/setting.js';
-import { discordDigest, fitsDiscord } from './discord/digest.js';
-import { discordMessage } from './discord/message.js';
-import { interpretDiscord } from './discord/response.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
+import type { OutboundRequest } from '../../egress/exchange.js';
+import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
+import { digestField } from '../digest/setting.js';
+import { discordDigest, fitsDiscord } from './digest.js';
+import { discordMessage } from './message.js';
+import { interpretDiscord } from './response.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
 
 const HOST = /^((ptb|canary|www)\.)?discord(app)?\.com$/;
 const PATH = /^\/api(?:\/v\d+)?\/webhooks\/(\d{1,20}\/[\w-]+)(?:\/slack|\/github)?\/?$/;

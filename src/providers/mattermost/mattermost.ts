@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { pastedUrl, type Normalised } from './chat/pasted-url.js';
-import { requestTo } from './chat/request.js';
-import { digestField } from './digest/setting.js';
-import { fitsMattermost, mattermostDigest, mattermostMessage } from './mattermost/message.js';
-import { interpretMattermost } from './mattermost/response.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
+import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
+import { requestTo } from '../chat/request.js';
+import { digestField } from '../digest/setting.js';
+import { fitsMattermost, mattermostDigest, mattermostMessage } from './message.js';
+import { interpretMattermost } from './response.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
 
 function normalise(url: URL): Normalised {
   const [, path] = /^(.*\/hooks\/[A-Za-z\d]+)\/?$/.exec(url.pathname) ?? [];

@@ -1,10 +1,10 @@
-import { requestTo } from './chat/request.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
-import { fitsTelegram, telegramDigest } from './telegram/digest.js';
-import { telegramMessage } from './telegram/message.js';
-import { interpretTelegram } from './telegram/response.js';
-import { schema, type TelegramSettings } from './telegram/settings.js';
+import { requestTo } from '../chat/request.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
+import { fitsTelegram, telegramDigest } from './digest.js';
+import { telegramMessage } from './message.js';
+import { interpretTelegram } from './response.js';
+import { schema, type TelegramSettings } from './settings.js';
 
 function urlOf({ bot_token }: TelegramSettings): string {
   return `https://api.telegram.org/bot${bot_token}/sendMessage`;

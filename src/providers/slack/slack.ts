@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { pastedUrl, type Normalised } from './chat/pasted-url.js';
-import { requestTo } from './chat/request.js';
-import { digestField } from './digest/setting.js';
-import type { Provider } from './provider.js';
-import { fitsSlack, slackDigest } from './slack/digest.js';
-import { slackMessage } from './slack/message.js';
-import { interpretSlack } from './slack/response.js';
-import { summarise } from './summary.js';
+import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
+import { requestTo } from '../chat/request.js';
+import { digestField } from '../digest/setting.js';
+import type { Provider } from '../provider.js';
+import { fitsSlack, slackDigest } from './digest.js';
+import { slackMessage } from './message.js';
+import { interpretSlack } from './response.js';
+import { summarise } from '../summary.js';
 
 const HOSTS = ['hooks.slack.com', 'hooks.slack-gov.com'];
 

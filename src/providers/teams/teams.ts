@@ -1,11 +1,11 @@
 import type { z } from 'zod';
-import { requestTo } from './chat/request.js';
-import type { Provider } from './provider.js';
-import { summarise } from './summary.js';
-import { fitsTeams, teamsDigest } from './teams/digest.js';
-import { teamsMessage } from './teams/message.js';
-import { interpretTeams } from './teams/response.js';
-import { schema } from './teams/settings.js';
+import { requestTo } from '../chat/request.js';
+import type { Provider } from '../provider.js';
+import { summarise } from '../summary.js';
+import { fitsTeams, teamsDigest } from './digest.js';
+import { teamsMessage } from './message.js';
+import { interpretTeams } from './response.js';
+import { schema } from './settings.js';
 
 export const teams: Provider<z.infer<typeof schema>> = {
   schema,
