@@ -1,22 +1,6 @@
-import { unescape } from 'node:querystring';
 import type { Connection } from './connection.js';
 import { HeadReader } from './head-reader.js';
-
-export interface OutboundRequest {
-  url: URL;
-  headers: Readonly<Record<string, string>>;
-  body: string;
-}
-
-export interface InboundResponse {
-  status: number;
-  /** Names are in lower case. */
-  headers: Readonly<Record<string, string | string[] | undefined>>;
-  /** The start of the body. */
-  body: string;
-  /** Whether `body` stops short of what was sent. */
-  isCut: boolean;
-}
+import { basicCredentials, type InboundResponse, type OutboundRequest } from './http.js';
 
 /** With no response and no error, the time ran out. */
 type Exchanged = { response: InboundResponse } | { error: Error | undefined; wasSilent: boolean };
@@ -27,11 +11,6 @@ const BODY_WAIT_MS = 2000;
 
 class NotHttpError extends Error {
   readonly code = 'NOT_HTTP';
-}
-
-export function basicCredentials({ username, password }: URL): string | undefined {
-  if (username === '' && password === '') return undefined;
-  return Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64');
 }
 
 function headersOf({ url, headers }: OutboundRequest): Record<string, string> {

@@ -1,4 +1,4 @@
-import type { InboundResponse } from './exchange.js';
+import type { InboundResponse } from './http.js';
 
 /** Of everything up to the end of the final head, interim answers included. */
 const MOST_HEAD_BYTES = 128 * 1024;

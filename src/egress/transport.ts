@@ -1,4 +1,4 @@
-import type { InboundResponse, OutboundRequest } from './exchange.js';
+import type { InboundResponse, OutboundRequest } from './http.js';
 import type { Failure } from './failure.js';
 import type { Mail, Reply } from './mail/mail.js';
 

@@ -1,5 +1,5 @@
 import { connect, type Socket } from 'node:net';
-import { basicCredentials } from './exchange.js';
+import { basicCredentials } from './http.js';
 import { HeadReader } from './head-reader.js';
 import { hostOf } from './policy.js';
 

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { basicCredentials } from '../egress/exchange.js';
+import { basicCredentials } from '../egress/http.js';
 import type { Description } from './provider.js';
 
 const MASK = '[hidden]';

@@ -1,4 +1,4 @@
-import type { InboundResponse } from '../egress/exchange.js';
+import type { InboundResponse } from '../egress/http.js';
 
 const SECONDS = /^\d+(\.\d+)?$/;
 // Date.parse also takes "-1" for a date, so it gets only what ends in a time of day and a zone.

@@ -1,4 +1,4 @@
-import type { InboundResponse } from '../egress/exchange.js';
+import type { InboundResponse } from '../egress/http.js';
 import type { Outcome } from './provider.js';
 import { retryAfterMs } from './retry-after.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { InboundResponse } from '../../egress/exchange.js';
+import type { InboundResponse } from '../../egress/http.js';
 
 const LONGEST_QUOTE = 500;
 

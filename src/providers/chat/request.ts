@@ -1,4 +1,4 @@
-import type { OutboundRequest } from '../../egress/exchange.js';
+import type { OutboundRequest } from '../../egress/http.js';
 
 export function requestTo(
   url: string | URL,

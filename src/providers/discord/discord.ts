@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { OutboundRequest } from '../../egress/exchange.js';
+import type { OutboundRequest } from '../../egress/http.js';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
 import { digestField } from '../digest/setting.js';
 import { discordDigest, fitsDiscord } from './digest.js';

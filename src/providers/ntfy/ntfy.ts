@@ -1,4 +1,4 @@
-import { basicCredentials, type OutboundRequest } from '../../egress/exchange.js';
+import { basicCredentials, type OutboundRequest } from '../../egress/http.js';
 import { requestTo } from '../chat/request.js';
 import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './message.js';
 import { interpretNtfy } from './response.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
-import { basicCredentials } from '../../egress/exchange.js';
+import { basicCredentials } from '../../egress/http.js';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
 import { digestField } from '../digest/setting.js';
 import { optional } from '../optional.js';

@@ -1,4 +1,4 @@
-import type { InboundResponse } from '../../egress/exchange.js';
+import type { InboundResponse } from '../../egress/http.js';
 import { describeAnswer } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { InboundResponse } from '../../egress/exchange.js';
+import type { InboundResponse } from '../../egress/http.js';
 import { describeAnswer, lenient, readJson } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { expecting, nullable } from '../../contract/fields.js';
 import { contractHeaders } from '../../contract/signature.js';
-import { basicCredentials } from '../../egress/exchange.js';
+import { basicCredentials } from '../../egress/http.js';
 import type { Provider } from '../provider.js';
 import { interpretStatus } from '../status.js';
 import { hasAuthorization, headersField, secretsIn } from './headers.js';

@@ -1,4 +1,4 @@
-import type { OutboundRequest } from '../../../src/egress/exchange.js';
+import type { OutboundRequest } from '../../../src/egress/http.js';
 import type { Shown } from '../../support/stand-ins/index.js';
 import { kits } from '../../support/stand-ins/kits.js';
 import type { ChatType } from './channels.js';
