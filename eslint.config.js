@@ -4,25 +4,17 @@ import tseslint from 'typescript-eslint';
 
 // A folder under src/ imports only the folders before it.
 const layers = [
-  'runtime',
-  'tracing',
-  'queues',
-  'tenants',
-  'notices',
+  'base',
+  'redis',
   'contract',
   'egress',
   'providers',
-  'channels',
-  'deliveries',
-  'incidents',
-  'gate',
+  'store',
+  'dispatch',
   'intake',
-  'tenancy',
-  'notifier',
-  'inbox',
+  'operations',
   'worker',
   'admin',
-  'dev',
   'cli',
 ];
 

@@ -1,5 +1,5 @@
 // All that TypeScript relies on beyond BullMQ's documented API. The scripts' part is lua/includes/bullmq.lua, and
-// test/queues/adapter.test.ts holds both.
+// test/redis/queues/adapter.test.ts holds both.
 import { isDeepStrictEqual } from 'node:util';
 import { Worker, type Job, type JobJson, type Processor, type Queue, type WorkerOptions } from 'bullmq';
 import type { Store } from '../connection.js';

@@ -1,4 +1,4 @@
-// Holds src/queues against BullMQ's public API. After an upgrade of BullMQ, this is the test that should fail.
+// Holds src/redis/queues against BullMQ's public API. After an upgrade of BullMQ, this is the test that should fail.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
@@ -367,7 +367,7 @@ test('few events are kept', async () => {
 });
 
 test('every function of the Lua adapter is held above', () => {
-  const source = readFileSync(join(projectRoot, 'src/queues/lua/includes/bullmq.lua'), 'utf8');
+  const source = readFileSync(join(projectRoot, 'src/redis/queues/lua/includes/bullmq.lua'), 'utf8');
   // These are parts of others, and of what turnover.test.ts holds.
   const parts = ['enqueue', 'announceCompleted', 'due'];
   expect([...used, ...parts].sort()).toEqual(source.match(/(?<=^function bullmq\.)\w+/gm)!.sort());

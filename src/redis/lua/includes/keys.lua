@@ -1,4 +1,4 @@
--- The name of every key of ours; docs/architecture.md says what each holds. BullMQ's are in queues/bullmq.
+-- The name of every key of ours; docs/architecture.md says what each holds. BullMQ's are in redis/queues.
 -- A tenant or a channel's name is free text, so it stands where it cannot spell another key.
 
 local names = require('redis/names')

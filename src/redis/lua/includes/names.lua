@@ -1,5 +1,5 @@
 -- Scripts know a channel, a cron job or an event by its name: its id, after its tenant and a tab if it has one.
--- No id or tenant holds a tab, so no two share a name. runtime/names.ts is the other side.
+-- No id or tenant holds a tab, so no two share a name. base/names.ts is the other side.
 
 local names = {}
 

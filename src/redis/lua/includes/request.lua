@@ -1,4 +1,4 @@
--- What the caller sent. runtime/script.ts is the other side.
+-- What the caller sent. redis/script.ts is the other side.
 
 local request = {
   prefix = KEYS[1],

@@ -1,5 +1,5 @@
 -- All that our scripts know of how BullMQ stores a queue. BullMQ's own steps cannot be called from a script, and
--- would not be atomic with ours. test/queues/adapter.test.ts holds each function against BullMQ's public API.
+-- would not be atomic with ours. test/redis/queues/adapter.test.ts holds each function against BullMQ's public API.
 
 local request = require('redis/request')
 

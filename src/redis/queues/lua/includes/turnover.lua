@@ -1,4 +1,4 @@
--- BullMQ's steps from one job to the next, for many jobs at once. test/queues/turnover.test.ts holds them against its
+-- BullMQ's steps from one job to the next, for many jobs at once. test/redis/queues/turnover.test.ts holds them against its
 -- own. They keep every completed job, and of the events write only `completed`.
 
 local bullmq = require('redis/queues/bullmq')
