@@ -12,9 +12,9 @@ import type { Complain } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
 import type { Settings } from '../base/settings.js';
+import type { Timings } from '../base/timings.js';
 import { createSettler } from '../operations/settling/settle.js';
 
-const INTERVAL_MS = 1000;
 // These only mend, so they must not take all of Redis when it holds very much.
 const [MOST_SWEEPS, MOST_SCANS] = [5, 50];
 
@@ -25,6 +25,7 @@ const heartbeatScript = defineScript<{ worker: string; isLeaving: boolean }, boo
 
 interface UpkeepParts {
   settings: Settings;
+  timings: Timings;
   store: Store;
   queues: Queues;
   keyring: Keyring;
@@ -39,11 +40,12 @@ interface Upkeep {
 }
 
 /** A worker's chores, once a second: its heartbeat, the gate's checks and the pruning of history. */
-export function startUpkeep({ settings, store, queues, keyring, gate, complain }: UpkeepParts): Upkeep {
+export function startUpkeep(parts: UpkeepParts): Upkeep {
+  const { settings, timings, store, queues, keyring, gate, complain } = parts;
   const worker = `${randomUUID()} ${settings.concurrency}`;
   const stopping = new AbortController();
   const { signal } = stopping;
-  const rest = (): Promise<void> => sleep(INTERVAL_MS, undefined, { signal }).catch(() => undefined);
+  const rest = (): Promise<void> => sleep(timings.upkeepMs, undefined, { signal }).catch(() => undefined);
   const upgradePaceKeys = createPaceKeyUpgrade(store, keyring);
   const mendCounts = createCountMender(store);
   const settleTenants = createSettler({ store, keyring, settings });
@@ -60,7 +62,7 @@ export function startUpkeep({ settings, store, queues, keyring, gate, complain }
 
   /** Takes bounded steps for as long as they say that there is more, within one interval. */
   async function inSteps(step: () => Promise<boolean>, mostSteps = Infinity): Promise<void> {
-    const deadline = performance.now() + INTERVAL_MS;
+    const deadline = performance.now() + timings.upkeepMs;
     for (let count = 1; (await step()) && count < mostSteps && performance.now() < deadline; count++);
   }
 

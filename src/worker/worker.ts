@@ -17,6 +17,7 @@ import { reviewRedis } from '../redis/review.js';
 import { openStore, type Store } from '../redis/connection.js';
 import { requireReplicas } from '../redis/replicas.js';
 import type { Settings } from '../base/settings.js';
+import { TIMINGS, type Timings } from '../base/timings.js';
 import { startTracing } from '../base/tracing/start.js';
 import { backoffStrategy } from './backoff.js';
 import { fitToCapacity } from './capacity.js';
@@ -24,11 +25,10 @@ import { createDeliveryMetrics } from './metrics.js';
 import { createProcessor } from './processor.js';
 import { startUpkeep } from './upkeep.js';
 
-const SHUTDOWN_MARGIN_MS = 5000;
-
 /** What only code can change, for `dev` and for tests. */
 export interface WorkerOverrides {
   egress?: Egress;
+  timings?: Partial<Timings>;
 }
 
 interface RunningWorker {
@@ -59,6 +59,7 @@ export async function startWorker(
   overrides: WorkerOverrides = {},
 ): Promise<RunningWorker> {
   const egress = overrides.egress ?? createEgress(wanted);
+  const timings = { ...TIMINGS, ...overrides.timings };
   const settings = fitToCapacity(wanted, egress.capacity, logger);
   const tracing = await startTracing(logger);
   const complain = createComplainer(logger);
@@ -92,7 +93,7 @@ export async function startWorker(
     runRetryDelay: 1000,
   };
   const metrics = createDeliveryMetrics(shared.registry);
-  const parts = { settings, store, queues, keyring, gate, logger, complain, tracing };
+  const parts = { settings, timings, store, queues, keyring, gate, logger, complain, tracing };
   const relay = createRelay(settings);
   const processor = createProcessor({ ...parts, transports: { https: egress, mail: relay }, metrics });
   const inboxParts = {
@@ -105,10 +106,9 @@ export async function startWorker(
     new DeliveryWorker(store, processor, {
       ...options,
       concurrency: settings.concurrency,
-      // A killed worker's jobs run again after the lock and at most two checks.
-      lockDuration: 15_000,
-      lockRenewTime: 5000,
-      stalledInterval: 2000,
+      lockDuration: timings.lockMs,
+      lockRenewTime: timings.lockMs / 3,
+      stalledInterval: timings.stallCheckMs,
       settings: { backoffStrategy },
     }),
     createQueueReader(inboxParts, options),
@@ -141,7 +141,7 @@ export async function startWorker(
       streamReader.stop(),
       upkeep.stop(),
     ]);
-    await within(settings.timeoutMs + SHUTDOWN_MARGIN_MS, closed, () => {
+    await within(settings.timeoutMs + timings.shutdownMarginMs, closed, () => {
       logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
     });
     egress.close();

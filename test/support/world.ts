@@ -10,6 +10,7 @@ import { openContext } from '../../src/operations/context.js';
 import { notifierOn } from '../../src/operations/notifier.js';
 import { createComplainer, createLogger } from '../../src/base/logger.js';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
+import { TIMINGS, type Timings } from '../../src/base/timings.js';
 import { startWorker, type WorkerOverrides } from '../../src/worker/worker.js';
 import { createCertificate } from './certificates.js';
 import { startDns } from './dns.js';
@@ -121,11 +122,12 @@ async function createWorld(
     },
 
     /** The reader of the stream alone, with a connection that fails when Redis is away. */
-    async startStreamReader(more?: Environment) {
+    async startStreamReader(more?: Environment, timings?: Partial<Timings>) {
       const { context } = connect(more);
       await context.use(() => Promise.resolve());
       const reader = startStreamReader({
         ...context,
+        timings: { ...TIMINGS, ...timings },
         logger,
         complain: createComplainer(logger),
         countRefusal: () => undefined,

@@ -15,7 +15,7 @@ import { createBatchReader, type Verdict } from './batch.js';
 import { readContent, readEntry, type Content } from './entry.js';
 import { createFollowerReader } from './followers.js';
 import { createInboxHeadroomCheck } from './headroom.js';
-import { LEASE_MS, RETRY_AFTER_MS, WAITING_FOR_MENDING, type InboxParts } from './parts.js';
+import { WAITING_FOR_MENDING, type InboxParts } from './parts.js';
 import { JOBS_KEPT, needsRecord, recordOf } from './record.js';
 import { refusalOfWhole, reportRefusals } from './refusals.js';
 
@@ -88,7 +88,7 @@ function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string)
       // Back to the front, where a worker without this trouble can take it. BullMQ's backoff would reorder.
       // If even that fails, the stall check does the same.
       await job.moveToWait(token).catch(() => undefined);
-      await sleep(RETRY_AFTER_MS);
+      await sleep(parts.timings.readerRestMs);
       throw new WaitingError();
     });
     if (ending !== null) throw new UnrecoverableError(ending);
@@ -100,8 +100,8 @@ export function createQueueReader(parts: InboxParts, options: WorkerOptions): Wo
   return new SturdyWorker(INBOX_QUEUE, createProcessor(parts), {
     ...options,
     concurrency: 1,
-    lockDuration: LEASE_MS,
-    stalledInterval: 1000,
+    lockDuration: parts.timings.readerLeaseMs,
+    stalledInterval: parts.timings.stallCheckMs / 2,
     removeOnComplete: { count: JOBS_KEPT, age: 24 * 3600 },
     removeOnFail: { count: 10_000, age: parts.settings.keepFailedHours * 3600 },
   });

@@ -8,7 +8,7 @@ import { openStore, type Store } from '../../redis/connection.js';
 import { createBatchReader } from './batch.js';
 import { readEntry, type Entry } from './entry.js';
 import { createStreamHeadroomCheck } from './headroom.js';
-import { RETRY_AFTER_MS, WAITING_FOR_MENDING, type InboxParts } from './parts.js';
+import { WAITING_FOR_MENDING, type InboxParts } from './parts.js';
 import { fetchBatch, takeTurn, waitForEntry } from './stream.js';
 
 const LOOK_AGAIN_MS = 500;
@@ -17,8 +17,9 @@ const LOOK_AGAIN_MS = 500;
 export function startStreamReader(given: InboxParts): { stop(): Promise<void> } {
   // Or a Redis that the stream has filled would refuse the very writes that empty it.
   const parts = { ...given, store: { ...given.store, mayOverfill: true } };
-  const { store, settings, policy, keyring, queues, complain } = parts;
-  const [reader, stopping] = [randomUUID(), new AbortController()];
+  const { store, settings, timings, policy, keyring, queues, complain } = parts;
+  const lease = { reader: randomUUID(), leaseMs: timings.readerLeaseMs };
+  const stopping = new AbortController();
   const { signal } = stopping;
   const rest = (milliseconds: number): Promise<unknown> =>
     sleep(milliseconds, undefined, { signal }).catch(() => undefined);
@@ -45,7 +46,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   }
 
   async function step(): Promise<unknown> {
-    const turn = await takeTurn(store, reader, done);
+    const turn = await takeTurn(store, lease, done);
     done = [];
     if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
     if (turn.count === 0) return listen();
@@ -56,7 +57,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
     done = entries.map(({ id }) => id);
   }
 
-  const leave = (): Promise<unknown> => takeTurn(store, reader, done, true).catch(() => undefined);
+  const leave = (): Promise<unknown> => takeTurn(store, lease, done, true).catch(() => undefined);
 
   async function run(): Promise<void> {
     while (!signal.aborted) {
@@ -64,7 +65,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
         if (!signal.aborted) complain(WAITING_FOR_MENDING, error);
         // A worker without this trouble can take over meanwhile.
         await leave();
-        await rest(RETRY_AFTER_MS);
+        await rest(timings.readerRestMs);
       });
     }
     await leave();

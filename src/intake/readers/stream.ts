@@ -4,7 +4,6 @@ import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import { MOST_BATCH_BYTES } from './batch.js';
 import { readContent, type Content, type Origin } from './entry.js';
-import { LEASE_MS } from './parts.js';
 
 // Indentation and escapes do not count toward a call's limit.
 const LARGEST_ENTRY_BYTES = 8 * MOST_BYTES_PER_CALL;
@@ -28,12 +27,12 @@ const turnScript = defineScript<object, Turn>('intake/readers/stream-turn', turn
 /** Deletes the entries that are `done`, takes or keeps the lease, and measures the next batch. */
 export function takeTurn(
   store: Store,
-  reader: string,
+  lease: { reader: string; leaseMs: number },
   done: readonly string[],
   isLeaving = false,
 ): Promise<Turn> {
-  const limits = { leaseMs: LEASE_MS, mostBytes: MOST_BATCH_BYTES, largestBytes: LARGEST_ENTRY_BYTES };
-  return turnScript(store, { reader, done, isLeaving, ...limits });
+  const limits = { mostBytes: MOST_BATCH_BYTES, largestBytes: LARGEST_ENTRY_BYTES };
+  return turnScript(store, { ...lease, done, isLeaving, ...limits });
 }
 
 const originOf = (id: string): Origin => ({ source: 'entry', id, enqueuedAt: parseInt(id, 10) });
