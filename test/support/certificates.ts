@@ -1,5 +1,7 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { isIP } from 'node:net';
-import { generate } from 'selfsigned';
+import { join } from 'node:path';
 
 export interface Certificate {
   cert: string;
@@ -11,6 +13,7 @@ export async function createCertificate(
   names = ['*.receiver.test', '127.0.0.1'],
   { isExpired = false } = {},
 ): Promise<Certificate> {
+  const { generate } = await import('selfsigned');
   const altNames = names.map((name) =>
     isIP(name) ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },
   );
@@ -25,4 +28,14 @@ export async function createCertificate(
     ],
   });
   return { cert, key };
+}
+
+/** A certificate that the test files of one run share, as loading what makes one costs each of them more than Redis does. */
+export async function sharedCertificate(names: string[]): Promise<Certificate> {
+  const path = join(process.env.TEST_COMPILED_ROOT!, createHash('sha256').update(names.join()).digest('hex'));
+  if (!existsSync(path)) {
+    writeFileSync(`${path}.${process.pid}`, JSON.stringify(await createCertificate(names)));
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return JSON.parse(readFileSync(path, 'utf8'));
 }

@@ -18,13 +18,14 @@ const keepLocations = {
 };
 
 /**
- * Bundles the command line and the library of `root` into `target`'s `src`. The tests start hundreds of processes,
+ * Bundles the command line and the library of `root` into `target`. The tests start hundreds of processes,
  * and one takes a third of the CPU that way. test/e2e/package.test.ts runs the modules as they are shipped.
  */
-export async function compile(root, target = root) {
+export async function compile(root, target = root, programs = []) {
   await build({
-    entryPoints: ['src/cli/main.ts', 'src/index.ts'].map((path) => join(root, path)),
-    outdir: join(target, 'src'),
+    entryPoints: ['src/cli/main.ts', 'src/index.ts', ...programs].map((path) => join(root, path)),
+    outbase: root,
+    outdir: target,
     bundle: true,
     splitting: true,
     format: 'esm',
@@ -43,6 +44,6 @@ export default async function compileOnce(_globalConfig, { rootDir }) {
   process.once('exit', () => rmSync(target, { recursive: true }));
   writeFileSync(join(target, 'package.json'), '{ "type": "module" }');
   symlinkSync(join(rootDir, 'node_modules'), join(target, 'node_modules'));
-  await compile(rootDir, target);
+  await compile(rootDir, target, ['test/support/hasty-worker.ts']);
   process.env.TEST_COMPILED_ROOT = target;
 }

@@ -3,29 +3,28 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../src/base/settings.js';
+import type { Timings } from '../../src/base/timings.js';
+import { BRISK } from './timings.js';
 import { waitFor } from './wait.js';
 
 export const projectRoot = join(import.meta.dirname, '../..');
 
-/** Node's arguments for the command line under `root`: compiled if it has been, and otherwise through tsx. */
-export function programArguments(root = projectRoot): string[] {
+/** Node's arguments for a program under `root`: compiled if it has been, and otherwise through tsx. */
+export function programArguments(root = projectRoot, program = 'src/cli/main'): string[] {
   const compiledRoot = root === projectRoot ? (process.env.TEST_COMPILED_ROOT ?? root) : root;
-  const compiled = join(compiledRoot, 'src/cli/main.js');
-  return existsSync(compiled) ? [compiled] : ['--import', 'tsx', join(root, 'src/cli/main.ts')];
+  const compiled = join(compiledRoot, `${program}.js`);
+  return existsSync(compiled) ? [compiled] : ['--import', 'tsx', join(root, `${program}.ts`)];
 }
 
 /** Put before a command, it runs that with this limit on open files. */
 export const withFileLimit = (limit: number) => ['sh', '-c', `ulimit -n ${limit} && exec "$@"`, 'sh'];
 
-/** The command line, run from the source under `root` as a real process with no settings but those given. */
-export function startProcess(
-  commandLine: string[],
+function start(
+  [program, ...words]: string[],
   environment: Environment,
   input?: string | Buffer,
   root = projectRoot,
-  launcher: string[] = [],
 ) {
-  const [program, ...words] = [...launcher, process.execPath, ...programArguments(root), ...commandLine];
   const child = spawn(program, words, {
     cwd: root,
     env: { PATH: process.env.PATH, ...environment },
@@ -52,6 +51,32 @@ export function startProcess(
       await exited;
     },
   };
+}
+
+/** The command line, run from the source under `root` as a real process with no settings but those given. */
+export function startProcess(
+  commandLine: string[],
+  environment: Environment,
+  input?: string | Buffer,
+  root = projectRoot,
+) {
+  return start([process.execPath, ...programArguments(root), ...commandLine], environment, input, root);
+}
+
+export interface WorkerProcessOptions {
+  launcher?: string[];
+  timings?: Partial<Timings>;
+}
+
+export function startWorkerProcess(
+  environment: Environment,
+  { launcher = [], timings }: WorkerProcessOptions = {},
+) {
+  const program = programArguments(projectRoot, 'test/support/hasty-worker');
+  return start(
+    [...launcher, process.execPath, ...program, JSON.stringify({ ...BRISK, ...timings })],
+    environment,
+  );
 }
 
 export async function runCommand(commandLine: string[], environment: Environment, input?: string | Buffer) {

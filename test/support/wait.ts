@@ -6,11 +6,13 @@ export async function waitFor<Value>(
   probe: () => Value | Promise<Value>,
   timeoutMs = 20_000,
 ): Promise<NonNullable<Exclude<Value, false>>> {
-  const deadline = performance.now() + timeoutMs;
+  const started = performance.now();
   for (;;) {
     const value = await probe();
     if (value) return value as NonNullable<Exclude<Value, false>>;
-    if (performance.now() > deadline) throw new Error(`Gave up after ${timeoutMs} ms waiting for ${what}.`);
-    await sleep(20);
+    const waitedMs = performance.now() - started;
+    if (waitedMs > timeoutMs) throw new Error(`Gave up after ${timeoutMs} ms waiting for ${what}.`);
+    // A long wait asks less often, and leaves the CPU to what it waits for.
+    await sleep(Math.min(Math.max(20, waitedMs / 10), 100));
   }
 }

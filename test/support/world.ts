@@ -12,18 +12,20 @@ import { createComplainer, createLogger } from '../../src/base/logger.js';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
 import { TIMINGS, type Timings } from '../../src/base/timings.js';
 import { startWorker, type WorkerOverrides } from '../../src/worker/worker.js';
-import { createCertificate } from './certificates.js';
+import { sharedCertificate } from './certificates.js';
 import { startDns } from './dns.js';
-import { runCommand, startProcess } from './processes.js';
+import { isIdle } from './idle.js';
+import { runCommand, startWorkerProcess, type WorkerProcessOptions } from './processes.js';
 import { startReceiver } from './receiver.js';
 import { startRedis } from './redis.js';
 import { kits } from './stand-ins/kits.js';
+import { BRISK } from './timings.js';
 import { waitFor } from './wait.js';
 
 const NAMES = ['*.receiver.test', '127.0.0.1', ...Object.values(kits).map(({ host }) => host)];
 
 async function startServers(redisArguments: string[]) {
-  const certificate = await createCertificate(NAMES);
+  const certificate = await sharedCertificate(NAMES);
   const directory = mkdtempSync(join(tmpdir(), 'notify-test-'));
   writeFileSync(join(directory, 'authority.pem'), certificate.cert);
   return { certificate, directory, redis: await startRedis(redisArguments), dns: await startDns() };
@@ -62,19 +64,28 @@ async function createWorld(
     return { context, notifier: notifierOn(context) };
   }
 
-  const listWorkers = () => redis.client.zrange('{cronengine}:fleet:workers', '0', '-1');
-  const awaitedWorkers = new Set<string>();
-
-  /** Waits for a worker that is not among `earlier`, and that no other call has taken for its own. */
-  const joined = (earlier: string[]) =>
-    waitFor('the worker to join', async () => {
-      const name = (await listWorkers()).find((each) => !earlier.includes(each) && !awaitedWorkers.has(each));
-      return name !== undefined && awaitedWorkers.add(name);
-    });
-
   const { context, notifier } = connect();
   // Its queues refuse commands until it has connected.
   if (changes.REDIS_URL === undefined) await context.use(() => Promise.resolve());
+
+  const countWorkers = async () => (await notifier.overview()).workers;
+  let joining: Promise<unknown> = Promise.resolve();
+
+  /** Starts a worker, and waits until the fleet counts it. Workers take turns, so that none is taken for another. */
+  function joined<Worker>(start: () => Promise<Worker>) {
+    const started = joining.then(async () => {
+      let fewest = await countWorkers();
+      const worker = await start();
+      await waitFor('the worker to join', async () => {
+        const count = await countWorkers();
+        fewest = Math.min(fewest, count);
+        return count > fewest;
+      });
+      return worker;
+    });
+    joining = started;
+    return started;
+  }
 
   return {
     ...{ certificate, directory, redis, dns, receiver, environment, context, notifier, logs, logger },
@@ -110,15 +121,16 @@ async function createWorld(
           return real.send({ ...request, url }, triedBefore);
         },
       };
-      const earlier = await listWorkers();
-      const worker = await startWorker(settings, logger, { egress, ...options });
-      cleanUps.push(() => {
-        // Or it would wait out the requests that the test left hanging.
-        const cutter = setInterval(() => receiver.sockets.forEach((socket) => socket.destroy()), 20);
-        return worker.stop().finally(() => clearInterval(cutter));
+      const timings = { ...BRISK, ...options.timings };
+      return joined(async () => {
+        const worker = await startWorker(settings, logger, { egress, ...options, timings });
+        cleanUps.push(() => {
+          // Or it would wait out the requests that the test left hanging.
+          const cutter = setInterval(() => receiver.sockets.forEach((socket) => socket.destroy()), 20);
+          return worker.stop().finally(() => clearInterval(cutter));
+        });
+        return worker;
       });
-      await joined(earlier);
-      return worker;
     },
 
     /** The reader of the stream alone, with a connection that fails when Redis is away. */
@@ -127,7 +139,7 @@ async function createWorld(
       await context.use(() => Promise.resolve());
       const reader = startStreamReader({
         ...context,
-        timings: { ...TIMINGS, ...timings },
+        timings: { ...TIMINGS, ...BRISK, ...timings },
         logger,
         complain: createComplainer(logger),
         countRefusal: () => undefined,
@@ -136,9 +148,9 @@ async function createWorld(
       return reader;
     },
 
-    /** A real `worker` process. */
-    async spawnWorker(more?: Environment, launcher?: string[]) {
-      const worker = startProcess(['worker'], { ...environment, ...more }, undefined, undefined, launcher);
+    /** A worker in a process of its own. */
+    async spawnWorker(more?: Environment, options?: WorkerProcessOptions) {
+      const worker = startWorkerProcess({ ...environment, ...more }, options);
       cleanUps.push(worker.kill);
       return Object.assign(worker, { url: await worker.listening() });
     },
@@ -166,23 +178,7 @@ async function createWorld(
       ),
 
     /** Waits until the inbox and its stream are empty and no delivery is pending. */
-    drained: (timeoutMs?: number) =>
-      waitFor(
-        'the queues to drain',
-        async () => {
-          const replies = await redis.client
-            .multi()
-            .exists(
-              ...['inbox:wait', 'inbox:active', 'deliveries:active', 'history:pending'].map(
-                (key) => `{cronengine}:${key}`,
-              ),
-            )
-            .xlen('{cronengine}:messages')
-            .exec();
-          return replies?.every(([, count]) => count === 0);
-        },
-        timeoutMs,
-      ),
+    drained: (timeoutMs?: number) => waitFor('the queues to drain', () => isIdle(notifier), timeoutMs),
   };
 }
 

@@ -28,7 +28,7 @@ const shortagesIn = async (world: World) =>
       channels: [world.webhook(id + 1, { url: world.receiver.url('/', `h${id}.receiver.test`) })],
     }));
     await world.notifier.enqueue(messages);
-    const worker = await world.spawnWorker({}, withFileLimit(160));
+    const worker = await world.spawnWorker({}, { launcher: withFileLimit(160) });
     await waitFor('every host to be reached', async () => {
       // On a new connection each time, which takes a descriptor.
       expect((await fetch(`${worker.url}/healthz`, { headers: { connection: 'close' } })).status).toBe(200);

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { simpleParser, type ParsedMail } from 'mailparser';
-import { SMTPServer, type SMTPServerOptions } from 'smtp-server';
+import type { ParsedMail } from 'mailparser';
+import type { SMTPServerOptions } from 'smtp-server';
 import type { Certificate } from '../certificates.js';
 import { listen } from '../ports.js';
 import type { Kit, Shown } from './stand-in.js';
@@ -49,6 +49,8 @@ export async function startRelay(
     ...options
   }: SMTPServerOptions & { host?: string; port?: number } = {},
 ) {
+  // Loaded only now, as every test file with a world imports this one for its host.
+  const [{ simpleParser }, { SMTPServer }] = await Promise.all([import('mailparser'), import('smtp-server')]);
   const accepted: (Shown & { target: string; recipients: string[]; isSecure: boolean; mail: ParsedMail })[] =
     [];
   const offered: ParsedMail[] = [];
