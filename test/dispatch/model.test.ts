@@ -1,199 +1,221 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { nameIn } from '../../src/base/names.js';
+import type { EventType } from '../../src/contract/event.js';
 import { createRandom } from '../faults/harness/random.js';
-import { projectRoot } from '../support/processes.js';
-import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
+import { leftovers } from '../support/stored.js';
+import { DELIVERED, discord, GONE, REFUSED, RETRY, slack, useGate, webhook } from './direct.js';
+import { createChannel, createDelivery, createOracle, RULES, type Channel, type Delivery } from './oracle.js';
+import { stateOf } from './steps.js';
 
 const openGate = useGate();
 
-const [CHANNEL_SLOTS, TENANT_SLOTS, LEASE_MS, PACE_MS, PAUSE_MS] = [2, 2, 15_000, 1000, 3000];
-const CHANNELS = [
-  ...[webhook('a'), webhook('b'), slack('chat')].map((channel) => ({ ...channel, tenant: undefined })),
-  ...[
-    webhook('a', 'c'),
-    { id: 'rated', type: 'discord', url: 'https://discord.com/api/webhooks/1/token' },
-    webhook('twin', 'b'),
-    slack('chat'),
-  ].map((channel) => ({
-    ...channel,
+const SEEDS = Array.from({ length: Number(process.env.TEST_SEEDS ?? 8) }, (_, index) => index + 1);
+const [ACTIONS, MOST_RUNS] = [150, 3];
+const DEFINITIONS = [
+  ...[webhook('a'), webhook('b'), slack('chat')],
+  ...[webhook('a', 'c'), webhook('twin', 'b'), slack('chat'), discord('1')].map((each) => ({
+    ...each,
     tenant: 'acme',
   })),
 ];
 const SETTINGS = {
-  NOTIFY_CONCURRENCY: '4',
-  NOTIFY_CHANNEL_CONCURRENCY: String(CHANNEL_SLOTS),
-  NOTIFY_TENANT_CONCURRENCY: String(TENANT_SLOTS),
-  NOTIFY_MAX_ATTEMPTS: '4',
-  NOTIFY_BACKOFF_BASE_MS: '2000',
-  NOTIFY_BACKOFF_MAX_MS: '4000',
+  NOTIFY_CHANNEL_CONCURRENCY: String(RULES.channelSlots),
+  NOTIFY_TENANT_CONCURRENCY: String(RULES.tenantSlots),
+  NOTIFY_MAX_ATTEMPTS: String(RULES.attempts),
+  NOTIFY_BACKOFF_BASE_MS: String(RULES.backoffMs),
+  NOTIFY_BACKOFF_MAX_MS: String(RULES.backoffMs),
+  NOTIFY_TIMEOUT_MS: '100000',
+  NOTIFY_DIGESTS: 'false',
 };
+const OUTCOMES = [DELIVERED, DELIVERED, RETRY, RETRY, RETRY, { ...RETRY, pauseMs: 3000 }, REFUSED];
 
-/** Each pair of states that a row of the manual's table of moves joins. */
-const documentedMoves = new Set(
-  [
-    ...readFileSync(join(projectRoot, 'docs/gate.md'), 'utf8').matchAll(
-      /^\| `\w+` +\| ([a-z, ]+?) +\| ([a-z ]+?) +\|/gm,
-    ),
-  ].flatMap(([, from, to]) => from.split(', ').map((state) => `${state} > ${to}`)),
-);
+async function openModel(hasSmallPool: boolean) {
+  const direct = await openGate({ ...SETTINGS, NOTIFY_CONCURRENCY: hasSmallPool ? '4' : '256' });
+  const [oracle, channels] = [createOracle({ hasSmallPool }), DEFINITIONS.map(createChannel)];
+  for (const definition of DEFINITIONS) await direct.put(definition);
 
-interface Modelled {
-  channel: (typeof CHANNELS)[number];
-  /** Set for a failure or recovery. */
-  order: string | undefined;
-  state: string;
+  // A failure shows the last steps that led to it.
+  const story: string[] = [];
+  const nameOf = (delivery: Delivery) =>
+    `${oracle.deliveries.indexOf(delivery)} (${delivery.channel.tenant ?? ''}/${delivery.channel.id}, job ${delivery.job})`;
+  const tell = (what: string, delivery?: Delivery) =>
+    story.push(`${Date.now() % 1e6} ${what} ${delivery ? nameOf(delivery) : ''}`);
+  function check(isRight: boolean, fault: string, delivery: Delivery) {
+    if (!isRight) throw new Error(`${nameOf(delivery)} ${fault}, after:\n${story.slice(-40).join('\n')}`);
+  }
+
+  /** Whatever has ended had cause to, and whatever had to end has. */
+  async function observe() {
+    const { items } = await direct.notifier.deliveries.list({ state: 'pending', limit: 500 });
+    for (const delivery of oracle.inState('waiting', 'in flight', 'killed')) {
+      if (items.some(({ id }) => id === delivery.id)) {
+        check(!delivery.ending && !oracle.isSpent(delivery), 'should have ended', delivery);
+        continue;
+      }
+      const ending = await stateOf(direct, delivery.id);
+      const hasCause = delivery.state === 'waiting' && oracle.endingsOf(delivery).includes(ending);
+      check(hasCause, `ended as ${ending} without cause`, delivery);
+      Object.assign(delivery, { state: 'ended', ending });
+      tell(ending, delivery);
+    }
+  }
+
+  return {
+    ...{ direct, oracle, channels, tell, check },
+
+    async accept(channel: Channel, type: EventType, job: number) {
+      const id = await direct.accept(channel.id, type, job, channel.tenant);
+      oracle.deliveries.push(createDelivery(id, channel, type === 'job.run.failed' ? undefined : job));
+      tell('accept', oracle.deliveries.at(-1));
+    },
+
+    /** Nothing starts against a rule, and with no time passing, nothing is left that no rule holds back. */
+    async work() {
+      for (let runs = 1; ; runs++) {
+        tell('run');
+        const started = await direct.run();
+        await observe();
+        for (const id of started) {
+          const delivery = oracle.deliveries.find((each) => each.id === id)!;
+          const broken = oracle.forbids(delivery);
+          check(broken.length === 0, `started against ${broken.join(', ')}`, delivery);
+          oracle.started(delivery);
+          tell('start', delivery);
+        }
+        const idle = oracle.inState('waiting').find((each) => oracle.excuses(each).length === 0);
+        if (!idle) return;
+        check(runs < MOST_RUNS, 'may go, and does not', idle);
+      }
+    },
+
+    async answer(delivery: Delivery, outcome = DELIVERED, isSlow = false) {
+      tell(`answer ${JSON.stringify(outcome)}${isSlow ? ' slowly' : ''}`, delivery);
+      await direct.answer(delivery.id, outcome, { isSlow });
+      oracle.answered(delivery, outcome, isSlow);
+      if (delivery.ending || delivery.retries >= RULES.attempts) await observe();
+    },
+    observe,
+  };
 }
 
-/** Reads every delivery's state as the manual defines it, and checks how each has moved. */
-async function observe({ client }: DirectGate, deliveries: Map<string, Modelled>) {
-  const reads = client.pipeline();
-  const open = [...deliveries].filter(([, { state }]) => state !== 'delivered');
-  for (const [id, { channel }] of open) {
-    reads.hmget(`{cronengine}:deliveries:${id}`, 'state', 'pass', 'heldBy');
-    const name = nameIn(channel.tenant, channel.id);
-    for (const kind of ['line', 'backoff']) reads.zscore(`{cronengine}:gate:${kind}:${name}`, id);
-  }
-  const replies = (await reads.exec())!.map(([, reply]) => reply);
-  for (const [, delivery] of open) {
-    const [[ended, pass, heldBy], inLine, backingOff] = replies.splice(0, 3);
-    const states = [ended, pass && 'in flight', inLine && 'in line', backingOff && 'backing off']
-      .concat(heldBy === 'order' && 'behind older')
-      .filter(Boolean);
-    if (states.length > 1) throw new Error(`A delivery is at once ${states.join(' and ')}.`);
-    const [state = 'queued'] = states;
-    // Whatever ends an attempt goes on from `queued` in the same step.
-    const from = delivery.state === 'in flight' && state !== 'queued' ? 'queued' : delivery.state;
-    if (state !== delivery.state) expect(documentedMoves).toContain(`${from} > ${state}`);
-    delivery.state = state;
-  }
-}
+type Model = Awaited<ReturnType<typeof openModel>>;
 
-const isFinished = ({ state }: Modelled) => state === 'delivered' || state === 'failed';
+async function actAtRandom({ direct, oracle, channels, tell, ...model }: Model, seed: number) {
+  const [random, { deliveries }] = [createRandom(seed, 'dispatch'), direct.notifier];
+  const stalled: (() => Promise<unknown>)[] = [];
+  const withOne = (candidates: () => Delivery[], act: (delivery: Delivery) => unknown) => () =>
+    candidates().length > 0 && act(random.pick(candidates()));
+  const [inFlight, waiting] = [() => oracle.inState('in flight'), () => oracle.inState('waiting')];
 
-/** Without `hasAccidents` no worker dies and nothing sweeps, so that every wake-up has to come by itself. */
-async function play(seed: number, hasAccidents: boolean) {
-  const [direct, random] = [await openGate(SETTINGS), createRandom(seed, 'gate')];
-  const deliveries = new Map<string, Modelled>();
-  const startedAt = new Map<string, number>();
-  const notBefore = new Map<string, number>();
-  const taken = new Set<string>();
-  const stalled: (() => unknown)[] = [];
-  for (const channel of CHANNELS) await direct.put(channel);
-
-  async function step() {
-    const next = await direct.step({ diesParking: hasAccidents && random.chance(0.1) });
-    if (next?.answer.verdict !== 'go') return next;
-    const { channel, order } = deliveries.get(next.id)!;
-    startedAt.set(next.id, Date.now());
-    const leased = [...direct.inFlight].filter(([id]) => startedAt.get(id)! + LEASE_MS > Date.now());
-    const beside = leased.map(([id]) => deliveries.get(id)!.channel);
-    expect(beside.filter((other) => other === channel).length).toBeLessThanOrEqual(CHANNEL_SLOTS);
-    expect(beside.filter(({ type }) => type === 'slack').length).toBeLessThanOrEqual(1);
-    const shares = await Promise.all(
-      leased.map(([id]) => direct.client.hget(`{cronengine}:deliveries:${id}`, 'shares')),
+  const accept = () =>
+    model.accept(
+      random.pick(channels),
+      random.pick(['job.failed', 'job.recovered', 'job.run.failed'] as const),
+      random.pick([1, 2]),
     );
-    expect(shares.filter((held) => held?.endsWith('pool')).length).toBeLessThanOrEqual(2);
-    expect(beside.filter(({ tenant }) => tenant === 'acme').length).toBeLessThanOrEqual(TENANT_SLOTS);
-    expect(Date.now() + 2).toBeGreaterThanOrEqual(notBefore.get(channel.url) ?? 0);
-    const older = [...deliveries].filter(([id, other]) => order && other.order === order && id < next.id);
-    expect(older.filter(([, other]) => !isFinished(other))).toEqual([]);
-    expect(taken).not.toContain(next.id);
-    return next;
-  }
-
-  async function answer(id: string, outcome = DELIVERED) {
-    const { url, type } = deliveries.get(id)!.channel;
-    const restMs = ('pauseMs' in outcome && outcome.pauseMs) || (type === 'slack' ? PACE_MS : 0);
-    notBefore.set(url, Math.max(notBefore.get(url) ?? 0, Date.now() + restMs));
-    if (outcome === DELIVERED) taken.add(id);
-    await direct.answer(id, outcome, {
-      diesAfter: hasAccidents && random.chance(0.1),
-      isSlow: random.chance(0.2),
-    });
-  }
-
-  const withFlight = (act: (id: string) => unknown) => () =>
-    direct.inFlight.size > 0 && act(random.pick([...direct.inFlight.keys()]));
-  const outcomes = [DELIVERED, DELIVERED, RETRY, RETRY, RETRY, { ...RETRY, pauseMs: PAUSE_MS }, REFUSED];
-  const actions = [
-    ...Array(3).fill(async () => {
-      const [channel, jobId] = [random.pick(CHANNELS), random.pick([1, 2])];
-      const type = random.pick(['job.failed', 'job.recovered', 'job.run.failed'] as const);
-      const order = type === 'job.run.failed' ? undefined : `${jobId} ${channel.tenant} ${channel.id}`;
-      deliveries.set(await direct.accept(channel.id, type, jobId, channel.tenant), {
-        channel,
-        order,
-        state: 'queued',
+  const answer = withOne(inFlight, (delivery) => {
+    const { channel } = delivery;
+    const outcome = channel.paceMs > 0 && random.chance(0.03) ? GONE : random.pick(OUTCOMES);
+    // What a refusal by an old definition leads to is not this model's to say.
+    const isStale = delivery.editsAtStart !== channel.edits;
+    return model.answer(delivery, isStale && outcome === REFUSED ? RETRY : outcome, random.chance(0.2));
+  });
+  const kill = withOne(
+    () => inFlight().filter(({ wasKilled }) => !wasKilled),
+    (delivery) => {
+      tell('kill', delivery);
+      const takeBack = direct.kill(delivery.id);
+      delivery.state = 'killed';
+      stalled.push(async () => {
+        tell('take back', delivery);
+        await takeBack();
+        oracle.takenBack(delivery);
+        await model.work();
       });
-    }),
-    ...Array(8).fill(step),
-    ...Array(4).fill(withFlight((id) => answer(id, random.chance(0.01) ? GONE : random.pick(outcomes)))),
-    ...Array(2).fill(() => direct.pass(random.pick([100, 600, 2500]))),
-    async () => {
-      const failed = await direct.context.queues.deliveries.getRanges(['failed'], 0, -1);
-      if (failed.length > 0) await direct.notifier.deliveries.replay(random.pick(failed));
     },
-    async () => {
-      const waiting = [...deliveries].filter(([id, each]) => !isFinished(each) && !direct.inFlight.has(id));
-      if (waiting.length === 0) return;
-      const steer = direct.notifier.deliveries[random.pick(['cancel', 'send', 'send'] as const)];
-      // A killed worker keeps its lock until the stall check.
-      await steer(random.pick(waiting)[0]).catch((error) => expect(error.code).toBe('in_flight'));
-    },
-    ...(hasAccidents
-      ? [
-          withFlight((id) => stalled.push(direct.kill(id))),
-          () => stalled.shift()?.(),
-          () => direct.upkeep(),
-          () => direct.put({ ...CHANNELS[0], secret: String(random.between(0, 1e6)) }),
-        ]
-      : []),
-  ];
-  for (let count = 0; count < 220; count++) {
-    await random.pick(actions)();
-    await observe(direct, deliveries);
-  }
-
-  // Every receiver now works. No parked delivery wakes by itself in this time.
-  for (const takeOver of stalled) await takeOver();
-  for (let seconds = 0; seconds < 120 && ![...deliveries.values()].every(isFinished); seconds++) {
-    direct.pass(1010);
-    if (hasAccidents) await direct.upkeep();
-    do {
-      await observe(direct, deliveries);
-      for (const id of [...direct.inFlight.keys()]) await answer(id).then(() => observe(direct, deliveries));
-    } while (await step());
-  }
-  await direct.run();
-  direct.pass(2100);
-  await direct.upkeep();
-
-  const { items } = await direct.notifier.deliveries.list({ limit: 500 });
-  expect(items.map(({ id, state, reason }) => [id, state, reason !== null]).reverse()).toEqual(
-    [...deliveries.keys()].map((id) => (taken.has(id) ? [id, 'delivered', false] : [id, 'failed', true])),
   );
-  // A pause, and the rest of a slot in a rate, are left to run out.
-  expect(
-    (await direct.client.keys('*')).filter((key) =>
-      /:(order|gate):(?!pause:|fleet:rate:.*-leases)/.test(key),
-    ),
-  ).toEqual([]);
-  expect(await direct.notifier.tenants.get('acme')).toMatchObject({ pending: 0 });
-  return taken.size;
+  const replay = withOne(
+    () => oracle.inState('ended').filter(({ ending }) => ending !== 'delivered'),
+    async (delivery) => {
+      tell('replay', delivery);
+      await deliveries.replay(delivery.id);
+      oracle.replayed(delivery);
+    },
+  );
+  const cancel = withOne(waiting, async (delivery) => {
+    await model.observe();
+    if (delivery.state === 'ended') return;
+    await deliveries.cancel(delivery.id);
+    delivery.ending = 'cancelled';
+    await model.observe();
+  });
+  const send = withOne(waiting, async (delivery) => {
+    await model.observe();
+    if (delivery.state === 'ended') return;
+    tell('send', delivery);
+    await deliveries.send(delivery.id);
+    Object.assign(delivery, { isHurried: true, dueAt: 0 });
+  });
+  async function edit() {
+    tell('edit /a');
+    await direct.put({ ...channels[0].definition, secret: `secret ${channels[0].edits}` });
+    oracle.edited(channels[0]);
+  }
+
+  const actions = [
+    ...Array(6).fill(accept),
+    ...Array(7).fill(model.work),
+    ...Array(8).fill(answer),
+    ...Array(3).fill(() => direct.pass(random.pick([100, 600, 2500]))),
+    ...[replay, cancel, send, edit, kill, () => stalled.shift()?.()],
+  ];
+  for (let count = 0; count < ACTIONS; count++) await random.pick(actions)();
+  for (const takeBack of stalled) await takeBack();
 }
 
-test.each([
-  ['with no sweep', false],
-  ['with kills and changed channels', true],
-])(
-  'random accepts, outcomes and clock steps, %s: nothing is lost, order is kept, no slot leaks',
-  async (_name, hasAccidents) => {
-    let delivered = 0;
-    for (let seed = 1; seed <= Number(process.env.TEST_SEEDS ?? 5); seed++)
-      delivered += await play(seed, hasAccidents);
-    expect(delivered).toBeGreaterThan(50);
+/** Every receiver works, and answers in a second. With `isFlooded`, each channel always has a new event waiting. */
+async function finish(model: Model, awaited: Delivery[], isFlooded: boolean) {
+  const { direct, oracle, channels } = model;
+  const mostRounds = 10 + 2 * awaited.length;
+  for (let rounds = 0, left; (left = awaited.find(({ state }) => state !== 'ended')); rounds++) {
+    model.check(rounds < mostRounds, 'is starved', left);
+    for (const channel of isFlooded ? channels : []) {
+      const hasNew = oracle
+        .inState('waiting')
+        .some(
+          (each) => each.channel === channel && !awaited.includes(each) && !each.job && each.retries === 0,
+        );
+      if (!hasNew) await model.accept(channel, 'job.run.failed', 1);
+    }
+    direct.pass(1100);
+    await model.work();
+    for (const delivery of oracle.inState('in flight')) await model.answer(delivery);
+  }
+}
+
+test.each(SEEDS)(
+  'seed %d: every rule is kept, what may go does, nobody is starved, and all ends with a record and nothing else',
+  async (seed) => {
+    const model = await openModel(seed % 2 === 0);
+    const { direct, oracle } = model;
+    await actAtRandom(model, seed);
+    // An every-run event that is to be retried may wait for those that are new.
+    const unfinished = oracle.inState('waiting', 'in flight');
+    await finish(
+      model,
+      unfinished.filter(({ job, retries }) => job || retries === 0),
+      true,
+    );
+    await finish(model, oracle.inState('waiting'), false);
+
+    const { items } = await direct.notifier.deliveries.list({ limit: 500 });
+    expect(items.map(({ id, state, reason }) => [id, reason?.code ?? state]).reverse()).toEqual(
+      oracle.deliveries.map(({ id, ending }) => [id, ending]),
+    );
+    expect(items.filter(({ state }) => state === 'delivered').length).toBeGreaterThan(10);
+    direct.pass(60_000);
+    expect(await direct.run()).toEqual([]);
+    expect(await direct.notifier.overview()).toMatchObject({ pending: 0, in_flight: 0 });
+    expect(await direct.notifier.tenants.get('acme')).toMatchObject({ pending: 0 });
+    expect(await leftovers(direct.client)).toEqual([]);
   },
-  120_000,
 );

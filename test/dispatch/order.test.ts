@@ -1,81 +1,94 @@
 import { expect, test } from '@jest/globals';
-import { waitFor } from '../support/wait.js';
-import { useWorld } from '../support/world.js';
-import { arrivals, hold, LONG_BACKOFF, send, settled } from './support.js';
+import { leftovers } from '../support/stored.js';
+import { DELIVERED, RETRY, slack, useGate, webhook } from './direct.js';
+import { acceptMany, answerAll, answerNext, startsAfter, startsWithin, stateOf } from './steps.js';
+import { LONG_BACKOFF } from './support.js';
 
-const createWorld = useWorld();
+const openGate = useGate();
 
-test('a recovery waits for its failure and hurries it for free, while other events go past', async () => {
-  const world = await createWorld({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
-  await world.startWorker();
-  let isDown = true;
-  world.receiver.on('/1', ({ body }) => (isDown && /"job.failed".*"id":7,/.test(body) ? 503 : 200));
-  const [failed] = await send(world, world.webhook(1), 1, 'job.failed');
-  await settled(world, 0);
-  const [recovered] = await send(world, 1, 1, 'job.recovered');
-  await waitFor('the early attempt', () => world.receiver.requests.length === 2);
-  const others = [
-    ...(await send(world, 1, 1, 'job.failed', 8)),
-    ...(await send(world, 1, 1, 'job.run.succeeded')),
-  ];
-  for (const receipt of others) await world.finished(receipt);
-  await settled(world, 0);
-  expect(await world.notifier.deliveries.get(failed.delivery_id!)).toMatchObject({
-    state: 'pending',
-    attempts: [{}, {}],
-  });
-  expect(await world.notifier.deliveries.get(recovered.delivery_id!)).toMatchObject({
-    state: 'pending',
-    attempts: [],
-  });
-
-  isDown = false;
-  const [again] = await send(world, 1, 1, 'job.failed');
-  await world.drained();
-  expect(arrivals(world).slice(2)).toEqual([failed, recovered, again].map(({ event_id }) => event_id));
+test('each newer event hurries the oldest for free, and a receiver that was down gets them all in order', async () => {
+  const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
+  const ids: string[] = [];
+  for (const type of ['job.failed', 'job.recovered', 'job.failed'] as const) {
+    ids.push(await direct.accept(webhook('a'), type));
+    expect([await answerNext(direct, RETRY), await direct.run()]).toEqual([ids[0], []]);
+  }
+  ids.push(await direct.accept('a', 'job.recovered'));
+  expect(await answerAll(direct)).toEqual(ids);
 });
 
-test('a newer event that comes during an attempt hurries the next one', async () => {
-  const world = await createWorld(LONG_BACKOFF);
-  await world.startWorker();
-  const held = hold(world, '/1');
-  const [failed] = await send(world, world.webhook(1), 1, 'job.failed');
-  await settled(world, 1, held);
-  const [recovered] = await send(world, 1, 1, 'job.recovered');
-  await settled(world, 1, held);
-  world.receiver.on('/1', () => 200);
-  held.release(503);
-  await world.drained();
-  expect(arrivals(world)).toEqual([failed.event_id, recovered.event_id]);
+test("other jobs' alerts and every-run events go past a job's order", async () => {
+  const direct = await openGate(LONG_BACKOFF);
+  for (const type of ['job.failed', 'job.recovered'] as const) {
+    await direct.accept(webhook('a'), type);
+    await answerNext(direct, RETRY);
+  }
+  const others = [await direct.accept('a', 'job.failed', 8), await direct.accept('a', 'job.run.succeeded')];
+  expect([await answerNext(direct), await direct.run()]).toEqual([
+    others[0],
+    expect.arrayContaining([others[1]]),
+  ]);
 });
 
 test('the newer one goes once the older has failed for good', async () => {
-  const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '3' });
-  world.receiver.on('/1', ({ body }) => (body.includes('job.failed') ? 503 : 200));
-  await send(world, world.webhook(1), 1, 'job.failed');
-  await send(world, 1, 1, 'job.recovered');
-  await world.startWorker();
-  await world.drained();
-  expect(world.receiver.requests.map(({ status }) => status).join()).toMatch(/^(503,){3,4}200$/);
+  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.recovered')];
+  expect(await answerAll(direct, (id) => (id === ids[0] ? RETRY : DELIVERED))).toEqual(ids);
 });
 
-test('order holds through random failures on two workers', async () => {
-  const world = await createWorld({ NOTIFY_BACKOFF_BASE_MS: '10', NOTIFY_BACKOFF_MAX_MS: '30' });
-  await Promise.all([world.startWorker(), world.startWorker()]);
-  let seed = 1;
-  world.receiver.on('/1', () => ((seed = (seed * 48_271) % 2_147_483_647) % 3 === 0 ? 500 : 200));
-  const sent: (string | null)[][] = [[], [], [], []];
-  for (let step = 0; step < 120; step++) {
-    const [receipt] = await send(
-      world,
-      world.webhook(1),
-      1,
-      step % 8 < 4 ? 'job.failed' : 'job.recovered',
-      step % 4,
-    );
-    sent[step % 4].push(receipt.event_id);
-  }
-  await world.drained(50_000);
-  expect(arrivals(world, 500).length).toBeGreaterThan(20);
-  for (const ids of sent) expect(arrivals(world).filter((id) => ids.includes(id))).toEqual(ids);
+test('a refused alert does not hold up the next one of its job', async () => {
+  const direct = await openGate();
+  const refused = await direct.accept('late', 'job.failed');
+  const next = await direct.accept(webhook('late'), 'job.failed');
+  expect([await direct.run(), await stateOf(direct, refused)]).toEqual([[next], 'unknown_channel']);
+});
+
+test("in a channel's line alerts go first, and each kind in the order of acceptance", async () => {
+  const direct = await openGate({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
+  const [first, ...everyRun] = await acceptMany(direct, webhook('a'), 10);
+  await direct.run();
+  const alerts = await acceptMany(direct, 'a', 3, 'job.failed');
+  await direct.answer(first, DELIVERED);
+  expect(await answerAll(direct)).toEqual([...alerts, ...everyRun]);
+});
+
+test('at a destination that channels share, an alert goes first', async () => {
+  const direct = await openGate();
+  await direct.accept(slack('a'));
+  await answerNext(direct);
+  await direct.accept(slack('b'));
+  await direct.run();
+  const alert = await direct.accept(slack('c'), 'job.failed');
+  expect(await startsAfter(direct, 1000)).toEqual([alert]);
+});
+
+test("a killed worker's alert is sent again before its recovery, at no cost in attempts", async () => {
+  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.recovered')];
+  const takeBack = direct.kill((await direct.run())[0]);
+  direct.pass(10_000);
+  expect(await direct.run()).toEqual([]);
+  await takeBack();
+  expect(await answerAll(direct)).toEqual(ids);
+  direct.pass(60_000);
+  await direct.run();
+  expect(await leftovers(direct.client)).toEqual([]);
+});
+
+test('a job that is removed from BullMQ by hand holds up neither its order nor its channel', async () => {
+  const direct = await openGate(LONG_BACKOFF);
+  const remove = (id: string) => direct.context.queues.deliveries.remove(id);
+  const [older, newer] = [
+    await direct.accept(webhook('a'), 'job.failed'),
+    await direct.accept('a', 'job.recovered'),
+  ];
+  await answerAll(direct, () => RETRY);
+  await remove(older);
+  expect(await startsWithin(direct, 30_000)).toEqual([newer]);
+
+  const [first, removed, next] = await acceptMany(direct, webhook('b'), 3);
+  await direct.run();
+  await remove(removed);
+  await direct.answer(first, RETRY);
+  expect(await startsWithin(direct, 30_000)).toEqual([next]);
 });

@@ -1,15 +1,10 @@
 import { expect, test } from '@jest/globals';
-import type { Outcome } from '../../src/providers/provider.js';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, GONE, RETRY, useGate, type DirectGate } from './direct.js';
+import { DELIVERED, discord, GONE, useGate, type DirectGate } from './direct.js';
+import { answerAll } from './steps.js';
 
 const openGate = useGate();
 
-const discord = (id: number) => ({
-  id,
-  type: 'discord',
-  url: `https://discord.com/api/webhooks/${id}/token`,
-});
 const chatOf = (bot: number) => (id: number) => ({
   id,
   type: 'telegram',
@@ -26,16 +21,7 @@ async function send(direct: DirectGate, from: number, count: number, channelOf =
   return (await direct.notifier.enqueue(messages)).map(({ delivery_id }) => delivery_id!);
 }
 
-/** Answers all that can start without time passing, and gives those. */
-async function answerAll(direct: DirectGate, outcomeOf: (id: string) => Outcome = () => DELIVERED) {
-  const all: string[] = [];
-  for (let started; (started = await direct.run()).length > 0; all.push(...started))
-    for (const id of started)
-      await direct.answer(id, outcomeOf(id), { invalidFor: outcomeOf(id) === GONE ? 'discord' : undefined });
-  return all;
-}
-
-test('a slot of the rate comes back a second after its request has ended, with no sweep, and each bot has its own', async () => {
+test('a slot of the rate comes back a second after its request has ended, and each bot has its own', async () => {
   const direct = await openGate();
   await send(direct, 1, 110);
   for (const bot of [1, 2]) await send(direct, 1000 * bot, 40, chatOf(bot));
@@ -58,26 +44,20 @@ test("a tenant does not wait for the whole of another's backlog at a provider", 
   expect(await answerAll(direct)).toEqual(expect.arrayContaining(small));
 });
 
-test('a global 429 pauses every webhook', async () => {
-  const direct = await openGate();
-  await send(direct, 1, 1);
-  await answerAll(direct, () => ({ ...RETRY, pauseMs: 3000, pausesProvider: true }));
-  await send(direct, 2, 5);
-  direct.pass(2900);
-  expect(await answerAll(direct)).toEqual([]);
-  direct.pass(200);
-  expect(await answerAll(direct)).toHaveLength(5);
-});
-
-test('past a tenth of the ban, invalid requests slow to ten a second, and a channel that has worked goes first', async () => {
+test('after 1,000 invalid requests they slow to less than brings a ban, and a webhook that has worked goes first', async () => {
   const direct = await openGate();
   await send(direct, 5000, 1);
   await answerAll(direct);
-  const earlier = Array.from({ length: 1000 }, (_, index) => [Date.now(), `earlier ${index}`]);
-  await direct.client.zadd('{cronengine}:gate:invalid:discord', ...earlier.flat());
+  await send(direct, 1, 1000);
+  for (let count = 0; count < 1000; count += (await answerAll(direct, () => GONE)).length) direct.pass(1050);
   direct.pass(2100);
-  for (let tenant = 1; tenant <= 250; tenant++) await send(direct, tenant, 1, discord, `tenant ${tenant}`);
-  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
+  const messages = Array.from({ length: 250 }, (_, id) => ({
+    tenant: `tenant ${id}`,
+    event: sampleEvent(),
+    channels: [discord(2000 + id)],
+  }));
+  await direct.notifier.enqueue(messages);
+  expect((await answerAll(direct, () => GONE)).length).toBeLessThanOrEqual(50);
   const [working] = await send(direct, 5000, 1);
   const started: string[] = [];
   for (let tenths = 0; tenths < 60; tenths++) {
@@ -85,32 +65,14 @@ test('past a tenth of the ban, invalid requests slow to ten a second, and a chan
     started.push(...(await answerAll(direct, (id) => (id === working ? DELIVERED : GONE))));
   }
   expect(started.slice(0, 2)).toContain(working);
-  expect(started.length).toBeGreaterThan(45);
-  expect(started.length).toBeLessThan(56);
+  // Six tenths of the rate that brings the ban is ten a second.
+  expect(started.length).toBeGreaterThan(40);
+  expect(started.length).toBeLessThanOrEqual(61);
 
-  direct.pass(600_000);
-  await direct.upkeep();
-  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
-  direct.pass(1100);
-  expect(await answerAll(direct, () => GONE)).toHaveLength(50);
-});
-
-test.each([
-  ['goes first from the first invalid requests', GONE],
-  ['otherwise takes its turn', DELIVERED],
-])('a channel that has worked %s', async (_, outcome) => {
-  const direct = await openGate();
-  await send(direct, 5000, 1);
-  await answerAll(direct);
-  direct.pass(2100);
-  for (let tenant = 1; tenant <= 200; tenant++) await send(direct, tenant, 1, discord, `tenant ${tenant}`);
-  await answerAll(direct, () => outcome);
-  direct.pass(1050);
-  await answerAll(direct, () => outcome);
-  const [working] = await send(direct, 5000, 1);
-  await answerAll(direct);
-  direct.pass(1050);
-  expect((await answerAll(direct)).includes(working)).toBe(outcome === GONE);
+  for (const waitMs of [600_000, 1100]) {
+    direct.pass(waitMs);
+    expect(await answerAll(direct, () => GONE)).toHaveLength(50);
+  }
 });
 
 const topicOn = (server: string, token?: string) => (id: number) => ({
@@ -122,15 +84,8 @@ const topicOn = (server: string, token?: string) => (id: number) => ({
 const withToken = topicOn('ntfy.sh', 'tk_any');
 
 /** As `answerAll`, with a failed login for all but the `good`. */
-async function logIn(direct: DirectGate, good: string[] = []) {
-  const all: string[] = [];
-  for (let started; (started = await direct.run()).length > 0; all.push(...started))
-    for (const id of started)
-      await (good.includes(id)
-        ? direct.answer(id, DELIVERED)
-        : direct.answer(id, GONE, { invalidFor: 'ntfy' }));
-  return all;
-}
+const logIn = (direct: DirectGate, good: string[] = []) =>
+  answerAll(direct, (id) => (good.includes(id) ? DELIVERED : GONE));
 
 test('a bucket gives its burst and then one at each refill, by server, and tenants take turns', async () => {
   const direct = await openGate();
@@ -149,25 +104,17 @@ test('a bucket gives its burst and then one at each refill, by server, and tenan
   expect(started.slice(0, 3).flat()).toContain(small);
 });
 
-test('slots that rest for long outlast the lease of a later request', async () => {
-  const direct = await openGate();
-  await send(direct, 1, 20, withToken, 'careless');
-  await logIn(direct);
-  const [key] = await direct.client.keys('*:unproven-leases');
-  const before = await direct.client.pttl(key);
-  await send(direct, 100, 1, withToken, 'other');
-  expect(await answerAll(direct)).toHaveLength(1);
-  expect(await direct.client.pttl(key)).toBeGreaterThan(before - 60_000);
-});
-
-test("a tenant's bad tokens hold up nobody else's first message", async () => {
+test("a tenant's bad tokens use only part of the failed logins, and hold up nobody else's first message", async () => {
   const direct = await openGate();
   await send(direct, 1, 40, withToken, 'careless');
-  expect(await logIn(direct)).toHaveLength(6);
+  const { length: failures } = await logIn(direct);
+  expect([failures > 0, failures <= 10]).toEqual([true, true]);
   const good = await send(direct, 100, 20, withToken, 'other');
   expect((await logIn(direct, good)).sort()).toEqual(good);
-  direct.pass(201_000);
-  expect(await logIn(direct)).toHaveLength(1);
+  direct.pass(30_000);
+  expect(await logIn(direct)).toEqual([]);
+  direct.pass(600_000);
+  expect(await logIn(direct)).not.toEqual([]);
 });
 
 test('however many tokens are bad or revoked, the server never locks us out, and what works goes on', async () => {

@@ -32,31 +32,19 @@ export function hold(world: World, ...paths: string[]) {
   });
 }
 
-/** How many deliveries are active, how many more could be, and BullMQ's latest event, all at one moment. */
-async function readQueue({ redis }: World) {
-  const key = (name: string) => `{cronengine}:deliveries:${name}`;
-  const replies = await redis.client
-    .multi()
-    .llen(key('active'))
-    .llen(key('wait'))
-    .zcard(key('prioritized'))
-    .zcount(key('delayed'), 0, (Date.now() + 1) * 4096)
-    .xrevrange(key('events'), '+', '-', 'COUNT', 1)
-    .exec();
-  const [active, waiting, prioritized, due, latest] = replies!.map(([, reply]) => reply);
-  return { active, ready: Number(waiting) + Number(prioritized) + Number(due), latest: String(latest) };
-}
-
 /**
- * Waits until exactly this many deliveries are in flight and every other one is parked or finished. That must hold
- * twice with no move between, since one whose turn came while it was parking is woken only a moment later.
+ * Waits until exactly this many deliveries are in flight, and no other waits only for a worker. The overview is not
+ * read at one moment, so it must say the same twice.
  */
 export function settled(world: World, inFlight: number, held: { length: number } = { length: inFlight }) {
-  let quietAt: string | undefined;
-  return waitFor(`${inFlight} in flight and the rest parked`, async () => {
-    const [before, { active, ready, latest }] = [quietAt, await readQueue(world)];
-    quietAt = active === inFlight && ready === 0 && held.length === inFlight ? latest : undefined;
-    return quietAt !== undefined && quietAt === before;
+  let before: string | undefined;
+  return waitFor(`${inFlight} in flight and the rest held back`, async () => {
+    const { pending, in_flight, waiting } = await world.notifier.overview();
+    const isQuiet = in_flight === inFlight && waiting.queued.count === 0 && held.length === inFlight;
+    const now = isQuiet ? [pending, ...Object.values(waiting).map(({ count }) => count)].join() : undefined;
+    const isSame = isQuiet && now === before;
+    before = now;
+    return isSame;
   });
 }
 

@@ -1,18 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { queuePlans, receiptsOf } from '../../src/intake/queue-plans.js';
-import { sampleEvent } from '../support/events.js';
-import { DELIVERED, GONE, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
+import { DELIVERED, GONE, RETRY, slack, useGate, webhook } from './direct.js';
+import { acceptTest, answerNext, startsAfter } from './steps.js';
 
 const openGate = useGate();
-
-async function acceptTest({ context }: DirectGate, id: string) {
-  const candidates = [
-    { event: sampleEvent({ type: 'job.run.succeeded' }), channel: { id }, isConditional: false },
-  ];
-  const plan = { jobId: 0, channels: [{ id }], candidates, isTest: true };
-  const [result] = await queuePlans(context.store, [{ plan }], { mostPerChannel: 1000 });
-  return receiptsOf(plan, result)[0].delivery_id!;
-}
 
 test('a test send keeps to the pace, goes first, and makes the next wait', async () => {
   const direct = await openGate();
@@ -28,30 +18,25 @@ test('a test send keeps to the pace, goes first, and makes the next wait', async
   ]) {
     expect(await direct.run()).toEqual([]);
     await direct.answer(ending, DELIVERED);
-    direct.pass(950);
-    expect(await direct.run()).toEqual([]);
-    direct.pass(100);
-    expect(await direct.run()).toEqual([next]);
+    expect(await startsAfter(direct, 1000)).toEqual([next]);
   }
 });
 
-test('it waits its turn on a channel that is gone and disabled, without being woken in vain', async () => {
+test('it waits its turn on a channel that is gone and disabled', async () => {
   const direct = await openGate();
   await direct.accept(slack('a'));
-  await direct.answer((await direct.run())[0], GONE);
+  await answerNext(direct, GONE);
   await direct.notifier.channels.disable('a');
   const test = await acceptTest(direct, 'a');
-  expect([(await direct.step())?.answer.verdict, await direct.step()]).toEqual(['wait', undefined]);
-  direct.pass(1050);
-  expect(await direct.run()).toEqual([test]);
+  expect(await startsAfter(direct, 1000)).toEqual([test]);
 });
 
 test('on a failing channel it waits for the pace alone, and sending it now costs it no place', async () => {
-  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '60000' });
+  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '60000', NOTIFY_DIGESTS: 'false' });
   for (let failures = 0; failures < 5; failures++) {
     direct.pass(1100);
     await direct.accept(slack('a'));
-    await direct.answer((await direct.run())[0], RETRY);
+    await answerNext(direct, RETRY);
   }
   direct.pass(100);
   await direct.accept('a', 'job.failed');
@@ -66,11 +51,12 @@ test('on a failing channel it waits for the pace alone, and sending it now costs
 test('it fails at once, with the cause, under a pause that is longer than anyone waits', async () => {
   const direct = await openGate();
   await direct.accept(webhook('a'));
-  await direct.answer((await direct.run())[0], { ...RETRY, pauseMs: 600_000 });
+  await answerNext(direct, { ...RETRY, pauseMs: 600_000 });
   direct.pass(500);
-  await acceptTest(direct, 'a');
-  expect((await direct.step())?.answer).toEqual({
-    verdict: 'refuse',
+  const test = await acceptTest(direct, 'a');
+  expect(await direct.run()).toEqual([]);
+  expect(await direct.notifier.deliveries.get(test)).toMatchObject({
+    state: 'failed',
     reason: {
       code: 'expired',
       message: expect.stringMatching(/asked for a pause, of which 600 seconds/),

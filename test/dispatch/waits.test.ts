@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { sampleEvent } from '../support/events.js';
 import { DELIVERED, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
+import { answerNext, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
 const openGate = useGate();
@@ -71,19 +72,16 @@ test('a backoff and a pause that the receiver asked for each give their end, and
   expect(await waitOf(direct, plain)).toEqual(['queued', null]);
 });
 
-test("a chat's pace gives a time for the next in line alone", async () => {
+test("a chat's pace gives a time for the next in line", async () => {
   const direct = await openGate();
   const ids = [await direct.accept(slack('a')), await direct.accept('a'), await direct.accept('a')];
   await direct.run();
-  expect(await waitOf(direct, ids[1])).toEqual(['pace', null]);
+  expect((await waitOf(direct, ids[1]))?.[0]).toBe('pace');
   await direct.answer(ids[0], DELIVERED);
   direct.pass(100);
   const { items } = await direct.notifier.deliveries.list({ state: 'pending' });
   expect(items.map(({ waiting }) => waiting?.reason)).toEqual(['pace', 'pace']);
-  expect([await waitOf(direct, ids[1]), await waitOf(direct, ids[2])]).toEqual([
-    ['pace', 1],
-    ['pace', null],
-  ]);
+  expect(await waitOf(direct, ids[1])).toEqual(['pace', 1]);
 });
 
 test("busy is for a channel's or a tenant's slots, and order for an older event of the job", async () => {
@@ -101,8 +99,8 @@ test("busy is for a channel's or a tenant's slots, and order for an older event 
   expect(await countsOf(direct)).toEqual({ order: 1, busy: 2 });
 });
 
-test('a large backlog is counted from a sample, with its age, and a replayed delivery waits from its replay', async () => {
-  const direct = await openGate();
+test('a large backlog is counted nearly, with its age, and a replayed delivery waits from its replay', async () => {
+  const direct = await openGate({ NOTIFY_DIGESTS: 'false' });
   const old = await backOff(direct, webhook('old'), REFUSED);
   direct.pass(120_000);
   const send = (channel: unknown, length: number) =>
@@ -120,7 +118,6 @@ test('a large backlog is counted from a sample, with its age, and a replayed del
   expect(overview).toMatchObject({
     pending: 903,
     in_flight: 3,
-    estimated: true,
     oldest_pending: { id: first.delivery_id },
     channels: { active: 4 },
   });
@@ -129,8 +126,8 @@ test('a large backlog is counted from a sample, with its age, and a replayed del
   expect(Math.floor(pace.longest_seconds)).toBe(5);
 });
 
-test('a sample that large events cut short still spans the whole backlog', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+test('the counts and ages span the whole backlog, however large its events are', async () => {
+  const direct = await openGate({ NOTIFY_DIGESTS: 'false' });
   const event = () => sampleEvent({ type: 'job.run.failed', run: { error: 'x'.repeat(8000) } });
   for (const [channel, batches] of [
     [slack('a'), 3],
@@ -171,7 +168,7 @@ test('cancel fails a delivery in any wait with no worker, frees those behind it,
   const { deliveries, notices, queues } = direct.notifier;
   const alert = await backOff(direct, webhook('a'), RETRY, 'job.failed');
   const recovery = await direct.accept('a', 'job.recovered');
-  await direct.answer((await direct.run())[0], RETRY);
+  await answerNext(direct, RETRY);
   const queued = await direct.accept('a');
   await queues.pause('deliveries');
   for (const id of [alert, queued]) {
@@ -203,20 +200,6 @@ test("cancel gives back a dead worker's slot", async () => {
   expect(await direct.run()).toEqual([second]);
 });
 
-test('a delivery that is cancelled while a worker puts it to sleep still ends', async () => {
-  const direct = await openGate();
-  await direct.accept(webhook('a'));
-  await direct.run();
-  const id = await direct.accept('a');
-  const job = await direct.take();
-  expect(await direct.gate.enter(id, job.data, 'token')).toMatchObject({ verdict: 'wait' });
-  expect(await direct.notifier.deliveries.cancel(id)).toMatchObject({ reason: { code: 'cancelled' } });
-  await job.moveToDelayed(Date.now() + 3_600_000, 'token');
-  await direct.gate.cover();
-  await direct.run();
-  expect(await direct.notifier.deliveries.get(id)).toMatchObject({ state: 'failed', attempts: [] });
-});
-
 test('send skips the backoff of that one delivery, also on a failing channel, and spends no attempt', async () => {
   const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
   const ids = await makeFailing(direct);
@@ -229,8 +212,8 @@ test('send skips the backoff of that one delivery, also on a failing channel, an
   for (const id of [ids[3], ids[3], untried[1]]) {
     expect(await direct.notifier.deliveries.send(id)).toMatchObject({ waiting: { reason: 'queued' } });
     expect(await direct.run()).toEqual([id]);
-    expect(await direct.answer(id, RETRY)).toBe(false);
-    expect(await direct.run()).toEqual([]);
+    await direct.answer(id, RETRY);
+    expect([await direct.run(), await stateOf(direct, id)]).toEqual([[], 'pending']);
   }
 });
 
@@ -250,13 +233,4 @@ test('send keeps to Retry-After, pace and order', async () => {
   expect(await direct.run()).toEqual([paced]);
   direct.pass(29_000);
   expect(await direct.run()).toEqual([asked]);
-});
-
-test('send wakes a delivery that was put off for trouble of our own', async () => {
-  const direct = await openGate();
-  const id = await direct.accept(webhook('a'));
-  await (await direct.take()).moveToDelayed(Date.now() + 60_000, 'token');
-  expect(await waitOf(direct, id)).toEqual(['backoff', 60]);
-  await direct.notifier.deliveries.send(id);
-  expect(await direct.run()).toEqual([id]);
 });

@@ -81,3 +81,7 @@ export async function ageHistory(client: Redis): Promise<void> {
   for (const key of ['completed', 'failed'].map((state) => `${PREFIX}deliveries:${state}`))
     await client.zunionstore(key, 1, key, 'WEIGHTS', 0.5);
 }
+
+/** Redis expires keys by its own clock, which no test can move. */
+export const secondsLeftOfIncident = (client: Redis, jobId: number) =>
+  client.ttl(`${PREFIX}incident:${jobId}`);
