@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
+import { parseDefinition } from '../../src/store/channels/definition.js';
 import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
 import { rotateKeys } from '../../src/store/channels/rotation.js';
+import { putChannels } from '../../src/store/channels/writes.js';
 import { sampleEvent } from '../support/events.js';
 import { damageGoneList } from '../support/stored.js';
 import {
@@ -128,16 +130,32 @@ test.each([
   expect(await startsAfter(direct, 90_000)).toEqual([waiting]);
 });
 
-test('a Retry-After holds although the keys were rotated during its attempt', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
-  const [, waiting] = await acceptMany(direct, webhook('a'), 2);
-  const [limited] = await direct.run();
-  await rotateKeys(
-    direct.context.store,
-    new Keyring([generateKey(), ...direct.context.settings.encryptionKeys]),
-  );
-  await direct.answer(limited, { ...RETRY, pauseMs: 90_000 });
-  expect(await startsAfter(direct, 90_000)).toEqual([waiting]);
+test('a Retry-After holds although the keys are rotated, during its attempt or after, and also for a new twin', async () => {
+  const keys = [generateKey(), generateKey()];
+  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_ENCRYPTION_KEYS: keys.join() });
+  const [{ store, policy }, rotated] = [direct.context, new Keyring(keys.toReversed())];
+  const [[before], [during]] = [
+    await acceptMany(direct, webhook('a'), 1),
+    await acceptMany(direct, webhook('b'), 1),
+  ];
+  await direct.run();
+  await direct.answer(before, { ...RETRY, pauseMs: 90_000 });
+  await rotateKeys(store, rotated);
+  await direct.answer(during, { ...RETRY, pauseMs: 90_000 });
+  await putChannels(store, rotated, [parseDefinition(webhook('twin', 'a'), policy)]);
+  const waiting = [await direct.accept('a'), await direct.accept('b'), await direct.accept('twin')];
+  expect((await startsAfter(direct, 90_000)).sort()).toEqual(waiting);
+});
+
+test('a late answer from an old URL does not mark the new one, which is tried at once', async () => {
+  const direct = await openGate(LONG_BACKOFF);
+  const [retried, gone] = [await direct.accept(webhook('a')), await direct.accept(slack('b'))];
+  await direct.run();
+  for (const channel of [webhook('a', 'mended'), slack('b', 'b')]) await direct.put(channel);
+  await direct.answer(retried, RETRY);
+  await direct.answer(gone, GONE);
+  expect(await direct.run()).toContain(retried);
+  expect((await direct.notifier.channels.get('b')).status).toBe('active');
 });
 
 test('an attempt that cannot be recorded keeps no other from being recorded', async () => {

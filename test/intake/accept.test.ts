@@ -1,9 +1,10 @@
 import { expect, test } from '@jest/globals';
+import { useGate, webhook } from '../dispatch/direct.js';
+import { answerAll } from '../dispatch/steps.js';
 import { sampleEvent } from '../support/events.js';
-import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 
-const createWorld = useWorld();
+const [openGate, createWorld] = [useGate(), useWorld()];
 
 test('one delivery for each event and channel, however often and however it is sent', async () => {
   const world = await createWorld();
@@ -31,22 +32,18 @@ test('one delivery for each event and channel, however often and however it is s
 });
 
 test('a repeat is a duplicate for 24 hours, even when the history is gone, and new after that', async () => {
-  const world = await createWorld({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
-  await world.startWorker();
-  const message = { event: sampleEvent(), channels: [world.webhook(1)] };
-  const [first] = await world.notifier.enqueue(message);
-  await waitFor('the history to go', async () => (await world.notifier.deliveries.list()).items.length === 0);
-  expect(await world.notifier.enqueue(message)).toEqual([{ ...first, status: 'duplicate' }]);
-
-  const [key] = await world.redis.client.keys('*:seen:*');
-  expect(Math.round((await world.redis.client.ttl(key)) / 3600)).toBe(24);
-  const [member] = await world.redis.client.zrange(key, '0', '0');
-  await world.redis.client.zincrby(key, -(24 * 3600 - 60) * 1e6, member);
-  expect(await world.notifier.enqueue(message)).toMatchObject([{ status: 'duplicate' }]);
-  await world.redis.client.zincrby(key, -60 * 1e6, member);
-  expect(await world.notifier.enqueue(message)).toMatchObject([{ status: 'queued' }]);
-  await world.drained();
-  expect(world.receiver.requests).toHaveLength(2);
+  const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+  const { enqueue, deliveries } = direct.notifier;
+  const message = { event: sampleEvent(), channels: [webhook('a')] };
+  const [first] = await enqueue(message);
+  await answerAll(direct);
+  direct.pass(24 * 3_600_000 - 60_000);
+  await direct.run();
+  expect((await deliveries.list()).items).toEqual([]);
+  expect(await enqueue(message)).toEqual([{ ...first, status: 'duplicate' }]);
+  direct.pass(60_000);
+  const [again] = await enqueue(message);
+  expect([again.status, await answerAll(direct)]).toEqual(['queued', [again.delivery_id]]);
 });
 
 test('a bad channel leaves one failed delivery, stops no other, and can be mended and sent again', async () => {

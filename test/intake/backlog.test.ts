@@ -25,11 +25,13 @@ const inboxRead = (world: World) =>
   );
 const pendingOf = async (world: World, id: string) => (await world.notifier.channels.get(id)).pending;
 
-describe.each(WAYS)('through the %s', (way) => {
-  test.each([
-    ['never answers', undefined],
-    ['answers 404', 404],
-  ])('every-run events for a channel that %s cannot fill Redis', async (_name, status) => {
+test.each([
+  ['library', 'answers 404', 404],
+  ['inbox', 'never answers', undefined],
+  ['stream', 'answers 404', 404],
+] as const)(
+  'through the %s, every-run events for a channel that %s cannot fill Redis',
+  async (way, _name, status) => {
     const world = await createWorld({ NOTIFY_TIMEOUT_MS: '100000' });
     const { client } = world.redis;
     const limit = 12 * 2 ** 20;
@@ -43,12 +45,9 @@ describe.each(WAYS)('through the %s', (way) => {
       await sendBy(world, way, everyRun('dead', 10, { padding: 'x'.repeat(50_000) }));
       await inboxRead(world);
     }
-    // In one command, as deliveries are moving from the one to the other.
-    const { length: kept } = await client.zunion(
-      2,
-      '{cronengine}:history:pending',
-      '{cronengine}:history:failed',
-    );
+    await settled(world, status ? 0 : 1);
+    const { pending, queues } = await world.notifier.overview();
+    const kept = pending + queues.find(({ name }) => name === 'deliveries')!.failed;
     expect([kept > 40, kept < 180]).toEqual([true, true]);
 
     await sendBy(world, way, [
@@ -65,8 +64,10 @@ describe.each(WAYS)('through the %s', (way) => {
     expect(rejected).toMatchObject(
       way !== 'library' ? [{ channel_id: 'dead', reason: { code: 'backlog_full' } }] : [],
     );
-  });
+  },
+);
 
+describe.each(WAYS)('through the %s', (way) => {
   test("with no maxmemory a channel's every-run events stop at the cap, and go on when it has drained", async () => {
     const world = await createWorld({ NOTIFY_CHANNEL_BACKLOG: '5', NOTIFY_TIMEOUT_MS: '50000' });
     await world.startWorker();

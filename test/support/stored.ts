@@ -85,3 +85,11 @@ export async function ageHistory(client: Redis): Promise<void> {
 /** Redis expires keys by its own clock, which no test can move. */
 export const secondsLeftOfIncident = (client: Redis, jobId: number) =>
   client.ttl(`${PREFIX}incident:${jobId}`);
+
+/** The keys of deliveries and of the history's indexes, of which none is left once all has been pruned. */
+export const historyKeys = async (client: Redis) =>
+  (await client.keys('*')).filter((key) => /:history:(?!clock|cursor)|:unsent:|:d[\da-f]{13}\b/.test(key));
+
+/** The tenant's erasure has come to the inbox jobs that a reader holds. */
+export const isErasureAtHeldJobs = async (client: Redis, tenant: string) =>
+  (await client.hget(`${PREFIX}tenant:record:${tenant}`, 'reached')) === '4 0';

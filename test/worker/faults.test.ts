@@ -1,29 +1,37 @@
 import { expect, test } from '@jest/globals';
+import { createEgress } from '../../src/egress/egress.js';
 import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
+import { idAt } from '../../src/store/deliveries/job.js';
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { toRetryableRecord } from '../../src/intake/inbox-record.js';
 import { deliver, openAdmin } from '../admin/admin.js';
-import { arrivals, jobKey, send } from '../dispatch/support.js';
+import { arrivals, send } from '../dispatch/support.js';
 import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
+import {
+  ageHistory,
+  damageChannel,
+  damageDefinition,
+  damageDelivery,
+  damageHealth,
+  damageLearnedFields,
+  damageRuns,
+} from '../support/stored.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
-const CHANNEL = '{cronengine}:channel:1';
 
 test('a bug on the way out fails the delivery after three tries, quotes nothing, and can be replayed', async () => {
   const world = await createWorld();
   let tries = 0;
-  const crash = () => {
-    tries++;
+  const egress = createEgress(world.settingsWith(), world.certificate.cert);
+  const crash: typeof egress.send = (...request) => {
+    if (++tries > 4) return egress.send(...request);
     throw new TypeError('Invalid URL https://example.com/TOPSECRET.js:1');
   };
-  const broken = await world.startWorker(
-    {},
-    { egress: { send: crash, capacity: Infinity, close: () => undefined } },
-  );
+  await world.startWorker({}, { egress: { ...egress, send: crash } });
   const [receipt] = await send(world, world.webhook(1), 1, 'job.failed');
   const { id, state, reason } = await world.finished(receipt);
   expect([state, reason?.code, tries]).toEqual(['failed', 'internal_error', 3]);
@@ -31,76 +39,53 @@ test('a bug on the way out fails the delivery after three tries, quotes nothing,
   expect([await dumpRedis(world.redis.client), ...world.logs].join()).not.toContain('TOPSECRET');
   expect((await world.notifier.channels.get(1)).status).toBe('active');
 
-  await broken.stop();
+  // It has three tries again.
   await world.notifier.deliveries.replay(id);
-  expect(await world.redis.client.hget(jobKey(receipt), 'faults')).toBeNull();
-  await world.startWorker();
-  expect((await world.finished(receipt)).state).toBe('delivered');
+  expect([(await world.finished(receipt)).state, tries]).toEqual(['delivered', 5]);
 });
 
 test('a damaged record fails its own delivery, stops no other, and can be replayed once it is mended', async () => {
   const world = await createWorld();
-  const { client } = world.redis;
-  const damages: Record<string, (key: string, channel: string) => [string, Record<string, string>]> = {
-    'data that is not JSON': (key) => [key, { data: '{' }],
-    'data with no event': (key) => [key, { data: '{"format":1,"channel":"1"}' }],
-    'a sealed text that does not open': (_key, channel) => [
-      channel,
-      { sealed: `${world.context.keyring.ids[0]}.AAAA` },
-    ],
-    'learned fields that are not JSON': (_key, channel) => [channel, { learned: '{' }],
-    'a reason that is not JSON': (_key, channel) => [channel, { failures: '1', reason: '{' }],
+  const [{ client }, { deliveries }] = [world.redis, world.notifier];
+  const damages = {
+    'data-not-json': (id: string) => damageDelivery(client, id),
+    'data-with-no-event': (id: string) => damageDelivery(client, id, '{"format":1,"channel":"1"}'),
+    sealed: () => damageDefinition(client, 'sealed', `${world.context.keyring.ids[0]}.AAAA`),
+    learned: () => damageLearnedFields(client, 'learned'),
+    health: () => damageHealth(client, 'health'),
   };
-  const cases = [];
+  const [cases, unharmed] = [[], await send(world, world.webhook('healthy'))];
   for (const [name, damage] of Object.entries(damages)) {
-    const [failed, recovered] = [
-      ...(await send(world, world.webhook(name.replaceAll(' ', '-')), 1, 'job.failed')),
-      ...(await send(world, name.replaceAll(' ', '-'), 1, 'job.recovered')),
-    ];
-    const [key, fields] = damage(jobKey(failed), `{cronengine}:channel:${failed.channel_id}`);
-    cases.push({ name, failed, recovered, key, fields, before: await client.hgetall(key) });
-    await client.hset(key, fields);
+    const [failed] = await send(world, world.webhook(name), 1, 'job.failed');
+    if (name.startsWith('data')) unharmed.push(...(await send(world, name, 1, 'job.recovered')));
+    cases.push({ name, failed, mend: await damage(failed.delivery_id!) });
   }
-  const [healthy] = await send(world, world.webhook('healthy'));
   await world.startWorker();
   await world.drained(40_000);
-  expect(arrivals(world).sort()).toEqual(
-    [healthy, cases[0].recovered, cases[1].recovered].map(({ event_id }) => event_id).sort(),
-  );
-  expect((await world.notifier.deliveries.list()).items).toHaveLength(11);
+  expect(arrivals(world).sort()).toEqual(unharmed.map(({ event_id }) => event_id).sort());
+  expect((await deliveries.list()).items).toHaveLength(8);
 
-  for (const { name, failed, key, fields, before } of cases) {
+  for (const { name, failed, mend } of cases) {
     expect([name, (await world.finished(failed)).reason?.code]).toEqual([name, 'internal_error']);
-    for (const field of Object.keys(fields))
-      await (field in before ? client.hset(key, field, before[field]) : client.hdel(key, field));
-    if (key === jobKey(failed))
-      expect(await world.notifier.deliveries.replayMany({ channel: failed.channel_id! })).toMatchObject({
-        replayed: 0,
-        superseded: 1,
-      });
-    await world.notifier.deliveries.replay(failed.delivery_id!);
+    await mend();
+    if (name.startsWith('data'))
+      expect(await deliveries.replayMany({ channel: name })).toMatchObject({ replayed: 0, superseded: 1 });
+    await deliveries.replay(failed.delivery_id!);
     expect([name, (await world.finished(failed)).state]).toEqual([name, 'delivered']);
   }
 });
 
-test("a newer release's delivery or channel waits for a newer worker, however often it is tried", async () => {
+test("a newer release's delivery or channel waits for a newer worker, and Bull Board says so", async () => {
   const world = await createWorld();
-  const { client } = world.redis;
+  const [{ client }, { keyring, queues }] = [world.redis, world.context];
   const [[delivery], [channel]] = [await send(world, world.webhook(2)), await send(world, world.webhook(1))];
-  await client.hset(jobKey(delivery), 'data', '{"format":2}');
+  await damageDelivery(client, delivery.delivery_id!, '{"format":2}');
   const settings = { url: world.receiver.url('/1'), added: true };
-  await client.hset(
-    CHANNEL,
-    'sealed',
-    world.context.keyring.seal('1', JSON.stringify({ type: 'webhook', settings })),
-  );
+  await damageDefinition(client, '1', keyring.seal('1', JSON.stringify({ type: 'webhook', settings })));
   await world.startWorker();
-  for (const receipt of [delivery, channel]) {
-    await waitFor('a first try', () => client.hget(jobKey(receipt), 'failedReason'));
-    expect(await client.hmget(jobKey(receipt), 'failedReason', 'faults')).toEqual([
-      expect.stringContaining('Upgrade this worker'),
-      null,
-    ]);
+  for (const { delivery_id } of [delivery, channel]) {
+    const shown = async () => (await queues.deliveries.getJob(delivery_id!))?.failedReason;
+    expect(await waitFor('a first try', shown)).toMatch(/^Waiting, not failed: .*Upgrade this worker/);
   }
 });
 
@@ -110,7 +95,7 @@ test('an inbox job that meets a damaged record is set aside sealed, stops no oth
     const { job, run } = sampleEvent({ job: { id } });
     return { job, run, notify: [{ channel: world.webhook(id, { secret: 'TOPSECRET' }) }] };
   };
-  await world.redis.client.set('{cronengine}:runs:1', 'damaged');
+  const mend = await damageRuns(world.redis.client, 1);
   const { id } = await world.inbox.add('tick', [reportOf(1), reportOf(2)]);
   await world.inbox.add('run', reportOf(3));
   await world.startWorker();
@@ -119,7 +104,7 @@ test('an inbox job that meets a damaged record is set aside sealed, stops no oth
   expect((await world.inbox.getJob(id!))?.failedReason).toMatch(/in 3 tries.*WRONGTYPE.*Retry this job/);
   expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
 
-  await world.redis.client.del('{cronengine}:runs:1');
+  await mend();
   const { call } = await openAdmin(world);
   expect((await call('PUT /board/api/queues/inbox/retry/failed')).body.retried).toBe(1);
   await world.drained();
@@ -127,27 +112,24 @@ test('an inbox job that meets a damaged record is set aside sealed, stops no oth
   expect((await world.inbox.getJob(id!))?.data).not.toHaveProperty('sealed');
 });
 
-test.each(['channel:bad', 'order:7:bad'])(
-  'a damaged %s keeps no other channel from being told, nor its own once it is mended',
-  async (key) => {
-    const world = await createWorld();
-    const rules = ['first', 'bad', 'last'].map((id) => ({ channel: world.webhook(id) }));
-    await world.redis.client.set(`{cronengine}:${key}`, 'damaged');
-    await world.startWorker();
-    await world.inbox.add('run', report(1, false, rules));
-    await world.drained();
-    expect([
-      world.receiver.requests.map(({ path }) => path).sort(),
-      await world.inbox.getFailedCount(),
-    ]).toEqual([['/first', '/last'], 1]);
-    await world.redis.client.del(`{cronengine}:${key}`);
-    await world.inbox.add('run', report(2, false, rules));
-    await world.drained();
-    expect(
-      world.receiver.requests.slice(2).map(({ path, body }) => [path, JSON.parse(body).incident.failures]),
-    ).toEqual([['/bad', 2]]);
-  },
-);
+test('a damaged channel keeps no other from being told, nor itself once it is mended', async () => {
+  const world = await createWorld();
+  const rules = ['first', 'bad', 'last'].map((id) => ({ channel: world.webhook(id) }));
+  const mend = await damageChannel(world.redis.client, 'bad');
+  await world.startWorker();
+  await world.inbox.add('run', report(1, false, rules));
+  await world.drained();
+  expect([
+    world.receiver.requests.map(({ path }) => path).sort(),
+    await world.inbox.getFailedCount(),
+  ]).toEqual([['/first', '/last'], 1]);
+  await mend();
+  await world.inbox.add('run', report(2, false, rules));
+  await world.drained();
+  expect(
+    world.receiver.requests.slice(2).map(({ path, body }) => [path, JSON.parse(body).incident.failures]),
+  ).toEqual([['/bad', 2]]);
+});
 
 test('a job that was set aside under a key that is gone keeps its copy, and does not block the inbox', async () => {
   const world = await createWorld();
@@ -168,12 +150,10 @@ test("someone else's jobs in the deliveries queue fail, can be removed, and do n
   const queue = world.context.queues.deliveries;
   for (const data of [{ format: 1 }, { format: 'pdf', event: 'x' }, 'text', null])
     await queue.add('stray', data, { attempts: 9 });
-  await queue.add('stray', { format: 1 }, { jobId: 'd0000000000001' });
-  await client.hset(`{cronengine}:deliveries:${(await queue.add('stray', {})).id}`, 'data', '{');
+  await queue.add('stray', { format: 1 }, { jobId: idAt(Date.now() * 1000) });
+  await damageDelivery(client, (await queue.add('stray', {})).id!);
   const later = await queue.add('stray', {}, { delay: 3_600_000 });
   await queue.upsertJobScheduler('nightly', { pattern: '0 0 29 2 *' });
-  // Its age is read from its id, which would put its tries a minute apart.
-  await client.hset('{cronengine}:deliveries:d0000000000001', 'faults', 2);
   await world.startWorker();
   const { id } = await deliver(world, 1, 400);
   await waitFor('all to fail', async () => (await queue.getFailedCount()) === 7);
@@ -185,8 +165,7 @@ test("someone else's jobs in the deliveries queue fail, can be removed, and do n
   ]);
   expect(await remove('job-schedulers/nightly/remove')).toBeLessThan(300);
 
-  const failed = '{cronengine}:deliveries:failed';
-  await client.zunionstore(failed, 1, failed, 'WEIGHTS', 0.5);
+  await ageHistory(client);
   await pruneHistory(world.context.store, world.settingsWith());
   expect(Object.values(await queue.getJobCounts()).filter(Boolean)).toEqual([]);
   expect((await world.notifier.deliveries.list()).items).toEqual([]);

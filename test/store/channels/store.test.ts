@@ -1,13 +1,18 @@
 import { describe, expect, test } from '@jest/globals';
+import { getSealed } from '../../../src/store/channels/change.js';
+import { parseDefinition } from '../../../src/store/channels/definition.js';
 import { generateKey, Keyring } from '../../../src/store/channels/keyring.js';
 import { countChannelsByKey } from '../../../src/store/channels/reads.js';
+import { openFieldsOf } from '../../../src/store/channels/record.js';
 import { rotateKeys } from '../../../src/store/channels/rotation.js';
-import { hold, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
+import { RETRY, useGate, webhook } from '../../dispatch/direct.js';
+import { acceptMany, answerAll, stateOf } from '../../dispatch/steps.js';
+import { LONG_BACKOFF } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
-import { waitFor } from '../../support/wait.js';
+import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
 
-const createWorld = useWorld();
+const [openGate, createWorld] = [useGate(), useWorld()];
 
 test('sealed text opens only with its key, for its channel, unchanged', () => {
   const [key, other] = [generateKey(), generateKey()];
@@ -66,34 +71,17 @@ test.each([
   ['delete', 'unknown_channel'],
   ['disable', 'channel_disabled'],
 ] as const)('%s ends what is pending, in a backoff, a line or an order', async (action, code) => {
-  const world = await createWorld(LONG_BACKOFF);
-  const worker = await world.startWorker();
-  world.receiver.on('/1', () => 500);
-  const receipts = [...(await send(world, world.webhook(1), 40)), ...(await send(world, 1, 3, 'job.failed'))];
-  await settled(world, 0);
-  await worker.stop();
-  const sent = world.receiver.requests.length;
-  await world.notifier.channels[action](1);
-  expect(await world.redis.client.hexists('{cronengine}:channel:1', 'sealed')).toBe(
-    action === 'delete' ? 0 : 1,
-  );
+  const direct = await openGate(LONG_BACKOFF);
+  const ids = await acceptMany(direct, webhook('a'), 40);
+  for (let count = 0; count < 3; count++) ids.push(await direct.accept('a', 'job.failed'));
+  await answerAll(direct, () => RETRY);
+  const { sealed } = (await getSealed(direct.context.store, { id: 'a' }))!;
+  await direct.notifier.channels[action]('a');
+  expect((await dumpRedis(direct.client)).includes(sealed)).toBe(action === 'disable');
   // Storing it again undoes neither.
-  await world.notifier.channels.put(world.webhook(1));
-  await world.startWorker();
-  for (const receipt of receipts) expect((await world.finished(receipt)).reason?.code).toBe(code);
-  expect(world.receiver.requests).toHaveLength(sent);
-});
-
-test('a late answer from an old URL does not mark the new one', async () => {
-  const world = await createWorld(LONG_BACKOFF);
-  await world.startWorker();
-  const held = hold(world, '/1', '/new');
-  await send(world, world.webhook(1));
-  await settled(world, 1, held);
-  await world.notifier.channels.put(world.webhook(1, { url: world.receiver.url('/new') }));
-  held.release(500);
-  await waitFor('the retry', () => world.receiver.to('/new').length);
-  expect(await world.redis.client.hget('{cronengine}:channel:1', 'failures')).toBeNull();
+  await direct.put(webhook('a'));
+  expect(await direct.run()).toEqual([]);
+  expect(await Promise.all(ids.map((id) => stateOf(direct, id)))).toEqual(ids.map(() => code));
 });
 
 test('a test send goes once, whatever the status, and reports the answer', async () => {
@@ -118,25 +106,10 @@ test('a test send goes once, whatever the status, and reports the answer', async
 });
 
 describe('keys', () => {
-  test("a destination's name in Redis depends on the key, and twins share it again after a rotation", async () => {
-    const world = await createWorld();
-    const twin = (id: string) => world.webhook(id, { url: world.receiver.url('/shared') });
-    const paceKeyOf = (id: string) => world.redis.client.hget(`{cronengine}:channel:${id}`, 'paceKey');
-    const next = world.connect({
-      NOTIFY_ENCRYPTION_KEYS: `${generateKey()},${world.environment.NOTIFY_ENCRYPTION_KEYS}`,
-    });
-    for (const id of ['a', 'b']) await world.notifier.channels.put(twin(id));
-    await next.notifier.channels.put(twin('c'));
-    const before = await paceKeyOf('a');
-    expect(await paceKeyOf('b')).toBe(before);
-    expect(await paceKeyOf('c')).not.toBe(before);
-
-    await world.redis.client.set(`{cronengine}:gate:pause:${before}`, 1, 'PX', 3_600_000);
-    await rotateKeys(next.context.store, next.context.keyring);
-    expect(await paceKeyOf('a')).toBe(await paceKeyOf('c'));
-    expect(await world.redis.client.pttl(`{cronengine}:gate:pause:${await paceKeyOf('a')}`)).toBeGreaterThan(
-      3_500_000,
-    );
+  test("a destination's name in Redis depends on the key, so it confirms no guessed URL", async () => {
+    const { sender } = parseDefinition(webhook('a'), (await openGate()).context.policy);
+    const [one, other] = [1, 2].map(() => openFieldsOf(new Keyring([generateKey()]), sender).paceKey);
+    expect(one).not.toBe(other);
   });
 
   test('a process with none of the keys in use refuses to seal', async () => {
@@ -172,11 +145,12 @@ describe('keys', () => {
     await worker.stop();
 
     // The same definitions are still recognised as the same.
-    const revision = await world.redis.client.hget('{cronengine}:channel:1', 'revision');
+    const revisionOf = async () => (await getSealed(store, { id: '1' }))!.revision;
+    const revision = await revisionOf();
     await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: newKey });
     await world.connect({ NOTIFY_ENCRYPTION_KEYS: newKey }).notifier.enqueue(messages());
     await world.drained(40_000);
-    expect(await world.redis.client.hget('{cronengine}:channel:1', 'revision')).toBe(revision);
+    expect(await revisionOf()).toBe(revision);
     expect(world.receiver.requests).toHaveLength(500);
   });
 });

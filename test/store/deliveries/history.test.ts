@@ -1,13 +1,16 @@
 import { describe, expect, test } from '@jest/globals';
-import { idAt } from '../../../src/store/deliveries/job.js';
-import { pruneHistory, tidyIndex } from '../../../src/store/deliveries/retention.js';
 import type { DeliveryQuery } from '../../../src/operations/requests.js';
-import { arrivals, hold, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
+import { tidyIndex } from '../../../src/store/deliveries/retention.js';
+import { DELIVERED, REFUSED, useGate, webhook } from '../../dispatch/direct.js';
+import { acceptMany, answerAll } from '../../dispatch/steps.js';
+import { arrivals, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
+import { historyKeys, leftovers } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';
 
-const createWorld = useWorld();
+const [openGate, createWorld] = [useGate(), useWorld()];
+const HOUR_MS = 3_600_000;
 
 test('deliveries are found by channel, job, event, state and time, newest first and paged', async () => {
   const world = await createWorld(LONG_BACKOFF);
@@ -85,13 +88,12 @@ describe('replay', () => {
   });
 
   test('of many goes by filter, oldest first, with progress, and a dry run changes nothing', async () => {
-    const world = await createWorld({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
-    await world.startWorker();
-    const receipts = await send(world, 'later', 130);
-    await send(world, 'other', 3);
-    await world.drained();
-    await world.notifier.channels.put(world.webhook('later'));
-    const { deliveries } = world.notifier;
+    const direct = await openGate({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
+    const ids = await acceptMany(direct, 'later', 130);
+    await acceptMany(direct, 'other', 3);
+    await direct.run();
+    await direct.put(webhook('later'));
+    const { deliveries } = direct.notifier;
     expect(await deliveries.replayMany({ dry_run: true })).toEqual({
       replayed: 133,
       superseded: 0,
@@ -103,80 +105,80 @@ describe('replay', () => {
     );
 
     const progress: number[] = [];
-    await deliveries.replayMany({ channel: 'later', reason: 'unknown_channel' }, ({ replayed }) =>
-      progress.push(replayed),
-    );
-    await world.drained();
-    expect(progress).toEqual([100, 130]);
-    expect(arrivals(world)).toEqual(receipts.map(({ event_id }) => event_id));
+    await deliveries.replayMany({ channel: 'later', reason: 'unknown_channel' }, ({ replayed }) => {
+      progress.push(replayed);
+      // As a real batch takes.
+      direct.pass(1);
+    });
+    expect([progress, await answerAll(direct)]).toEqual([[100, 130], ids]);
   });
 
   test('of many skips what a later delivery superseded, even once that is forgotten; of one warns', async () => {
-    const world = await createWorld({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
-    await world.startWorker();
-    world.receiver.on('/1', ({ body }) => (body.includes('job.recovered') ? 200 : 400));
-    const [stale] = await send(world, world.webhook(1), 1, 'job.failed');
-    await send(world, 1, 1, 'job.recovered');
-    const [current] = await send(world, 1, 1, 'job.failed');
-    await world.drained();
-    await waitFor(
-      'the recovery to be pruned',
-      async () => (await world.notifier.deliveries.list()).items.length === 2,
-    );
-
-    world.receiver.on('/1', () => 200);
-    expect(await world.notifier.deliveries.replayMany()).toMatchObject({ replayed: 1, superseded: 1 });
-    await world.drained();
-    expect(arrivals(world).slice(1)).toEqual([current.event_id]);
-    expect((await world.notifier.deliveries.replay(stale.delivery_id!)).warning).toContain('may mislead');
+    const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+    const { deliveries } = direct.notifier;
+    const [stale, recovery, current] = [
+      await direct.accept(webhook('a'), 'job.failed'),
+      await direct.accept('a', 'job.recovered'),
+      await direct.accept('a', 'job.failed'),
+    ];
+    await answerAll(direct, (id) => (id === recovery ? DELIVERED : REFUSED));
+    direct.pass(60_000);
+    await direct.run();
+    expect((await deliveries.list()).items).toHaveLength(2);
+    expect(await deliveries.replayMany()).toMatchObject({ replayed: 1, superseded: 1 });
+    expect(await answerAll(direct)).toEqual([current]);
+    expect((await deliveries.replay(stale)).warning).toContain('may mislead');
   });
 
   test('of one warns, and of many skips, while a later one is on its way', async () => {
-    const world = await createWorld();
-    await world.startWorker();
-    const [older] = await send(world, 1, 1, 'job.recovered');
-    await world.finished(older);
-    const held = hold(world, '/1');
-    await send(world, world.webhook(1), 1, 'job.failed');
-    await settled(world, 1, held);
-    expect(await world.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0, superseded: 1 });
-    expect((await world.notifier.deliveries.replay(older.delivery_id!)).warning).toContain('may mislead');
+    const direct = await openGate();
+    const older = await direct.accept('a', 'job.recovered');
+    await direct.run();
+    expect([await direct.accept(webhook('a'), 'job.failed')]).toEqual(await direct.run());
+    expect(await direct.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0, superseded: 1 });
+    expect((await direct.notifier.deliveries.replay(older)).warning).toContain('may mislead');
   });
 
   test('of a delivered one warns when a later one has arrived', async () => {
-    const world = await createWorld();
-    await world.startWorker();
-    const [older, newer] = await send(world, world.webhook(1), 2, 'job.failed');
-    await world.drained();
-    expect((await world.notifier.deliveries.replay(older.delivery_id!)).warning).toContain('may mislead');
-    expect((await world.notifier.deliveries.replay(newer.delivery_id!)).warning).toBeNull();
+    const direct = await openGate();
+    const [older, newer] = [
+      await direct.accept(webhook('a'), 'job.failed'),
+      await direct.accept('a', 'job.failed'),
+    ];
+    await answerAll(direct);
+    expect((await direct.notifier.deliveries.replay(older)).warning).toContain('may mislead');
+    expect((await direct.notifier.deliveries.replay(newer)).warning).toBeNull();
   });
 });
 
-test('history ends by count and by age, and leaves nothing behind', async () => {
-  const world = await createWorld({ NOTIFY_KEEP_DELIVERED_COUNT: '3' });
-  const { client } = world.redis;
+test('a worker prunes the history by itself', async () => {
+  const world = await createWorld({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+  await send(world, world.webhook(1));
   await world.startWorker();
-  await send(world, world.webhook(1), 10, 'job.failed', Number.MAX_SAFE_INTEGER);
-  await send(world, 'unknown', 2, 'job.failed');
-  await world.drained();
-  await waitFor('pruning', async () => (await world.notifier.deliveries.list()).items.length === 5);
-
-  for (const key of ['{cronengine}:deliveries:completed', '{cronengine}:deliveries:failed']) {
-    await client.zunionstore(key, 1, key, 'WEIGHTS', 0.5);
-  }
-  await pruneHistory(world.context.store, world.settingsWith());
-  const left = (await client.keys('*')).filter((key) => /:(history|unsent|order):|:d[\da-f]{13}\b/.test(key));
-  expect(left.sort()).toEqual(['{cronengine}:history:clock', '{cronengine}:history:cursor']);
+  await waitFor('pruning', async () => (await world.notifier.deliveries.list()).items.length === 0);
+  expect(arrivals(world)).toHaveLength(1);
 });
 
-test('index entries whose job never came are tidied away after a day', async () => {
-  const world = await createWorld();
-  const [old, recent] = [25, 23].map((hours) => idAt((Date.now() - hours * 3_600_000) * 1000));
-  await world.redis.client.zadd('{cronengine}:history:pending', 0, old, 0, recent);
-  await world.redis.client.zadd('{cronengine}:history:fff', 0, `0123456789ab${old}`);
-  await world.notifier.deliveries.list();
-  for (let step = 0; step < 4099; step++) await tidyIndex(world.context.store);
-  expect(await world.redis.client.zrange('{cronengine}:history:pending', '0', '-1')).toEqual([recent]);
-  expect(await world.redis.client.exists('{cronengine}:history:fff')).toBe(0);
+test('history ends by count and by age, and leaves nothing behind', async () => {
+  const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '3' });
+  for (let count = 0; count < 10; count++)
+    await direct.accept(webhook('a'), 'job.failed', Number.MAX_SAFE_INTEGER);
+  for (let count = 0; count < 2; count++) await direct.accept('unknown', 'job.failed');
+  await answerAll(direct);
+  direct.pass(60_000);
+  await direct.run();
+  expect((await direct.notifier.deliveries.list()).items).toHaveLength(5);
+  direct.pass(365 * 24 * HOUR_MS);
+  await direct.run();
+  expect([await historyKeys(direct.client), await leftovers(direct.client)]).toEqual([[], []]);
+});
+
+test('a delivery whose job was removed by hand is out of the indexes after a day', async () => {
+  const direct = await openGate();
+  const { store, queues } = direct.context;
+  await queues.deliveries.remove(await direct.accept(webhook('a')));
+  direct.pass(25 * HOUR_MS);
+  await direct.run();
+  await Promise.all(Array.from({ length: 4099 }, () => tidyIndex(store)));
+  expect([await historyKeys(direct.client), (await direct.notifier.overview()).pending]).toEqual([[], 0]);
 });

@@ -1,46 +1,48 @@
-import { describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
+import { useGate, webhook } from '../../dispatch/direct.js';
+import { answerAll } from '../../dispatch/steps.js';
+import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
-import { heardBy, report, scheduler, sendBy, WAYS } from './support.js';
+import { heardBy, report, sendBy, WAYS } from './support.js';
 
-const createWorld = useWorld();
+const [openGate, createWorld] = [useGate(), useWorld()];
 
-describe.each(WAYS)('through the %s', (way) => {
-  test('a healthy job leaves no key, while its definition is still checked and kept current', async () => {
-    const world = await createWorld();
-    await world.startWorker();
-    const healthy = (jobId: number, channel: object) => ({
-      tenant: 'acme',
-      ...report(1, true, [{ channel }], jobId),
-    });
-    const ownKeys = async () =>
-      (await world.redis.client.keys('*'))
-        .filter((key) => !/:(inbox|fleet|history|deliveries):|:(messages|changed)$/.test(key))
-        .sort();
-    await sendBy(world, way, healthy(0, world.webhook('a')));
-    await world.drained();
-    const before = await ownKeys();
-    await sendBy(
-      world,
-      way,
-      Array.from({ length: 200 }, (_, id) => healthy(id, world.webhook('a', { secret: 's3cret' }))),
-    );
-    await world.drained();
-    expect(await ownKeys()).toEqual(before);
-    expect(await world.notifier.tenant('acme').channels.get('a')).toMatchObject({ signed: true });
+test('the reports of healthy jobs do not fill Redis', async () => {
+  const { notifier, client } = await openGate();
+  const sizeAfter = async (runIds: number[]) => {
+    for (const runId of runIds)
+      await notifier.enqueue(
+        Array.from({ length: 100 }, (_, job) => report(runId, true, [{ channel: webhook('a') }], job)),
+      );
+    return (await dumpRedis(client)).length;
+  };
+  const [first, later] = [await sizeAfter([11]), await sizeAfter([12, 13, 14])];
+  expect(first).toBeLessThan(100 * 250);
+  expect(later - first).toBeLessThan(100);
+});
 
-    const receipts = await sendBy(world, way, healthy(1, { id: 'a', type: 'webhook', url: 'wrong' }));
+test.each(WAYS)("through the %s, a healthy job's definition is checked and kept current", async (way) => {
+  const world = await createWorld();
+  await world.startWorker();
+  const send = async (channel: object) => {
+    const receipts = await sendBy(world, way, { tenant: 'acme', ...report(1, true, [{ channel }]) });
     await world.drained();
-    const [told] = way === 'library' ? receipts : (await world.notifier.notices.list()).items;
-    expect(told).toMatchObject({ channel_id: 'a', reason: expect.anything() });
-  });
+    return receipts;
+  };
+  for (const fields of [{}, { secret: 's3cret' }]) await send(world.webhook('a', fields));
+  expect(await world.notifier.tenant('acme').channels.get('a')).toMatchObject({ signed: true });
 
-  test('no repeated success has a second effect, whether or not it was remembered', async () => {
-    const world = await createWorld();
-    await world.startWorker();
-    const notify = [{ channel: world.webhook('a'), recover_after: 2 }];
-    await scheduler(world, way, notify)('SSFSSSFS');
-    for (const runId of [1, 2, 4, 5, 6, 8]) await sendBy(world, way, report(runId, true, notify));
-    await world.drained();
-    expect(await heardBy(world.notifier, 'a')).toEqual(['3 job.failed', '5 job.recovered', '7 job.failed']);
-  });
+  const receipts = await send({ id: 'a', type: 'webhook', url: 'wrong' });
+  const [told] = way === 'library' ? receipts : (await world.notifier.notices.list()).items;
+  expect(told).toMatchObject({ channel_id: 'a', reason: expect.anything() });
+});
+
+test('no repeated success has a second effect', async () => {
+  const direct = await openGate();
+  const notify = [{ channel: webhook('a'), recover_after: 2 }];
+  for (const runId of [1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 4, 5, 6, 8]) {
+    await direct.notifier.enqueue(report(runId, runId !== 3 && runId !== 7, notify));
+    await answerAll(direct);
+  }
+  expect(await heardBy(direct.notifier, 'a')).toEqual(['3 job.failed', '5 job.recovered', '7 job.failed']);
 });

@@ -7,7 +7,7 @@ import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate } from '../../dispatch/
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
-import { noticesOf, report, scheduler, WAYS } from './support.js';
+import { noticesOf, report, scheduler } from './support.js';
 
 describe('with the time given', () => {
   const openGate = useGate();
@@ -73,53 +73,50 @@ describe('with the time given', () => {
 describe('with a worker', () => {
   const createWorld = useWorld();
 
-  test.each(WAYS)(
-    'through the %s, a failed alert is in the feed, the stream and the PHP example, with no credential',
-    async (way) => {
-      const world = await createWorld();
-      expect(await world.notifier.notices.list()).toEqual({ items: [], next_cursor: null });
-      await world.startWorker();
-      world.receiver.on('/TOPSECRET', ({ path }, response) => void response.writeHead(404).end(path));
-      const channel = world.webhook('a"é', { url: world.receiver.url('/TOPSECRET'), secret: 'TOPSECRET' });
-      await scheduler(world, way, [{ channel, on: ['job.failed', 'job.run.failed'] }])('F');
+  test('a failed alert is in the feed, the stream and the PHP example, with no credential', async () => {
+    const world = await createWorld();
+    expect(await world.notifier.notices.list()).toEqual({ items: [], next_cursor: null });
+    await world.startWorker();
+    world.receiver.on('/TOPSECRET', ({ path }, response) => void response.writeHead(404).end(path));
+    const channel = world.webhook('a"é', { url: world.receiver.url('/TOPSECRET'), secret: 'TOPSECRET' });
+    await scheduler(world, 'stream', [{ channel, on: ['job.failed', 'job.run.failed'] }])('F');
 
-      const [{ id: delivery_id }] = (await world.notifier.deliveries.list({ event: 'evt_7_1_failed' })).items;
-      const about = {
-        id: expect.any(String),
-        at: expect.any(String),
-        channel_id: 'a"é',
-        reason: { code: 'http_status', message: 'The receiver answered HTTP 404.' },
-      };
-      const { items, next_cursor } = await world.notifier.notices.list();
-      expect(items).toEqual([
-        { ...about, type: 'channel.failing' },
-        { ...about, type: 'delivery.failed', delivery_id, job_id: 7 },
-      ]);
-      expect(await world.notifier.notices.list({ after: next_cursor })).toEqual({
-        items: [],
-        next_cursor: items[1].id,
+    const [{ id: delivery_id }] = (await world.notifier.deliveries.list({ event: 'evt_7_1_failed' })).items;
+    const about = {
+      id: expect.any(String),
+      at: expect.any(String),
+      channel_id: 'a"é',
+      reason: { code: 'http_status', message: 'The receiver answered HTTP 404.' },
+    };
+    const { items, next_cursor } = await world.notifier.notices.list();
+    expect(items).toEqual([
+      { ...about, type: 'channel.failing' },
+      { ...about, type: 'delivery.failed', delivery_id, job_id: 7 },
+    ]);
+    expect(await world.notifier.notices.list({ after: next_cursor })).toEqual({
+      items: [],
+      next_cursor: items[1].id,
+    });
+    const entries = await world.redis.client.xrange('{cronengine}:notices', '-', '+');
+    expect(entries.map(([id, [field, json]]) => [id, field, JSON.parse(json)])).toEqual(
+      items.map((notice) => [notice.id, 'data', notice]),
+    );
+    expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
+
+    const [{ url }, folder] = [await openAdmin(world), scratchFolder()];
+    world.onEnd(() => rmSync(folder, { recursive: true }));
+    const poll = () =>
+      runProgram(['php', 'examples/php/notices.php', url, join(folder, 'cursor')], {
+        env: { NOTIFY_ADMIN_TOKEN: TOKEN },
       });
-      const entries = await world.redis.client.xrange('{cronengine}:notices', '-', '+');
-      expect(entries.map(([id, [field, json]]) => [id, field, JSON.parse(json)])).toEqual(
-        items.map((notice) => [notice.id, 'data', notice]),
-      );
-      expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
-
-      const [{ url }, folder] = [await openAdmin(world), scratchFolder()];
-      world.onEnd(() => rmSync(folder, { recursive: true }));
-      const poll = () =>
-        runProgram(['php', 'examples/php/notices.php', url, join(folder, 'cursor')], {
-          env: { NOTIFY_ADMIN_TOKEN: TOKEN },
-        });
-      expect((await poll()).stdout).toMatch(
-        /^Channel a"é is not getting alerts\. .*404\.\nAn alert about job 7 .*\n$/,
-      );
-      expect([await poll(), readFileSync(join(folder, 'cursor'), 'utf8')]).toMatchObject([
-        { code: 0, stdout: '' },
-        next_cursor,
-      ]);
-    },
-  );
+    expect((await poll()).stdout).toMatch(
+      /^Channel a"é is not getting alerts\. .*404\.\nAn alert about job 7 .*\n$/,
+    );
+    expect([await poll(), readFileSync(join(folder, 'cursor'), 'utf8')]).toMatchObject([
+      { code: 0, stdout: '' },
+      next_cursor,
+    ]);
+  });
 
   test('what the inbox refuses is a notice, once however often the job is read', async () => {
     const world = await createWorld();

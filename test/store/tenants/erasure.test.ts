@@ -8,6 +8,7 @@ import { hold, LONG_BACKOFF, settled } from '../../dispatch/support.js';
 import { noticesOf, report } from '../incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
+import { isErasureAtHeldJobs, leftovers } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';
 
@@ -143,7 +144,7 @@ test('workers finish an erasure whose caller died, and a consumer group on the n
   await world.startWorker();
   await waitFor('the erasure', async () => !(await dumpRedis(world.redis.client)).includes('doomed'), 30_000);
   expect(await world.redis.client.xinfo('GROUPS', '{cronengine}:notices')).toHaveLength(1);
-  expect(await world.redis.client.keys('*:gate:*')).toEqual([]);
+  expect(await leftovers(world.redis.client)).toEqual([]);
 });
 
 test('a message from before the erasure does not bring the tenant back, and a later one starts it afresh', async () => {
@@ -188,9 +189,7 @@ test('an erasure waits for a reader that holds one of its jobs, and empties thos
   );
   const held = await reader.getNextJob('token', { block: false });
   const erasing = world.notifier.tenants.erase('doomed');
-  await waitFor('the erasure to reach that job', async () => {
-    return (await world.redis.client.hget('{cronengine}:tenant:record:doomed', 'reached')) === '4 0';
-  });
+  await waitFor('the erasure to reach that job', () => isErasureAtHeldJobs(world.redis.client, 'doomed'));
   await held.updateData(toInboxRecord(message, null));
   await held.moveToCompleted(null, 'token', false);
   await erasing;
