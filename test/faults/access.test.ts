@@ -1,14 +1,13 @@
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, jest, test } from '@jest/globals';
 import { freePort } from '../support/ports.js';
 import { projectRoot } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';
+import { trust } from '../support/trust.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
-import { arrivalOf, deliversEveryWay, messageTo, refusalNaming } from './harness/delivers.js';
+import { deliversEveryWay, messageTo, refusalNaming } from './harness/delivers.js';
 import { withSite } from './harness/site.js';
 
 jest.setTimeout(150_000);
@@ -104,15 +103,8 @@ test.concurrent('TLS delivers with a trusted certificate, and refuses one that i
     expect(refusal + doubter.output.stdout + doubter.output.stderr).not.toContain('hunter2');
     await doubter.kill();
 
-    const messages = [messageTo(site), messageTo(site)];
-    await Promise.all([
-      site.spawnWorker(environment),
-      promisify(execFile)(
-        process.execPath,
-        ['--import', 'tsx', 'test/faults/harness/produce.ts', JSON.stringify(messages)],
-        { cwd: projectRoot, env: { ...site.environment, ...environment } },
-      ),
-    ]);
-    for (const message of messages) await arrivalOf(site, message);
+    site.own({ stop: trust(readFileSync(cert, 'utf8')) });
+    await site.spawnWorker(environment);
+    await deliversEveryWay(site, site.connect(environment));
   }),
 );

@@ -6,51 +6,37 @@ import { openStore } from '../../src/redis/connection.js';
 import { loadSettings } from '../../src/base/settings.js';
 import { freePort } from '../support/ports.js';
 import { startRedis } from '../support/redis.js';
+import { SHORT_LOCKS } from '../support/timings.js';
 import { startCluster, startSentinels } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
 import { addDocumentedUser } from './harness/acl.js';
 import { deliversEveryWay, messageTo, refusalNaming, refusalOf } from './harness/delivers.js';
-import { runFaults } from './harness/run.js';
-import { scenarios } from './harness/scenarios.js';
-import { withSite } from './harness/site.js';
+import { withSite, type Site } from './harness/site.js';
 
-// The tests take turns: their servers fail over after two seconds of silence, which a crowded machine can cause.
+// Failovers under load are the soak's.
 
-// No receiver hangs here, and on such a machine the soak's short timeout is used up by handshakes.
-const TIMEOUT_MS = 10_000;
+/** The producer is closed at once, as it would go on shaking hands. */
+async function refusalWith(environment: { REDIS_URL: string }, cause: RegExp, site: Site) {
+  const producer = site.connect(environment);
+  return refusalNaming(cause, site, producer).finally(producer.context.close);
+}
 
-test('Sentinel: nothing is missing after two failovers, if producers send recent messages again', async () => {
-  const { kinds, ...shape } = scenarios.failover;
-  const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
-  const result = await runFaults({ ...shape, ...load, timeoutMs: TIMEOUT_MS, faults: kinds });
-  expect(result.violations).toEqual([]);
-  expect(result.resentCalls).toBeGreaterThan(0);
-}, 150_000);
-
-test('Sentinel with TLS and a required replica: two failovers lose nothing, and nothing is sent again', async () => {
-  const { kinds, ...shape } = scenarios.replicas;
-  const load = { seed: 1, deliveries: 300, perSecond: 40, channels: 20, cronJobs: 40, settleMs: 60_000 };
-  const result = await runFaults({ ...shape, ...load, timeoutMs: TIMEOUT_MS, faults: kinds, hasTls: true });
-  expect(result).toMatchObject({ violations: [], resentCalls: 0 });
-  expect(result.repeatedCalls).toBeGreaterThan(0);
-}, 150_000);
-
-test('Sentinel with TLS: a wrong password or certificate is named, and no password is shown', () =>
+test('Sentinel with TLS: it delivers, a wrong password or certificate is named, and no password is shown', () =>
   withSite(async (site) => {
     const tls = await site.certifyRedis();
     const { environment, sentinels, primary } = site.own(
       await startSentinels('hunter2-right', 'hunter2-right-too', tls),
     );
-    for (const name of ['REDIS_URL', 'REDIS_SENTINEL_PASSWORD'] as const) {
-      const stranger = site.connect({ ...environment, [name]: environment[name].replace('right', 'wrong') });
-      const refusal = await refusalNaming(/WRONGPASS/, site, stranger);
-      expect(refusal).not.toContain('hunter2');
-    }
-    const misnamed = site.connect({
+    const mistaken = (name: keyof typeof environment, right: string, wrong: string) => ({
       ...environment,
-      REDIS_URL: environment.REDIS_URL.replace('localhost', 'other.test'),
+      [name]: environment[name].replace(right, wrong),
     });
-    await refusalNaming(/other\.test.*altnames/, site, misnamed);
+    const refusals = await Promise.all([
+      refusalWith(mistaken('REDIS_URL', 'right', 'wrong'), /WRONGPASS/, site),
+      refusalWith(mistaken('REDIS_SENTINEL_PASSWORD', 'right', 'wrong'), /WRONGPASS/, site),
+      refusalWith(mistaken('REDIS_URL', 'localhost', 'other.test'), /other\.test.*altnames/, site),
+    ]);
+    expect(refusals.join()).not.toContain('hunter2');
 
     // A socket with a wrong certificate can have a second error, which must find a listener.
     const { redis: hasty } = site.connect({ REDIS_URL: `rediss://127.0.0.1:${primary().port}` }).context
@@ -64,12 +50,14 @@ test('Sentinel with TLS: a wrong password or certificate is named, and no passwo
 
     // The one Sentinel that it was given dies, and it knows the others only by address.
     const producer = site.connect({ ...environment, REDIS_SENTINELS: `localhost:${sentinels[0].port}` });
-    const isAcknowledged = () => producer.library(messageTo(site)).catch(() => false);
-    await waitFor('a call to be acknowledged', isAcknowledged);
+    await site.startWorker(environment);
+    await deliversEveryWay(site, producer);
     await sentinels[0].kill();
     const { redis } = producer.context.store;
     redis.disconnect(true);
-    await waitFor('a call to be acknowledged through another Sentinel', isAcknowledged);
+    await waitFor('a call to be acknowledged through another Sentinel', () =>
+      producer.library(messageTo(site)).catch(() => false),
+    );
   }));
 
 test("a worker's reconnection to a Cluster that is still down does not hang, as BullMQ waits on it", () =>
@@ -109,7 +97,10 @@ test(
         REDIS_URL: `rediss://notify:hunter2-right@localhost:${owner.port}`,
         REDIS_CLUSTER: 'true',
       };
-      const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
+      const [producer, worker] = [
+        site.connect(environment),
+        await site.spawnWorker(environment, SHORT_LOCKS),
+      ];
       await deliversEveryWay(site, producer);
       const sizes = await Promise.all(nodes.slice(0, 3).map(({ client }) => client.dbsize()));
       expect(nodes.filter((_node, index) => sizes[index] > 0).map(({ port }) => port)).toEqual([owner.port]);
@@ -119,22 +110,19 @@ test(
       await deliversEveryWay(site, strict);
       await strict.context.close();
 
-      const stranger = site.connect({
+      const mistaken = (right: string, wrong: string) => ({
         ...environment,
-        REDIS_URL: environment.REDIS_URL.replace('right', 'wrong'),
+        REDIS_URL: environment.REDIS_URL.replace(right, wrong),
       });
-      const refusal = await refusalNaming(/WRONGPASS/, site, stranger);
-      await stranger.context.close();
-      const misnamed = site.connect({
-        ...environment,
-        REDIS_URL: environment.REDIS_URL.replace('localhost', '127.0.0.1'),
-      });
-      await refusalNaming(/altnames/, site, misnamed);
-      await misnamed.context.close();
+      const refusals = await Promise.all([
+        refusalWith(mistaken('right', 'wrong'), /WRONGPASS/, site),
+        refusalWith(mistaken('localhost', '127.0.0.1'), /altnames/, site),
+      ]);
 
       // Frozen first, so that no connection is told of it.
       owner.signal('SIGSTOP');
       await refusalOf(() => producer.library(messageTo(site)));
+      await replica.client.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
       await waitFor('the replica to take over', async () => (await replica.client.role())[0] === 'master');
       await owner.kill();
       await deliversEveryWay(site, producer);
@@ -148,7 +136,7 @@ test(
 
       for (const { client } of living) expect(await client.call('ACL', 'LOG')).toEqual([]);
       expect(await worker.terminate()).toBe(0);
-      expect(refusal + worker.output.stdout + worker.output.stderr).not.toContain('hunter2');
+      expect(refusals.join() + worker.output.stdout + worker.output.stderr).not.toContain('hunter2');
     }),
   150_000,
 );

@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { Worker, type Job } from 'bullmq';
 import { sampleEvent } from '../support/events.js';
+import { leftovers } from '../support/stored.js';
+import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 
 const createWorld = useWorld();
@@ -24,5 +26,5 @@ test.each<[string, (job: Job) => Promise<unknown>]>([
   await world.drained();
   for (const receipt of receipts) expect((await world.finished(receipt)).state).toBe('delivered');
   expect(world.receiver.requests.map(({ body }) => JSON.parse(body).id)).toEqual(events.map(({ id }) => id));
-  expect(await world.redis.client.keys('*:order:*')).toEqual([]);
+  await waitFor('nothing to be left', async () => (await leftovers(world.redis.client)).length === 0);
 });

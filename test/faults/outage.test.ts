@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, jest, test } from '@jest/globals';
 import { startRedis, type TestRedis } from '../support/redis.js';
+import { SHORT_LOCKS } from '../support/timings.js';
 import { DURABLE } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
 import { arrivalOf, deliversEveryWay, messageTo, refusalOf } from './harness/delivers.js';
@@ -14,7 +16,8 @@ test.concurrent.each(['down', 'never reachable', 'frozen'])(
       const redis = site.own(await startRedis());
       if (outage === 'never reachable') await redis.kill();
       const environment = { REDIS_URL: redis.url, NOTIFY_TIMEOUT_MS: '1500' };
-      const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
+      const worker = await site.spawnWorker(environment, { shutdownMarginMs: 100 });
+      const producer = site.connect(environment);
       if (outage !== 'never reachable') {
         await deliversEveryWay(site, producer);
         // An attempt is under way, and cannot be recorded.
@@ -39,7 +42,10 @@ test.concurrent(
       const redis = site.own(await startRedis(DURABLE));
       await redis.kill();
       const environment = { REDIS_URL: redis.url };
-      const [producer, worker] = [site.connect(environment), await site.spawnWorker(environment)];
+      const [producer, worker] = [
+        site.connect(environment),
+        await site.spawnWorker(environment, SHORT_LOCKS),
+      ];
       await redis.start();
       await deliversEveryWay(site, producer);
 
@@ -57,8 +63,8 @@ test.concurrent(
       await redis.start();
       await deliversEveryWay(site, producer);
       expect(await read()).toBeUndefined();
-      const limit = () => redis.client.hget('{cronengine}:inbox:meta', 'concurrency');
-      expect(await waitFor("the next heartbeat to restore the inbox's limit", limit)).toBe('1');
+      const limit = () => producer.context.queues.inbox.getGlobalConcurrency();
+      expect(await waitFor("the next heartbeat to restore the inbox's limit", limit)).toBe(1);
       expect(await worker.status('/readyz')).toBe(200);
     }),
 );
@@ -92,7 +98,7 @@ test.concurrent(
       expect(await usedBytes(redis)).toBeGreaterThan(0.7 * limit);
       expect(await usedBytes(redis)).toBeLessThan(0.9 * limit);
 
-      await site.spawnWorker(environment);
+      await site.startWorker(environment);
       await deliversEveryWay(site, producers[0]);
       await waitFor('all that was accepted', () => site.receiver.requests.length >= accepted + 2);
       expect(await refusedWrites(redis)).toBe(0);
@@ -111,13 +117,11 @@ test.concurrent('a worker does not spin on a Redis that is full, and goes on whe
     const worker = await site.spawnWorker(environment);
     await waitFor('the worker to say why', () => worker.output.stdout.includes('OOM'));
 
-    // Heartbeats, which come once a second, are the clock.
-    const [before, beats] = [await refusedWrites(redis), new Set()];
-    await waitFor('three heartbeats', async () => {
-      const [, time] = await redis.client.zrange('{cronengine}:fleet:workers', '0', '0', 'WITHSCORES');
-      return beats.add(time).size > 3;
-    });
-    expect((await refusedWrites(redis)) - before).toBeLessThan(100);
+    // A rate needs a stretch of time. A slow machine only lowers it.
+    const [started, before] = [performance.now(), await refusedWrites(redis)];
+    await sleep(2000);
+    const refused = (await refusedWrites(redis)) - before;
+    expect(refused / ((performance.now() - started) / 1000)).toBeLessThan(35);
 
     await redis.client.config('SET', 'maxmemory', '0');
     for (const message of messages) await arrivalOf(site, message);

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { diagnose } from '../../src/operations/doctor.js';
 import { reviewRedis } from '../../src/redis/review.js';
 import { openAdmin } from '../admin/admin.js';
@@ -21,6 +21,9 @@ async function denying(...commands: string[]) {
 
 test('without INFO, CONFIG and CLIENT the fleet works, and doctor says what it could not check', async () => {
   const { world, environment } = await denying('info', 'config', 'client');
+  // ioredis remarks on each connection that it may not use INFO.
+  const warnings = jest.spyOn(console, 'warn').mockReturnValue();
+  world.onEnd(() => warnings.mockRestore());
   const [worker, admin] = [await world.startWorker(environment), await openAdmin(world, environment)];
   const { context, notifier } = world.connect(environment);
   const message = () => ({ event: sampleEvent(), channels: [world.webhook(1)] });

@@ -4,7 +4,7 @@ import { diagnose } from '../../src/operations/doctor.js';
 import { createNotifier } from '../../src/operations/notifier.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';
-import { startRedis } from '../support/redis.js';
+import { dumpRedis, startRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld } from '../support/world.js';
 import { addDocumentedUser } from './harness/acl.js';
@@ -57,7 +57,7 @@ test('no write is acknowledged until a replica has it, a repeat by another produ
   replica.signal('SIGCONT');
   const [receipt] = await acknowledged(() => other.enqueue(message));
   expect(receipt.status).toBe('duplicate');
-  expect(await replica.client.exists(`{cronengine}:deliveries:${receipt.delivery_id}`)).toBe(1);
+  expect(await dumpRedis(replica.client)).toContain(receipt.delivery_id);
 });
 
 test('a reconnect between a write and its confirmation voids it', async () => {

@@ -9,7 +9,7 @@ function whole(text: string) {
   return Number(text);
 }
 
-const { scenario, seed, deliveries, faults, rate } = new Command('npm run soak --')
+const { scenario, seed, deliveries, faults, rate, tls } = new Command('npm run soak --')
   .description('Runs real workers under load and faults, and checks that no delivery is lost.')
   .addOption(
     new Option(
@@ -23,8 +23,14 @@ const { scenario, seed, deliveries, faults, rate } = new Command('npm run soak -
   .option('--deliveries <number>', 'at least this many', whole, 100_000)
   .option('--faults <number>', 'how many', whole, 33)
   .option('--rate <number>', 'deliveries offered a second', whole, 400)
+  .option('--tls', 'has the Sentinels and their servers speak TLS', false)
   .parse()
-  .opts<{ scenario: keyof typeof scenarios } & Record<'seed' | 'deliveries' | 'faults' | 'rate', number>>();
+  .opts<
+    { scenario: keyof typeof scenarios; tls: boolean } & Record<
+      'seed' | 'deliveries' | 'faults' | 'rate',
+      number
+    >
+  >();
 
 const { kinds, ...shape } = scenarios[scenario];
 const random = createRandom(seed, 'faults');
@@ -36,6 +42,8 @@ const { violations, memory, errors, ...figures } = await runFaults({
   perSecond: rate,
   faults: rounds.flat().slice(0, faults),
   settleMs: 180_000,
+  tidyMs: 60_000,
+  hasTls: tls,
   log: console.log,
 });
 if (scenario === 'rolling' && figures.duplicates > 0) violations.push('a rolling restart made duplicates');

@@ -15,8 +15,11 @@ function commandLength(bytes: Buffer) {
   return offset <= bytes.length ? offset : undefined;
 }
 
-/** A way to Redis through which the first `count` scripts pass. From the next, nothing does. */
-export async function startScriptCutter(redisPort: number, count: number) {
+/**
+ * A way to Redis through which the first `count` scripts pass. From the next, nothing does. Only those
+ * that hold `text` are counted.
+ */
+export async function startScriptCutter(redisPort: number, count: number, text = '') {
   let left = count;
   const clients = new Set<Socket>();
   const server = createServer((client) => {
@@ -28,8 +31,10 @@ export async function startScriptCutter(redisPort: number, count: number) {
     client.on('data', (chunk) => {
       pending = Buffer.concat([pending, chunk]);
       for (let length; left >= 0 && (length = commandLength(pending)); pending = pending.subarray(length)) {
-        if (/^\*\d+\r\n\$\d+\r\neval/i.test(pending.toString('latin1', 0, 24))) left--;
-        if (left >= 0) target.write(pending.subarray(0, length));
+        const command = pending.subarray(0, length);
+        if (/^\*\d+\r\n\$\d+\r\neval/i.test(command.toString('latin1', 0, 24)) && command.includes(text))
+          left--;
+        if (left >= 0) target.write(command);
       }
       if (left < 0) target.end();
     });

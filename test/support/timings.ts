@@ -4,4 +4,4 @@ import type { Timings } from '../../src/base/timings.js';
 export const BRISK: Partial<Timings> = { upkeepMs: 250, readerRestMs: 250, stallCheckMs: 500 };
 
 /** For a worker that is going to be killed or frozen: others soon take over what it held. */
-export const SHORT_LOCKS: Partial<Timings> = { lockMs: 1500, readerLeaseMs: 1000 };
+export const SHORT_LOCKS: Partial<Timings> = { lockMs: 2000, readerLeaseMs: 1500 };

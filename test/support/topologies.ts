@@ -95,14 +95,21 @@ export async function startSentinels(password: string, sentinelPassword: string,
   };
 }
 
-/** Three primaries, and a replica of the one that holds the default prefix. */
+/** Three primaries, and a replica of the one that holds the default prefix. It takes over only when it is told to. */
 export async function startCluster(password: string, tls?: TlsFiles) {
   const nodes: (TestRedis & { busPort: number })[] = [];
   while (nodes.length < 4) {
     const busPort = await freePort();
     const clustered = ['--cluster-enabled', 'yes', '--cluster-port', String(busPort)];
     const node = await startRedis(
-      [...replicating(password), ...clustered, '--cluster-node-timeout', '1500'],
+      [
+        ...replicating(password),
+        ...clustered,
+        '--cluster-node-timeout',
+        '3000',
+        '--cluster-replica-no-failover',
+        'yes',
+      ],
       { password, tls },
     );
     await node.client.call('CLUSTER', 'SET-CONFIG-EPOCH', nodes.length + 1);

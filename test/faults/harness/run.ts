@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { findDeliveries } from '../../../src/store/deliveries/search.js';
+import type { Timings } from '../../../src/base/timings.js';
+import { isIdle } from '../../support/idle.js';
+import { leftovers } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { check, type Recorded } from './check.js';
 import { outsideFaults, startReplicated, startSingle, workerFaults, type Faults } from './faults.js';
@@ -12,9 +14,6 @@ import { withSite, type Producer } from './site.js';
 
 const MAX_ATTEMPTS = 40;
 const WORKERS = 3;
-const UNFINISHED = ['inbox:wait', 'inbox:active', 'inbox:failed', 'history:pending']
-  .concat(['wait', 'active', 'delayed', 'prioritized'].map((name) => `deliveries:${name}`))
-  .map((name) => `{cronengine}:${name}`);
 
 export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
   /** The least number. The load goes on until the last fault is over. */
@@ -26,6 +25,10 @@ export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
   timeoutMs: number;
   /** Once the load has ended, how long a fleet that is not idle may go without an arrival. */
   settleMs: number;
+  /** How long an idle fleet has to tidy up. */
+  tidyMs: number;
+  /** Without them, workers are the `worker` command itself. */
+  timings?: Partial<Timings>;
   /** Whether one worker is never killed, terminated or frozen. Its memory is sampled. */
   sparesOne: boolean;
   /** NOTIFY_REDIS_REPLICAS. With it, producers send nothing again after a failover. */
@@ -33,37 +36,40 @@ export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
   /** Whether the Sentinels and their servers speak TLS. */
   hasTls?: boolean;
   /** Faults of a test's own. */
-  moreFaults?: (redis: Redis) => Faults;
+  moreFaults?: (producer: Producer) => Faults;
   log?: (line: string) => void;
 }
 
-/** Waits for the fleet to be idle, and gives the keys that say it is not. */
-async function settle(redis: Redis, settleMs: number, taken: string[]) {
+/** Waits for the fleet to be idle, for as long as something new arrives every `settleMs`. */
+async function settle({ notifier }: Producer, settleMs: number, taken: string[]) {
   let [arrived, deadline] = [-1, 0];
-  for (;;) {
+  do {
+    await sleep(250);
     const arrivedNow = new Set(taken).size;
     if (arrivedNow > arrived) [arrived, deadline] = [arrivedNow, performance.now() + settleMs];
-    const isLate = performance.now() > deadline;
-    if (isLate || (await redis.exists(UNFINISHED)) + (await redis.xlen('{cronengine}:messages')) === 0) {
-      const patterns = [...UNFINISHED, '{cronengine}:gate:*', '{cronengine}:order:*'];
-      const keys = (await Promise.all(patterns.map((pattern) => redis.keys(pattern)))).flat();
-      if (isLate || keys.length === 0) return keys;
-    }
-    await sleep(250);
-  }
+  } while (performance.now() < deadline && !(await isIdle(notifier).catch(() => false)));
 }
 
-async function readHistory({ context }: Producer) {
+/** The keys that an idle fleet has not tidied away in this time. */
+async function untidied(redis: Redis, tidyMs: number) {
+  await waitFor('no leftovers', async () => (await leftovers(redis)).length === 0, tidyMs).catch(
+    () => undefined,
+  );
+  return leftovers(redis);
+}
+
+async function readHistory({ notifier }: Producer) {
   const history: Recorded[] = [];
-  await context.use(async () => {
-    for await (const batch of findDeliveries(context.store, {}, { batchSize: 500 })) {
-      for (const { event, channel_id, state, reason, attempts } of batch) {
-        const key = deliveryKey(event.id, channel_id ?? '');
-        const isRescued = event.job.name === RESENT;
-        history.push({ key, state, reason: reason?.message, attempts: attempts.length, isRescued });
-      }
+  let cursor: string | null | undefined;
+  do {
+    const page = await notifier.deliveries.list({ limit: 500, ...(cursor && { cursor }) });
+    for (const { event, channel_id, state, reason, attempts } of page.items) {
+      const key = deliveryKey(event.id, channel_id ?? '');
+      const isRescued = event.job.name === RESENT;
+      history.push({ key, state, reason: reason?.message, attempts: attempts.length, isRescued });
     }
-  });
+    cursor = page.next_cursor;
+  } while (cursor);
   return history;
 }
 
@@ -84,12 +90,16 @@ export function runFaults(plan: Plan) {
       NOTIFY_KEEP_DELIVERED_COUNT: '1000000000',
     };
     const connect = () => site.connect(environment);
-    const { notifier } = connect();
+    const operator = connect();
     for (let channel = 0; channel < channels; channel++)
       await waitFor('a channel to be stored', () =>
-        notifier.channels.put(site.webhook(channel)).catch(() => false),
+        operator.notifier.channels.put(site.webhook(channel)).catch(() => false),
       );
-    const fleet = await startFleet(() => site.spawnWorker(environment), WORKERS, plan.sparesOne ? 1 : 0);
+    const fleet = await startFleet(
+      () => site.spawnWorker(environment, plan.timings),
+      WORKERS,
+      plan.sparesOne ? 1 : 0,
+    );
 
     const started = performance.now();
     const seconds = () => Math.round((performance.now() - started) / 1000);
@@ -99,7 +109,7 @@ export function runFaults(plan: Plan) {
       ...workerFaults(fleet),
       ...outsideFaults(site, receivers.misbehaving, channels),
       ...redis.faults(canLoseWrites ? load.resendRecent : () => undefined),
-      ...plan.moreFaults?.(redis.client()),
+      ...plan.moreFaults?.(operator),
     };
     const ended = new AbortController();
     const reach = (share: number) =>
@@ -128,19 +138,22 @@ export function runFaults(plan: Plan) {
       load.finish();
     }
 
-    const leftovers = await settle(redis.client(), plan.settleMs, receivers.taken);
+    await settle(operator, plan.settleMs, receivers.taken);
     const took = seconds();
-    const history = await readHistory(connect());
+    const history = await readHistory(operator);
+    const refusedJobs = await operator.context.queues.inbox.getFailedCount();
     const { accepted, allowed } = load;
     const result = check({
       accepted,
       allowed,
       history,
       taken: receivers.taken,
-      leftovers,
+      leftovers: await untidied(redis.client(), plan.tidyMs),
       maxAttempts: MAX_ATTEMPTS,
       hasFailedOver: canLoseWrites,
     });
+    if (refusedJobs > 0) result.violations.push(`${refusedJobs} jobs of the inbox failed`);
+    if (!(await isIdle(operator.notifier))) result.violations.push('the fleet is not idle');
     result.violations.push(...fleet.crashes());
     return {
       ...result,

@@ -2,7 +2,7 @@ import type { Plan } from './run.js';
 
 const usual = { channels: 200, cronJobs: 1000, failureRate: 0.01, timeoutMs: 2000, sparesOne: true };
 
-/** What the tests run briefly and the soak at length. `kinds` are the faults that each draws on. */
+/** What the soak runs. `kinds` are the faults that each draws on. */
 export const scenarios = {
   faults: {
     ...usual,

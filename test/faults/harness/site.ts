@@ -7,11 +7,13 @@ import { openContext } from '../../../src/operations/context.js';
 import { notifierOn } from '../../../src/operations/notifier.js';
 import { createLogger } from '../../../src/base/logger.js';
 import { loadSettings, type Environment } from '../../../src/base/settings.js';
+import type { Timings } from '../../../src/base/timings.js';
 import { startWorker } from '../../../src/worker/worker.js';
 import { createCertificate } from '../../support/certificates.js';
 import { startDns } from '../../support/dns.js';
-import { startProcess } from '../../support/processes.js';
+import { startProcess, startWorkerProcess } from '../../support/processes.js';
 import { startReceiver, type Handler } from '../../support/receiver.js';
+import { BRISK } from '../../support/timings.js';
 import { trust } from '../../support/trust.js';
 import { waitFor } from '../../support/wait.js';
 
@@ -91,14 +93,17 @@ async function openSite(cleanUps: (() => unknown)[], handler?: Handler) {
       own(
         await startWorker(settings, createLogger('silent'), {
           egress: createEgress(settings, certificate.cert),
+          timings: BRISK,
         }),
       );
     },
 
-    async spawnWorker(more: WithRedis) {
+    /** Without `timings`, it is the `worker` command itself. */
+    async spawnWorker(more: WithRedis, timings?: Partial<Timings>) {
       // A fault that outlives a failed run must not leave a process behind.
       if (!isOpen) throw new Error('The site has been closed.');
-      const worker = startProcess(['worker'], { ...environment, ...more });
+      const settings = { ...environment, ...more };
+      const worker = timings ? startWorkerProcess(settings, { timings }) : startProcess(['worker'], settings);
       cleanUps.push(worker.kill);
       // Several start at once, from source, on a machine that may be busy.
       await waitFor(

@@ -1,5 +1,9 @@
 import { expect, test } from '@jest/globals';
+import { SHORT_LOCKS } from '../support/timings.js';
+import { waitFor } from '../support/wait.js';
 import { check, type Evidence, type Recorded } from './harness/check.js';
+import { runFaults } from './harness/run.js';
+import { scenarios } from './harness/scenarios.js';
 
 const delivered = (key: string): Recorded => ({
   key,
@@ -46,3 +50,23 @@ test('counts a delivery that was rescued too late to keep its place', () => {
   const result = check({ ...sound, ...withOlder({ isRescued: true }), taken: ['up', 'down'] });
   expect(result).toMatchObject({ violations: [], rescued: 1, rescuedLate: 1 });
 });
+
+test('a short soak with failures and a kill finds a delivery that was deleted, a stray key, and nothing else', async () => {
+  const { violations, failedAttempts } = await runFaults({
+    ...{ ...scenarios.rolling, seed: 2, deliveries: 150, perSecond: 100, channels: 10, cronJobs: 20 },
+    ...{ failureRate: 0.2, settleMs: 40_000, tidyMs: 0, timings: SHORT_LOCKS },
+    faults: ['worker killed', 'sabotage'],
+    moreFaults: ({ context: { store, queues } }) => ({
+      async sabotage() {
+        await waitFor('a delivery', async () => (await queues.deliveries.clean(0, 1, 'completed')).length);
+        await store.redis.set(`${store.prefix}:stray`, 1);
+      },
+    }),
+  });
+  // The fleet had no time to tidy up.
+  expect(violations.filter((violation) => !violation.startsWith('left behind'))).toEqual([
+    expect.stringMatching(/^vanished/),
+  ]);
+  expect(violations).toContain('left behind: stray');
+  expect(failedAttempts).toBeGreaterThan(10);
+}, 120_000);
