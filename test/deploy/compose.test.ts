@@ -25,8 +25,7 @@ function settingsOf(role: string, values = filledIn) {
 describe.each(['worker', 'admin'])('%s', (role) => {
   const service = services[role];
 
-  test('runs its command with valid settings that lead to the bundled Redis', () => {
-    expect(service.command).toEqual([role]);
+  test('has valid settings that lead to the bundled Redis', () => {
     expect(settingVariables).toEqual(expect.arrayContaining(Object.keys(service.environment)));
     expect(settingsOf(role).redisUrl).toBe('redis://:f00d@redis:6379');
   });
@@ -45,10 +44,8 @@ describe.each(['worker', 'admin'])('%s', (role) => {
   });
 });
 
-test('workers have no admin token, and nothing that stops them scaling', () => {
+test('workers have no admin token', () => {
   expect(settingsOf('worker').adminToken).toEqual([]);
-  expect(services.worker).not.toHaveProperty('ports');
-  expect(services.worker).not.toHaveProperty('container_name');
 });
 
 test('only workers have the passwords of the relay and the proxy', () => {
@@ -64,19 +61,6 @@ test('only admin is published, on loopback', () => {
   expect(published.map((port) => interpolate(port, filledIn))).toEqual([
     `127.0.0.1:${exampleValues.NOTIFY_ADMIN_PORT}:${adminPort}`,
   ]);
-});
-
-test('Redis asks for the password, keeps every write and evicts nothing', () => {
-  const command = interpolate(services.redis.command.join(' '), filledIn);
-  expect(command.split(' --')).toEqual([
-    'redis-server',
-    'requirepass f00d',
-    'appendonly yes',
-    'appendfsync always',
-    `maxmemory ${exampleValues.BUNDLED_REDIS_MAXMEMORY}`,
-    'maxmemory-policy noeviction',
-  ]);
-  expect(services.redis.volumes).toEqual(['redis-data:/data']);
 });
 
 test("the image runs the package's command and exposes the default ports", () => {

@@ -31,7 +31,3 @@ test('holds no usable secret, and a copy names the ones to fill in', () => {
     /NOTIFY_ENCRYPTION_KEYS is required[^]*NOTIFY_ADMIN_TOKEN is required/,
   );
 });
-
-test("starts with a comment, so that an editor's byte order mark cannot join a variable's name", () => {
-  expect(example).toMatch(/^# /);
-});

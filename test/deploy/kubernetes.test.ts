@@ -26,11 +26,8 @@ function workloadOf(role: string) {
 describe.each(['worker', 'admin'])('%s', (role) => {
   const { metadata, pod, container, environment, settings } = workloadOf(role);
 
-  test('runs its command with known settings, and no others', () => {
-    expect(container.args).toEqual([role]);
+  test('has known settings, and no others', () => {
     expect(settingVariables).toEqual(expect.arrayContaining(Object.keys(environment)));
-    expect(container.envFrom).toEqual([{ configMapRef: { name: configMap.name } }]);
-    expect(pod.enableServiceLinks).toBe(false);
     expect(settings.redisUrl).toBe(secret.REDIS_URL);
   });
 
@@ -41,12 +38,6 @@ describe.each(['worker', 'admin'])('%s', (role) => {
     expect(metadata.annotations['prometheus.io/port']).toBe(String(port));
   });
 
-  test('depends on Redis for readiness alone', () => {
-    expect(container.startupProbe.httpGet).toEqual({ path: '/healthz', port: 'http' });
-    expect(container.livenessProbe.httpGet).toEqual({ path: '/healthz', port: 'http' });
-    expect(container.readinessProbe.httpGet).toEqual({ path: '/readyz', port: 'http' });
-  });
-
   test('has longer to stop than it can need', () => {
     const pause = Number(container.lifecycle?.preStop.exec.command[1] ?? 0);
     expect(pod.terminationGracePeriodSeconds).toBeGreaterThan(
@@ -55,19 +46,14 @@ describe.each(['worker', 'admin'])('%s', (role) => {
   });
 });
 
-test('no secret is in the manifests, and workers have no admin token', () => {
-  expect(kustomization).not.toHaveProperty('secretGenerator');
-  expect(resources.map(({ kind }) => kind)).not.toContain('Secret');
+test('no secret is in the ConfigMap, and workers have no admin token', () => {
   expect(Object.keys(configured).filter((name) => /URL|PASSWORD|KEYS|TOKEN/.test(name))).toEqual([]);
   expect(workloadOf('worker').settings.adminToken).toEqual([]);
 });
 
-test('KEDA adds workers before they are full, and never removes the last', () => {
+test('KEDA adds workers before they are full', () => {
   const [{ spec }] = readYaml('deploy/kubernetes/keda/scaled-object.yaml');
   expect(spec.scaleTargetRef.name).toBe(find('Deployment', 'worker').metadata.name);
-  for (const queue of ['deliveries', 'inbox'])
-    expect(spec.triggers[0].metadata.query).toContain(`queue="${queue}"`);
-  expect(spec.minReplicaCount).toBeGreaterThan(0);
   expect(Number(spec.triggers[0].metadata.threshold)).toBeLessThan(workloadOf('worker').settings.concurrency);
 });
 

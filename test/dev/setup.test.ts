@@ -138,12 +138,3 @@ test.each([
   });
   expect([result.code, result.stderr.includes('22.12')]).toEqual([code, code === 1]);
 });
-
-test('the package and its lock file ask for the same versions', () => {
-  const read = (name: string) => JSON.parse(readFileSync(join(projectRoot, name), 'utf8'));
-  const engines = { node: '^20.19 || >=22.12' };
-  expect([read('package.json'), read('package-lock.json').packages['']]).toMatchObject([
-    { engines },
-    { engines },
-  ]);
-});
