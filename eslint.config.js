@@ -47,7 +47,8 @@ export default defineConfig(
   {
     files: ['**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    // That file leaves out the tests, and leads the benchmark to the library's source, so nothing need be built.
+    languageOptions: { parserOptions: { project: 'tsconfig.lint.json' } },
     rules: { '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }] },
   },
   {

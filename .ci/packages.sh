@@ -25,14 +25,29 @@ install_tools() {
     command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
   done
   if ((${#packages[@]} == 0)); then return; fi
-  as_root apt-get update
+  as_root apt-get update -o Acquire::Languages=none
   # From Debian 13, promtool has a package of its own.
   if apt-cache show promtool 2>/dev/null | grep '^Package:' >/dev/null; then
     packages=("${packages[@]/prometheus/promtool}")
   fi
   hold_services || return
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${packages[@]}"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+    -o Dpkg::Options::=--force-unsafe-io "${packages[@]}"
   local status=$?
   release_services
   return $status
+}
+
+real_servers=$PWD/.data/real-servers
+
+# Debian has no Mailpit or Jaeger, and in Debian 12 its ntfy is another program.
+install_real_servers() {
+  local bin=$real_servers/bin
+  if [[ -x $bin/mailpit && -x $bin/ntfy && -x $bin/jaeger-all-in-one ]]; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo 'Install micromamba, which fetches Mailpit, ntfy and Jaeger from conda-forge.' >&2
+    return 1
+  fi
+  micromamba create --yes --quiet --prefix "$real_servers" --override-channels --channel conda-forge \
+    mailpit=1 ntfy=2 jaeger-all-in-one=1.31
 }

@@ -78,7 +78,7 @@ function needsOf(purpose) {
     Redis: [TEST_REDIS_SERVER ?? 'redis-server'],
     PHP: ['php'],
     phpredis: [PHPREDIS],
-    Chromium: ['chromium', 'chromium-browser', 'google-chrome'],
+    Chromium: ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'],
     curl: ['curl'],
   };
 }

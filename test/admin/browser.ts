@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+// The first takes much less CPU.
+const NAMES = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
 const QUIET = [
   '--disable-gpu',
   '--disable-quic',
@@ -13,10 +14,10 @@ const QUIET = [
 ];
 
 export function launchChromium() {
-  const executablePath = (process.env.PATH ?? '')
-    .split(delimiter)
-    .flatMap((directory) => NAMES.map((name) => join(directory, name)))
-    .find((path) => existsSync(path));
+  const directories = (process.env.PATH ?? '').split(delimiter);
+  const executablePath = NAMES.flatMap((name) => directories.map((directory) => join(directory, name))).find(
+    (path) => existsSync(path),
+  );
   if (executablePath === undefined) throw new Error('This test needs chromium on PATH.');
   return chromium.launch({ executablePath, headless: true, args: QUIET });
 }

@@ -13,12 +13,12 @@ import { forwardTo, runProgram, startProgram } from '../dev/programs.js';
 const createWorld = useWorld();
 const TOKEN = 'a-token-for-the-examples';
 
-// The examples import the package by name. Here that leads to the source, so that no build is needed.
+// The examples import the package by name. Here that leads to the tests' bundle, so that no build is needed.
 const asModule = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`;
-const library = JSON.stringify(pathToFileURL(join(projectRoot, 'src/index.ts')));
+const library = JSON.stringify(pathToFileURL(join(process.env.TEST_COMPILED_ROOT!, 'src/index.js')));
 const hook = `export const resolve = (name, context, next) => next(name === 'cronengine-notify' ? ${library} : name, context);`;
 const register = `import { register } from 'node:module'; register(${JSON.stringify(asModule(hook))});`;
-const node = [process.execPath, '--import', 'tsx', '--import', asModule(register)];
+const node = [process.execPath, '--import', asModule(register)];
 
 async function prepareChannel(world: World) {
   await world.notifier.channels.put(world.webhook('shop', { secret: 's3cret' }));

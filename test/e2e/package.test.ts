@@ -118,14 +118,18 @@ test(
       // @ts-expect-error There is no such option.
       await createNotifier({ redisURL: '' });`;
     writeFileSync(join(consumer, 'consumer.ts'), program);
-    const compiler = join(projectRoot, 'node_modules/typescript/bin/tsc');
-    const options = '--noEmit --strict --exactOptionalPropertyTypes --module nodenext --types node'.split(
-      ' ',
-    );
-    const result = await runProgram([process.execPath, compiler, ...options, 'consumer.ts'], {
+    // The compiler's own command would check the declarations of every dependency too, or else skip ours.
+    const check = `
+      const ts = require(${JSON.stringify(join(projectRoot, 'node_modules/typescript'))});
+      const words = '--strict --exactOptionalPropertyTypes --module nodenext --lib es2024 --types node';
+      const program = ts.createProgram(['consumer.ts'], ts.parseCommandLine(words.split(' ')).options);
+      const ours = program.getSourceFiles().filter(({ fileName }) => /^consumer|${manifest.name}.dist/.test(fileName));
+      const problems = ours.flatMap((file) => program.getSemanticDiagnostics(file));
+      console.log(ours.length > 1, ts.formatDiagnostics(problems, ts.createCompilerHost({})));`;
+    const result = await runProgram([process.execPath, '--input-type=commonjs', '-e', check], {
       cwd: consumer,
     });
-    expect(result).toMatchObject({ code: 0, stdout: '' });
+    expect(result).toMatchObject({ code: 0, stdout: 'true \n' });
   },
   COMPILING_MS,
 );
