@@ -1,8 +1,9 @@
 import { appRoutes } from '@bull-board/api/dist/routes.js';
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { hold, LONG_BACKOFF, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
+import { damageInboxJob, damageInboxOptions, damageInboxScheduler } from '../support/stored.js';
 import { useWorld, type World } from '../support/world.js';
 import { deliver, openAdmin } from './admin.js';
 
@@ -35,7 +36,7 @@ test('no route shows a credential of a job that no worker has read, wherever its
   });
   await Promise.all([plain.log(SECRET), plain.updateProgress({ url })]);
   const broken = await world.inbox.add('message', {});
-  await world.redis.client.hset(`{cronengine}:inbox:${broken.id}`, 'data', `${SECRET} is not JSON`);
+  await damageInboxJob(world.redis.client, broken.id!, `${SECRET} is not JSON`);
   const repeated = await world.inbox.upsertJobScheduler(
     'nightly',
     { every: 86_400_000 },
@@ -67,8 +68,8 @@ test('no route shows a credential of a job that no worker has read, wherever its
     '[hidden]',
   );
 
-  await world.redis.client.hset('{cronengine}:inbox:repeat:nightly', 'data', SECRET);
-  await world.redis.client.hset(`{cronengine}:inbox:${plain.id}`, 'opts', SECRET);
+  await damageInboxScheduler(world.redis.client, 'nightly', SECRET);
+  await damageInboxOptions(world.redis.client, plain.id!, SECRET);
   const answers = [
     await call('GET /board/api/job-schedulers'),
     await call(`GET ${QUEUES}/inbox/${plain.id}`),
@@ -116,16 +117,16 @@ test('refused inbox jobs show their reason, and can be cleaned one by one or all
   const world = await createWorld();
   await world.startWorker();
   const { call } = await openAdmin(world);
-  const [first, second] = [await world.inbox.add('message', {}), await world.inbox.add('message', {})];
+  const first = await world.inbox.add('message', {});
+  await world.inbox.add('message', {});
   await world.drained();
   expect((await call(`GET ${QUEUES}/inbox/${first.id}`)).body.job.failedReason).toMatch(/^A message must be/);
   expect((await call(`PUT ${QUEUES}/inbox/${first.id}/clean`)).status).toBe(204);
   expect(await world.inbox.getFailedCount()).toBe(1);
 
   // "Clean all" spares the last five seconds.
-  const earlier = Date.now() - 10_000;
-  await world.redis.client.zadd('{cronengine}:inbox:failed', earlier, second.id);
-  await world.redis.client.hset(`{cronengine}:inbox:${second.id}`, 'finishedOn', earlier);
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 10_000);
+  world.onEnd(() => clock.mockRestore());
   expect((await call(`PUT ${QUEUES}/inbox/clean/failed`)).status).toBe(200);
   expect(await world.inbox.getFailedCount()).toBe(0);
 });

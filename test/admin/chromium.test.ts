@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
 import { LONG_BACKOFF, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
+import { damageRuns } from '../support/stored.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';
 import { deliver, openAdmin, TOKEN } from './admin.js';
@@ -89,7 +90,7 @@ test('a job that is not a delivery can be removed, and an inbox job that was set
   await world.startWorker();
   await deliver(world, 1, 404);
   await world.context.queues.deliveries.add('stray', {});
-  await world.redis.client.set('{cronengine}:runs:7', 'damaged');
+  const mend = await damageRuns(world.redis.client, 7);
   const { job, run } = sampleEvent();
   await world.inbox.add('run', { job, run, notify: [{ channel: world.webhook(2) }] });
   await world.drained();
@@ -102,7 +103,7 @@ test('a job that is not a delivery can be removed, and an inbox job that was set
   await confirm();
   await waitFor('the job to go', async () => (await world.context.queues.deliveries.getFailedCount()) === 1);
 
-  await world.redis.client.del('{cronengine}:runs:7');
+  await mend();
   await page.goto(`${url}/board/queue/inbox?status=failed`);
   await page.locator('main button:has(.lucide-refresh-cw):visible').click();
   await confirm();

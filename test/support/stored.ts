@@ -51,6 +51,12 @@ export const damageDelivery = (client: Redis, id: string, data = '{') =>
 export const damageInboxJob = (client: Redis, id: string, data = '{') =>
   overwriteFields(client, `inbox:${id}`, { data });
 
+export const damageInboxOptions = (client: Redis, id: string, opts: string) =>
+  overwriteFields(client, `inbox:${id}`, { opts });
+
+export const damageInboxScheduler = (client: Redis, id: string, data: string) =>
+  overwriteFields(client, `inbox:repeat:${id}`, { data });
+
 export const damageDefinition = (client: Redis, channel: string, sealed: string) =>
   overwriteFields(client, `channel:${channel}`, { sealed });
 

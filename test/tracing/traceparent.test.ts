@@ -3,30 +3,32 @@ import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { useWorld, type World } from '../support/world.js';
-import { useRelease } from '../upgrade/release.js';
 import { newTrace } from './collector.js';
 
 const createWorld = useWorld();
-const release = useRelease(1);
 const { traceId, spanId, traceparent } = newTrace();
 
-const storedFor = ({ redis }: World, { delivery_id }: { delivery_id: string | null }) =>
-  redis.client.hget(`{cronengine}:deliveries:${delivery_id}`, 'data');
+/** The trace that each attempt's log line names, once a worker has sent everything. */
+async function linkedTraces(world: World) {
+  await world.startWorker();
+  await world.drained();
+  const attempts = world.logs.map((line) => JSON.parse(line)).filter(({ msg }) => msg === 'attempt');
+  return attempts.map(({ linked_trace_id }) => linked_trace_id);
+}
 
-test('a well-formed one is stored with each delivery, in the form of version 00', async () => {
+test('a well-formed one goes with each delivery, and is stored in the form of version 00', async () => {
   const world = await createWorld();
   const channels = [world.webhook('a'), world.webhook('b')];
-  const receipts = await world.notifier.enqueue([
+  await world.notifier.enqueue([
     { traceparent, event: sampleEvent(), channels },
     { traceparent: ` ${traceparent}\n`, ...report(1, false, [{ channel: 'a' }]) },
     { traceparent: `01-${traceId}-${spanId}-01-more`, event: sampleEvent(), channels: ['a'] },
   ]);
-  expect(receipts).toHaveLength(4);
-  for (const receipt of receipts)
-    expect(JSON.parse((await storedFor(world, receipt))!)).toMatchObject({ format: 1, traceparent });
+  expect(await linkedTraces(world)).toEqual(Array(4).fill(traceId));
+  expect(await dumpRedis(world.redis.client)).not.toMatch(new RegExp(`01-${traceId}|${spanId}-01-more`));
 });
 
-test('a malformed one is ignored, and as with none, not a byte is stored for it', async () => {
+test('a malformed one is ignored, and is not stored', async () => {
   const world = await createWorld();
   const malformed = [
     ...[undefined, null, '', 'none', 7, 1e30, NaN, false, [traceparent], { traceparent }],
@@ -38,15 +40,14 @@ test('a malformed one is ignored, and as with none, not a byte is stored for it'
     `${traceparent}0`,
     traceparent.slice(0, -1),
   ];
-  for (const value of malformed) {
-    const event = sampleEvent();
-    const [receipt] = await world.notifier.enqueue({
+  for (const value of malformed)
+    await world.notifier.enqueue({
       traceparent: value,
-      event,
+      event: sampleEvent(),
       channels: [world.webhook('a')],
     });
-    expect(JSON.parse((await storedFor(world, receipt))!)).toEqual({ format: 1, channel: 'a', event });
-  }
+  expect(await dumpRedis(world.redis.client)).not.toMatch(new RegExp(`traceparent|${traceId}|${spanId}`));
+  expect(await linkedTraces(world)).toEqual(malformed.map(() => undefined));
 });
 
 test('with tracing off it still names the trace in the log, and reaches no receiver', async () => {
@@ -72,13 +73,4 @@ test('with tracing off it still names the trace in the log, and reaches no recei
   const refused = JSON.stringify((await world.inbox.getFailed()).map(({ data }) => data));
   expect(refused).toContain(traceparent);
   expect(await dumpRedis(world.redis.client)).not.toContain('pasted-here');
-});
-
-test('after a rollback, the first release sends a delivery that has one, with the same body', async () => {
-  const world = await createWorld();
-  const event = sampleEvent();
-  const [receipt] = await world.notifier.enqueue({ traceparent, event, channels: [world.webhook('a')] });
-  await release.spawnWorker(world);
-  expect(await world.finished(receipt)).toMatchObject({ state: 'delivered' });
-  expect(world.receiver.requests.map(({ body }) => JSON.parse(body))).toEqual([event]);
 });

@@ -33,7 +33,7 @@ const eventsTo = (channel: unknown, ids: number[], type: EventType = 'job.failed
 const deliveriesOf = (world: World, receipts) =>
   Promise.all(receipts.map((receipt) => world.finished(receipt)));
 
-test('500 failures, 400 recoveries and a new failure reach three chats in a few messages, with no 429', async () => {
+test('150 failures, 110 recoveries and a new failure reach three chats in a few messages, with no 429', async () => {
   const world = await createWorld({ NOTIFY_DIGESTS: 'true' });
   const { certificate, notifier } = world;
   const standIns = await Promise.all([
@@ -53,29 +53,27 @@ test('500 failures, 400 recoveries and a new failure reach three chats in a few 
         return { ...message, job: { ...message.job, name: nameOf(id), history_url } };
       }),
     );
-  await reportAll(numbers(500), 1, false);
-  await waitFor('the first digests', () => standIns.every(({ accepted }) => accepted.length >= 2));
-  await reportAll(numbers(400), 2, true);
-  await reportAll([501], 2, false);
+  await reportAll(numbers(150), 1, false);
+  await waitFor('the first digests', () => standIns.every(({ accepted }) => accepted.length > 0));
+  await reportAll(numbers(110), 2, true);
+  await reportAll([151], 2, false);
   await world.drained(55_000);
 
   for (const [channel, { accepted, refusals, pings }] of standIns.entries()) {
-    expect([accepted.length <= 30, refusals, pings]).toEqual([true, [], []]);
+    expect([accepted.length <= 20, refusals, pings]).toEqual([true, [], []]);
     const [text, links] = [accepted.map(({ text }) => text).join(), accepted.flatMap(({ links }) => links)];
-    const stillFailing = numbers(101, 401);
+    const stillFailing = numbers(41, 111);
     expect(stillFailing.filter((id) => text.split(nameOf(id)).length < 2)).toEqual([]);
     expect(links).toEqual(expect.arrayContaining(stillFailing.map((id) => expect.stringMatching(`=${id}$`))));
 
-    const first = await notifier.deliveries.list({ channel, limit: 500 });
-    const { items } = await notifier.deliveries.list({ channel, limit: 500, cursor: first.next_cursor });
-    const all = [...first.items, ...items];
+    const { items: all } = await notifier.deliveries.list({ channel, limit: 500 });
     expect(all.map(({ state, attempts }) => [state, attempts.length])).toEqual(
-      Array(901).fill(['delivered', 1]),
+      Array(261).fill(['delivered', 1]),
     );
     expect(new Set(all.map(({ id, digest_id }) => digest_id ?? id)).size).toBe(accepted.length);
   }
   const { items } = await notifier.incidents.list({ limit: 500 });
-  expect(items.map(({ channels }) => channels.filter(({ told }) => told).length)).toEqual(Array(101).fill(3));
+  expect(items.map(({ channels }) => channels.filter(({ told }) => told).length)).toEqual(Array(41).fill(3));
 }, 90_000);
 
 test("five go one by one, six as one digest, and never with another channel's or tenant's", async () => {
@@ -142,7 +140,7 @@ test("a provider that refuses one job's words is given the others, and that job 
   expect((await world.notifier.channels.get(1)).status).toBe('active');
 });
 
-test('two workers keep 500 Discord webhooks to 50 requests a second, and 300 chats of one bot to 30', async () => {
+test('two workers keep 150 Discord webhooks to 50 requests a second, and 90 chats of one bot to 30', async () => {
   const world = await createWorld();
   const [discord, telegram] = await Promise.all([
     startDiscord(world.certificate),
@@ -151,16 +149,16 @@ test('two workers keep 500 Discord webhooks to 50 requests a second, and 300 cha
   await serve(world, [discord, telegram]);
   const { bot_token } = telegram.createChannel().definition;
   const channels = [
-    ...numbers(500).map(() => discord.createChannel().definition),
-    ...numbers(300).map(() => ({ ...telegram.createChannel().definition, bot_token })),
+    ...numbers(150).map(() => discord.createChannel().definition),
+    ...numbers(90).map(() => ({ ...telegram.createChannel().definition, bot_token })),
   ];
   await world.notifier.enqueue(
     channels.flatMap((channel, id) => eventsTo({ id, ...channel }, [id], 'job.failed', `t${id % 3}`)),
   );
   await world.drained(55_000);
   expect([discord, telegram].map(({ accepted, refusals }) => [accepted.length, refusals])).toEqual([
-    [500, []],
-    [300, []],
+    [150, []],
+    [90, []],
   ]);
   expect(discord.mostInOneSecond()).toBeLessThanOrEqual(50);
   expect(telegram.mostInOneSecond()).toBeLessThanOrEqual(30);

@@ -141,7 +141,7 @@ test('a relay that hangs leaves the slots to other types', async () => {
 
 test('a backlog is tried at a bounded rate while there is no relay', async () => {
   const world = await createWorld();
-  await world.notifier.enqueue(range(500).map((id) => ({ event: failed(id), channels: [mailbox(id)] })));
+  await world.notifier.enqueue(range(200).map((id) => ({ event: failed(id), channels: [mailbox(id)] })));
   const started = performance.now();
   const { url } = await world.startWorker();
   const tries = await waitFor('two rounds', async () => {

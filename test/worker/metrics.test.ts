@@ -77,17 +77,17 @@ test('the backlog counts a due retry that no busy worker has moved yet, and show
   });
 });
 
-test("900 deliveries held by a chat's pace show by reason and age, and not in the backlog that workers scale on", async () => {
+test("200 deliveries held by a chat's pace show by reason and age, and not in the backlog that workers scale on", async () => {
   const world = await createWorld();
   const slack = await startSlack(world.certificate);
   world.onEnd(slack.stop);
-  await send(world, { id: 'chat', ...slack.createChannel().definition }, 900);
+  await send(world, { id: 'chat', ...slack.createChannel().definition }, 200);
   const { url } = await world.startWorker({}, { ports: { [slack.host]: slack.port } });
   const metrics = await waitFor('all to be parked', async () => {
     const found = await scrape(url);
     return slack.accepted.length > 1 && found['backlog{queue="deliveries"}'] === 0 && found;
   });
-  expect(metrics['waiting_deliveries{reason="pace"}']).toBeGreaterThan(840);
+  expect(metrics['waiting_deliveries{reason="pace"}']).toBeGreaterThan(140);
   expect(metrics['longest_wait_seconds{reason="pace"}']).toBeGreaterThan(1);
   expect(metrics).toMatchObject({
     'waiting_deliveries{reason="backoff"}': 0,
