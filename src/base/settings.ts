@@ -1,8 +1,10 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
+import { invisibleIn } from './characters.js';
 import { NotifyError } from './errors.js';
-import { parseMailbox } from './mailbox.js';
+import { readMailbox } from './mailbox.js';
 import { parseEndpoint, parseHostName, parseNetwork } from './network-syntax.js';
+import { problemOfRedisUrl, readRedisUrl } from './redis-url.js';
 import { hasAtSignPastHost, UNESCAPED_PASSWORD } from './url-password.js';
 
 export const MOST_TENANT_CONCURRENCY = 10_000;
@@ -30,9 +32,18 @@ function list(isValid: (entry: string) => boolean, expected: string): z.ZodType<
     });
 }
 
-function isRedisUrl(text: string): boolean {
-  const url = URL.parse(text);
-  return url !== null && /^rediss?:$/.test(url.protocol) && url.host !== '' && /^\/?\d*$/.test(url.pathname);
+function checked(problemOf: (text: string) => string | undefined): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    const problem = problemOf(text);
+    if (problem !== undefined) context.addIssue(problem);
+  });
+}
+
+function problemOfSender(text: string): string | undefined {
+  const mailbox = readMailbox(text);
+  return 'problem' in mailbox
+    ? `must be one address, as in CronEngine <alerts@example.com>, but ${mailbox.problem}`
+    : undefined;
 }
 
 /** A server of the deployment's own, with an optional user and password. */
@@ -55,11 +66,7 @@ const isNetwork = (text: string): boolean => parseNetwork(text) !== undefined;
 const flag = z.stringbool('must be true or false').default(false);
 
 const settingsSchema = z.object({
-  redisUrl: z
-    .string()
-    .refine((text) => !hasAtSignPastHost(text), { error: UNESCAPED_PASSWORD, abort: true })
-    .refine(isRedisUrl, 'must look like redis://user:password@host:6379/0, or rediss:// for TLS')
-    .default('redis://127.0.0.1:6379'),
+  redisUrl: checked(problemOfRedisUrl).default('redis://127.0.0.1:6379'),
   redisSentinels: list((entry) => parseEndpoint(entry, 26379) !== undefined, 'host:port').default([]),
   redisSentinelName: z.string().optional(),
   redisSentinelPassword: z.string().optional(),
@@ -95,13 +102,7 @@ const settingsSchema = z.object({
   ).default([]),
   proxyUrl: serverUrl(/^http:$/, 'http://user:password@host:3128'),
   smtpUrl: serverUrl(/^smtps?:$/, 'smtp://user:password@host:587, or smtps:// for port 465'),
-  emailFrom: z
-    .string()
-    .refine(
-      (text) => parseMailbox(text) !== undefined,
-      'must be one address, as in CronEngine <alerts@example.com>',
-    )
-    .optional(),
+  emailFrom: checked(problemOfSender).optional(),
   concurrency: whole(1, 10_000, 256),
   channelConcurrency: whole(1, 1000, 8),
   tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
@@ -169,6 +170,16 @@ export function reviewProxy(
 
 type Texts = Partial<Record<SettingName, string>>;
 
+/** What a shell or Compose would have taken out of a value, and a plain `--env-file` or a manifest leaves in. */
+function slipIn(name: SettingName, text: string): string | undefined {
+  if (/\$\{\w+(:?[-?+].*)?\}|\$\([A-Z_][A-Z\d_]*\)|(^|,) *\$[A-Z_][A-Z\d_]* *(,|$)/.test(text))
+    return 'holds the name of a variable, which nothing has replaced; write the value itself';
+  if (/^(["']).*\1$/s.test(text)) return 'is in quotes, which would count as part of it; remove them';
+  // A sender's name may need such marks, and its address is checked apart.
+  const invisible = name === 'emailFrom' ? undefined : invisibleIn(text);
+  return invisible && `has ${invisible}; type it again`;
+}
+
 function conflictsIn(texts: Texts): string[] {
   const isCluster = settingsSchema.shape.redisCluster.safeParse(texts.redisCluster).data === true;
   const hasSentinels = texts.redisSentinels !== undefined;
@@ -178,6 +189,12 @@ function conflictsIn(texts: Texts): string[] {
   }
   if (texts.smtpUrl !== undefined && texts.emailFrom === undefined) {
     conflicts.push('NOTIFY_SMTP_URL needs NOTIFY_EMAIL_FROM');
+  }
+  if (/^[^@]*\/\/:.+@/.test(texts.smtpUrl ?? ''))
+    conflicts.push('NOTIFY_SMTP_URL has a password but no user');
+  const { data: redisUrl } = settingsSchema.shape.redisUrl.safeParse(texts.redisUrl);
+  if (isCluster && redisUrl !== undefined && readRedisUrl(redisUrl).database !== 0) {
+    conflicts.push('REDIS_URL names a database, and a Cluster has only database 0; use NOTIFY_PREFIX');
   }
   if (isCluster && hasSentinels) conflicts.push('REDIS_CLUSTER cannot be combined with REDIS_SENTINELS');
   if (isCluster && texts.prefix !== undefined && !/^[^{]*\{[^}]+\}/.test(texts.prefix)) {
@@ -195,13 +212,19 @@ export function loadSettings(
   { needsAdminToken = false } = {},
 ): Settings {
   const texts: Texts = {};
+  const slips = new Map<unknown, string>();
   for (const name of settingNames) {
     const text = String(overrides[name] ?? environment[variableOf(name)] ?? '').trim();
     if (text !== '') texts[name] = text;
+    const slip = slipIn(name, text);
+    if (slip !== undefined) slips.set(name, `${variableOf(name)} ${slip}`);
   }
   const result = settingsSchema.safeParse(texts);
   const mistakes = [
-    ...(result.error?.issues ?? []).map((issue) => `${variableOf(String(issue.path[0]))} ${issue.message}`),
+    ...slips.values(),
+    ...(result.error?.issues ?? [])
+      .filter(({ path }) => !slips.has(path[0]))
+      .map((issue) => `${variableOf(String(issue.path[0]))} ${issue.message}`),
     ...conflictsIn(texts),
     ...Object.keys(overrides)
       .filter((name) => !(name in settingsSchema.shape))

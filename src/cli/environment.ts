@@ -6,13 +6,18 @@ import { readFileBytes } from './input/source.js';
 
 const ASSIGNMENT = /^(?:export\s+)?([a-z_][\w.-]*)\s*=(.*)$/i;
 // Programs disagree on what any other value means: Node ends `pa#ss` at the #, and Compose does not.
-const PLAIN_VALUE = /^(?:\s*(?:"[^"]*"|'[^']*'|[^\s"'`#‘’“”][^#]*))?(?:\s+#.*)?$/;
+const PLAIN_VALUE = /^(?:\s*("[^"]*"|'[^']*'|[^\s"'`#‘’“”][^#]*)(?:(?: |(?<=["'])\s)\s*#.*)?)?$/;
+// Compose replaces a variable anywhere but in single quotes, and knows more escapes than Node.
+const SPECIAL = /^(?!').*\$[a-z_{$]|^".*\\|^'.*\\'$/i;
 
 function mistakeIn(name: string, value: string): string | undefined {
-  if (settingVariables.includes(name)) {
-    return PLAIN_VALUE.test(value)
-      ? undefined
-      : `Put the whole value of ${name} in one pair of straight quotes.`;
+  if (settingVariables.includes(name) || name.startsWith('OTEL_')) {
+    const [whole, bare = ''] = PLAIN_VALUE.exec(value) ?? [];
+    if (whole === undefined)
+      return `Put the whole value of ${name} in one pair of straight quotes, and any comment on a line of its own.`;
+    return SPECIAL.test(bare)
+      ? `${name} holds a $ or \\, which Compose would replace and this command would not. Write the value itself, in single quotes.`
+      : undefined;
   }
   const isOurs =
     unknownVariables({ [name]: value }).length > 0 || settingVariables.includes(name.toUpperCase());

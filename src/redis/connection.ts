@@ -1,9 +1,9 @@
-import { unescape } from 'node:querystring';
 import type { Cluster, ClusterOptions, Redis, RedisOptions } from 'ioredis';
 import { RememberingCluster } from './cluster.js';
 import { GatheringRedis } from './gathering-redis.js';
 import { parseEndpoint } from '../base/network-syntax.js';
-import { absorbSecondErrors, reportClusterErrors } from './errors.js';
+import { readRedisUrl } from '../base/redis-url.js';
+import { absorbSecondErrors, insistOnDatabase, reportClusterErrors } from './errors.js';
 import { tlsAccepting, tlsFor } from './tls.js';
 import type { Settings } from '../base/settings.js';
 
@@ -50,14 +50,10 @@ const clusterRoleOptions = {
 const reconnectDelay = (attempt: number): number => Math.min(attempt * 50, 500);
 
 function createClient(settings: Settings, role: Role): Redis | RememberingCluster {
-  const url = new URL(settings.redisUrl);
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const port = Number(url.port || 6379);
-  const isSecure = url.protocol === 'rediss:';
+  const { host, port, isSecure, database, login } = readRedisUrl(settings.redisUrl);
   const options = {
     ...roleOptions[role],
-    ...(url.username !== '' && { username: unescape(url.username) }),
-    ...(url.password !== '' && { password: unescape(url.password) }),
+    ...login,
     ...(isSecure && { tls: tlsFor(host, host) }),
     connectTimeout: 5000,
     disconnectTimeout: 200,
@@ -83,7 +79,7 @@ function createClient(settings: Settings, role: Role): Redis | RememberingCluste
   const sentinels = settings.redisSentinels.flatMap((entry) => parseEndpoint(entry, 26379) ?? []);
   return new GatheringRedis({
     ...options,
-    db: Number(url.pathname.slice(1)),
+    db: database,
     enableOfflineQueue: role === 'worker',
     retryStrategy: reconnectDelay,
     // A primary that was demoted answers READONLY; reconnecting finds the new one.
@@ -112,7 +108,7 @@ function createClient(settings: Settings, role: Role): Redis | RememberingCluste
 export function openStore(settings: Settings, role: Role, onError: (error: Error) => void): Store {
   const redis = createClient(settings, role);
   if (redis instanceof RememberingCluster) reportClusterErrors(redis, onError);
-  else absorbSecondErrors(redis).on('error', onError);
+  else absorbSecondErrors(insistOnDatabase(redis)).on('error', onError);
   return { redis, prefix: settings.prefix };
 }
 

@@ -34,6 +34,21 @@ test.each([
   [{ NOTIFY_SMTP_URL: 'smtp://a:s3cret@relay?ignoreTLS=true' }, 'with nothing after the port'],
   [{ NOTIFY_SMTP_URL: 'smtp://a:s3cret@relay' }, 'NOTIFY_SMTP_URL needs NOTIFY_EMAIL_FROM'],
   [{ NOTIFY_EMAIL_FROM: 'a@example.com, b@example.com' }, 'NOTIFY_EMAIL_FROM must be one address'],
+  [{ NOTIFY_EMAIL_FROM: 'jürgen@example.com' }, 'not ASCII (U+00FC) before the @'],
+  [{ NOTIFY_SMTP_URL: 'smtp://:s3cret@relay' }, 'NOTIFY_SMTP_URL has a password but no user'],
+  [
+    { REDIS_URL: 'redis://:s3cret@cache?db=3' },
+    'REDIS_URL takes no options after a ? or #; write it as redis://',
+  ],
+  [{ REDIS_URL: 'redis://:s3cret@cache/3', REDIS_CLUSTER: 'true' }, 'a Cluster has only database 0'],
+  [{ NOTIFY_ADMIN_TOKEN: '${SCHEDULER_TOKEN}' }, 'NOTIFY_ADMIN_TOKEN holds the name of a variable'],
+  [{ NOTIFY_ADMIN_TOKEN: '$(SCHEDULER_TOKEN)' }, 'NOTIFY_ADMIN_TOKEN holds the name of a variable'],
+  [{ NOTIFY_ADMIN_TOKEN: 's3cret-0123456789,$THE_PREVIOUS_TOKEN' }, 'holds the name of a variable'],
+  [{ NOTIFY_ADMIN_TOKEN: '"s3cret-0123456789"' }, 'NOTIFY_ADMIN_TOKEN is in quotes'],
+  [
+    { REDIS_SENTINEL_PASSWORD: 's3cret\u200b' },
+    'REDIS_SENTINEL_PASSWORD has an invisible character (U+200B)',
+  ],
 ])('refuses %j without repeating the password', (environment, mistake) => {
   const load = () => loadSettings({ NOTIFY_ENCRYPTION_KEYS, ...environment });
   expect(load).toThrow(mistake);

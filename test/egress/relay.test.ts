@@ -48,6 +48,7 @@ test.each([
   ['smtp://127.0.0.1.example.com', { requireTLS: true }],
   ['smtp://LocalHost:25', { requireTLS: false }],
   ['smtp://[::1]:25', { host: '::1', requireTLS: false }],
+  ['smtp://user:password@relay.example.com:465', { port: 465, secure: true }],
   ['smtps://127.0.0.1', { port: 465, secure: true }],
 ])('%s gets %j', (url, options) => {
   expect(poolOptions(new URL(url), { connections: 1, timeoutMs: 1 })).toMatchObject(options);

@@ -22,7 +22,8 @@ export function poolOptions(
   extraAuthority?: string,
 ): SMTPPoolOptions & { pool: true } {
   const host = hostOf(url).toLowerCase();
-  const secure = url.protocol === 'smtps:';
+  // Port 465 begins with TLS, whatever the scheme says. Without it, each side would wait for the other.
+  const secure = url.port === '465' || url.protocol === 'smtps:';
   const isLoopback = host === 'localhost' || parseAddress(host)?.range() === 'loopback';
   const stepMs = Math.min(timeoutMs, LONGEST_STEP_MS);
   return {

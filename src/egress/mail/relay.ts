@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { LRUCache } from 'lru-cache';
 import { createTransport } from 'nodemailer';
 import { within } from '../../base/deadline.js';
-import { parseMailbox } from '../../base/mailbox.js';
+import { readMailbox } from '../../base/mailbox.js';
 import type { Settings } from '../../base/settings.js';
 import { Breaker } from '../breaker.js';
 import { shortOf } from '../failure.js';
@@ -31,8 +31,8 @@ const BUSY = shortOf('mail_relay', 'every connection is busy');
 /** The deployment's mail relay. It is the operator's own server, so the destination policy does not apply. */
 export function createRelay(settings: RelaySettings, extraAuthority?: string): Relay {
   const { smtpUrl, emailFrom = '', concurrency, timeoutMs } = settings;
-  const from = parseMailbox(emailFrom);
-  if (smtpUrl === undefined || from === undefined)
+  const from = readMailbox(emailFrom);
+  if (smtpUrl === undefined || 'problem' in from)
     return { outage: () => UNSET, send: () => Promise.resolve(UNSET), close: () => undefined };
 
   const url = new URL(smtpUrl);

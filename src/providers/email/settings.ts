@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
 import { isPublicName } from '../../egress/policy.js';
-import { parseMailbox } from '../../base/mailbox.js';
+import { readMailbox } from '../../base/mailbox.js';
 import { digestField } from '../digest/setting.js';
 
 const FORM = 'one email address, such as ops@example.com';
@@ -11,9 +11,9 @@ const address = z
   .trim()
   .max(1024, { error: 'is longer than 1,024 characters', abort: true })
   .transform((text, context) => {
-    const mailbox = parseMailbox(text);
-    if (mailbox !== undefined && isPublicName(mailbox.domain)) return mailbox.address;
-    context.addIssue(mailbox ? `is not at a public domain; send ${FORM}` : `must be ${FORM}`);
+    const mailbox = readMailbox(text);
+    if ('address' in mailbox && isPublicName(mailbox.domain)) return mailbox.address;
+    context.addIssue(`${'problem' in mailbox ? mailbox.problem : 'is not at a public domain'}; send ${FORM}`);
     return z.NEVER;
   })
   .describe(FORM);
