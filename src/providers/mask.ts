@@ -35,7 +35,9 @@ const ENCODINGS: readonly Encoding[] = [
   },
 ];
 
-function credentialsOf({ url: text, secrets }: Description): string[] {
+type Hidden = Pick<Description, 'url' | 'secrets'>;
+
+function credentialsOf({ url: text, secrets }: Hidden): string[] {
   if (text === undefined) return [...secrets];
   const url = new URL(text);
   const values = url.search.split(/[?&]/).map((pair) => pair.replace(/^[^=]*=/, ''));
@@ -78,7 +80,7 @@ function* spansOf(credential: string, text: string, isCut: boolean): Generator<[
 /** Hides a channel's credentials in text that a receiver wrote. `isCut` says that the text may end inside one. */
 export type Mask = (text: string, isCut?: boolean) => string;
 
-export function createMask(description: Description): Mask {
+export function createMask(description: Hidden): Mask {
   let credentials: string[] | undefined;
 
   return (given, isCut = false) => {

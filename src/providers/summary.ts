@@ -1,9 +1,10 @@
 import { STATUS_CODES } from 'node:http';
 import { incidentSchema, isSuccessType, type EventType, type WebhookEvent } from '../contract/event.js';
-import { shorten } from '../base/text.js';
+import { shorten, shortenMiddle } from '../base/text.js';
 import { count, formatDuration } from './chat/duration.js';
 import { toLink, type Link } from './chat/link.js';
 import { readable, readableLine } from './chat/text.js';
+import { maskForJob } from './job-secrets.js';
 
 /** What every chat message says. `name`, `error`, `link` and `eventId` are users' text, not yet escaped. */
 export interface Summary {
@@ -61,12 +62,13 @@ export function describeStatus(status: number | null): string {
 export function summarise(event: WebhookEvent): Summary {
   const { job, run } = event;
   const isTest = event.test === true;
-  const error = readable(run.error ?? '');
+  const mask = maskForJob(job.url);
+  const error = readable(mask(run.error ?? ''));
   return {
     ...(isTest ? TEST_HEADING : HEADINGS[event.type]),
-    name: shorten(readableLine(job.name) ?? `job ${job.id}`, LONGEST_NAME),
+    name: shorten(readableLine(mask(job.name)) ?? `job ${job.id}`, LONGEST_NAME),
     note: isTest ? TEST_NOTE : describeIncident(event),
-    error: error === null ? null : shorten(error, LONGEST_ERROR),
+    error: error === null ? null : shortenMiddle(error, LONGEST_ERROR),
     facts: [
       { label: 'HTTP status', value: describeStatus(run.http_status) },
       { label: 'Duration', value: run.duration_ms === null ? 'unknown' : formatDuration(run.duration_ms) },

@@ -1,5 +1,7 @@
 import { html as escaping, type SafeHtml } from '@remix-run/html-template';
-import { shorten } from '../../base/text.js';
+import type { WebhookEvent } from '../../contract/event.js';
+import { maskForJob } from '../../providers/job-secrets.js';
+import { shorten, shortenMiddle } from '../../base/text.js';
 
 export type Html = SafeHtml;
 export type Content = Html | string | number | false | null | undefined | Content[];
@@ -26,5 +28,8 @@ export const exactly = (value: string | undefined): Html => escaping`${value}`;
 
 /** Users' text within a line, kept from turning the words beside it around. */
 export const text = (value: string, limit = LONGEST_NAME): Html => html`<bdi>${shorten(value, limit)}</bdi>`;
+
+export const runError = ({ job, run }: WebhookEvent, limit: number): Html =>
+  text(shortenMiddle(maskForJob(job.url)(run.error ?? ''), limit), limit);
 
 export const code = (value: string): Html => html`<bdi class="id">${value}</bdi>`;

@@ -1,4 +1,5 @@
 import { isIPv4 } from 'node:net';
+import { withoutInvisible } from '../../base/characters.js';
 import { shorten } from '../../base/text.js';
 import { readableLine } from './text.js';
 
@@ -25,6 +26,6 @@ function clickable(text: string): string | undefined {
 export function toLink(historyUrl: string): Link | null {
   const text = readableLine(historyUrl);
   if (text === null) return null;
-  const href = clickable(text);
+  const href = clickable(withoutInvisible(text).trim());
   return { address: href ?? shorten(text, LONGEST_LINK), isClickable: href !== undefined };
 }

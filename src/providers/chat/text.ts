@@ -30,17 +30,17 @@ export function fit(
   text: string,
   limit: number,
   escape: (text: string) => string,
-  sizeOf = (escaped: string): number => escaped.length,
+  { sizeOf = (escaped: string): number => escaped.length, cut = shorten } = {},
 ): string {
   const whole = escape(text);
   if (sizeOf(whole) <= limit) return whole;
   let [fits, overflows] = [1, text.length];
   while (overflows - fits > 1) {
     const middle = Math.floor((fits + overflows) / 2);
-    if (sizeOf(escape(shorten(text, middle))) <= limit) fits = middle;
+    if (sizeOf(escape(cut(text, middle))) <= limit) fits = middle;
     else overflows = middle;
   }
-  return escape(shorten(text, fits));
+  return escape(cut(text, fits));
 }
 
 /** Lines and paragraphs that are empty are left out. */

@@ -1,6 +1,5 @@
-import { shorten } from '../../base/text.js';
 import { describeStatus } from '../summary.js';
-import { excerpt } from './excerpt.js';
+import { excerpt, keepEnds } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';
 import { needsAttention, states } from './states.js';
 
@@ -25,16 +24,19 @@ export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) =
   return groups;
 }
 
-function errorOf({ state, current: { run } }: WaitingJob): string | null {
+function errorOf({ state, current: { job, run } }: WaitingJob): string | null {
   if (!needsAttention(state)) return null;
-  return excerpt(run.error ?? '', LONGEST_ERROR) ?? `HTTP status: ${describeStatus(run.http_status)}`;
+  return (
+    excerpt(run.error ?? '', job.url, LONGEST_ERROR, keepEnds) ??
+    `HTTP status: ${describeStatus(run.http_status)}`
+  );
 }
 
 export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
   const read = jobs.map((job) => ({ ...job, error: errorOf(job) }));
   const different = new Set(read.flatMap(({ error }) => error ?? [])).size;
   const limit = Math.max(SHORTEST_ERROR, Math.floor(ROOM_FOR_ERRORS / different));
-  return read.map((job) => ({ ...job, error: job.error && shorten(job.error, limit) }));
+  return read.map((job) => ({ ...job, error: job.error && keepEnds(job.error, limit) }));
 }
 
 /** By state, then with each error's jobs together. The rarest error is first, so that a storm hides no other news. */

@@ -52,7 +52,7 @@ function linkOf({ state, current }: WaitingJob): Link | null | 'too long' {
 }
 
 export function lineOf(job: WaitingJob): Line {
-  const { id, name } = job.current.job;
+  const { id, name, url } = job.current.job;
   const link = linkOf(job);
   const notes = [
     ...incidentNotes(job),
@@ -60,7 +60,7 @@ export function lineOf(job: WaitingJob): Line {
     link === 'too long' && needsAttention(job.state) && `job ${id}, link too long to show`,
   ].filter(Boolean);
   return {
-    name: excerpt(name, LONGEST_NAME) ?? `job ${id}`,
+    name: excerpt(name, url, LONGEST_NAME) ?? `job ${id}`,
     link: link === 'too long' ? null : link,
     note: notes.length > 0 ? notes.join(', ') : null,
   };

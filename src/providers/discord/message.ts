@@ -1,3 +1,4 @@
+import { shortenMiddle } from '../../base/text.js';
 import type { Link } from '../chat/link.js';
 import { fit } from '../chat/text.js';
 import type { Summary } from '../summary.js';
@@ -16,7 +17,11 @@ function linkLine({ address, isClickable }: Link): string {
 
 export function discordMessage(summary: Summary): string {
   const { tone, icon, outcome, name, note, error, facts, link, eventId } = summary;
-  const description = [note, error && fit(error, ERROR_SHARE, fence), link && linkLine(link)]
+  const description = [
+    note,
+    error && fit(error, ERROR_SHARE, fence, { cut: shortenMiddle }),
+    link && linkLine(link),
+  ]
     .filter(Boolean)
     .join('\n');
   return discordBody(`${icon} **${outcome}:** ${escapeMarkdown(name)}`, [

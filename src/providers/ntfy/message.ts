@@ -1,3 +1,4 @@
+import { shorten, shortenMiddle } from '../../base/text.js';
 import { fit, joinParagraphs } from '../chat/text.js';
 import { plainText, writeBody, writeHeadline, type Markup } from '../digest/markup.js';
 import type { DigestSummary } from '../digest/summary.js';
@@ -21,8 +22,8 @@ const MOST_DIGEST_BYTES = 3800;
 
 const withAddresses: Markup = { ...plainText, link: (address, label) => `${label}: ${address}` };
 
-function within(text: string, bytes: number): string {
-  return fit(text, bytes, String, (cut) => Buffer.byteLength(cut));
+function within(text: string, bytes: number, cut = shorten): string {
+  return fit(text, bytes, String, { sizeOf: (part) => Buffer.byteLength(part), cut });
 }
 
 /** ntfy reads a title as a mail header even in JSON, and would decode `=?UTF-8?B?…?=`. */
@@ -36,7 +37,7 @@ export function ntfyMessage(summary: Summary): Notification {
     link &&
     (link.isClickable ? 'Tap for the run history.' : `Run history: ${within(link.address, LINK_BYTES)}`);
   const paragraphs = [
-    [note, error && within(error, ERROR_BYTES)],
+    [note, error && within(error, ERROR_BYTES, shortenMiddle)],
     facts.map(({ label, value }) => `${label}: ${value}`),
     [history, `Event ID: ${eventId}`],
   ];

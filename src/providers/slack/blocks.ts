@@ -1,12 +1,13 @@
 import type { KnownBlock, PlainTextElement } from '@slack/types';
+import { shorten } from '../../base/text.js';
 import { escapeEntities, fit } from '../chat/text.js';
 
 const LONGEST_HEADER = 150;
 export const LONGEST_TEXT = 3000;
 
 /** Slack's markup has no escape for `*` or `_`, so users' text never goes there. */
-export function plain(text: string, limit = LONGEST_TEXT): PlainTextElement {
-  return { type: 'plain_text', text: fit(text, limit, escapeEntities), emoji: false };
+export function plain(text: string, limit = LONGEST_TEXT, cut = shorten): PlainTextElement {
+  return { type: 'plain_text', text: fit(text, limit, escapeEntities, { cut }), emoji: false };
 }
 
 export function header(text: string): KnownBlock {

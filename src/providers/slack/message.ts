@@ -1,4 +1,5 @@
 import type { KnownBlock, MrkdwnElement, PlainTextElement } from '@slack/types';
+import { shortenMiddle } from '../../base/text.js';
 import type { Link } from '../chat/link.js';
 import { escapeEntities } from '../chat/text.js';
 import type { Summary } from '../summary.js';
@@ -27,7 +28,7 @@ export function slackMessage({ icon, outcome, name, note, error, facts, link, ev
   const blocks: (KnownBlock | null)[] = [
     header(headline),
     note === null ? null : section(plain(note)),
-    error === null ? null : section(plain(`Error: ${error}`)),
+    error === null ? null : section(plain(`Error: ${error}`, LONGEST_TEXT, shortenMiddle)),
     { type: 'section', fields: facts.map(({ label, value }) => markup(`*${label}*\n${value}`)) },
     link === null ? null : linkBlock(link),
     context(`Event ID: ${eventId}`),

@@ -61,11 +61,15 @@ describe.each(chatTypes)('%s', (type) => {
   });
 
   test.each([
-    ['2,900 <', '<'.repeat(2900), /\s<{700,}…\n/],
-    ['a<b& 2,000 times', 'a<b&'.repeat(2000), /\s(a<b&){200,}(a|a<|a<b)?…\n/],
-    ['3,000 emoji', '🔥'.repeat(3000), /\s🔥{400,}…\n/u],
-    ['x and 3,000 emoji', `x${'🔥'.repeat(3000)}`, /\sx🔥{400,}…\n/u],
-    ['8,192 backticks', '`'.repeat(8192), /\s[`\u200b]{900,}…\n/],
+    ['2,900 <', '<'.repeat(2900), /\s<{350,} … \[truncated\] … <{350,}\n/],
+    [
+      'a<b& 2,000 times',
+      'a<b&'.repeat(2000),
+      /\s(a<b&){100,}(a|a<|a<b)? … \[truncated\] … (<b&|b&|&)?(a<b&){100,}\n/,
+    ],
+    ['3,000 emoji', '🔥'.repeat(3000), /\s🔥{200,} … \[truncated\] … 🔥{200,}\n/u],
+    ['3,000 emoji between two x', `x${'🔥'.repeat(3000)}x`, /\sx🔥{200,} … \[truncated\] … 🔥{200,}x\n/u],
+    ['8,192 backticks', '`'.repeat(8192), /\s[`\u200b]{450,} … \[truncated\] … [`\u200b]{450,}\n/],
   ])('cuts an error of %s cleanly, and keeps the link', (_name, error, expected) => {
     const { text, links } = show({ run: { error } });
     expect(text).toMatch(expected);

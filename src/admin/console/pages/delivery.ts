@@ -2,7 +2,7 @@ import { isIncidentType } from '../../../contract/event.js';
 import type { Delivery } from '../../../store/deliveries/history.js';
 import type { Notifier } from '../../../operations/notifier.js';
 import { moment, number } from '../format.js';
-import { code, html, text, type Content, type Html } from '../html.js';
+import { code, html, runError, text, type Content, type Html } from '../html.js';
 import { attemptsOf } from '../parts/attempts.js';
 import { badge, facts, heading, note, nothing, panel, toneOf } from '../parts/blocks.js';
 import { askButton, doButton } from '../parts/controls.js';
@@ -66,14 +66,15 @@ function factsOf(delivery: Delivery): Html {
 }
 
 // The job's own URL is left out: customers put keys in it.
-function eventOf({ tenant, event: { id, type, run } }: Delivery): Html {
+function eventOf({ tenant, event }: Delivery): Html {
+  const { id, type, run } = event;
   return facts({
     Id: eventLink(tenant, id),
     Type: code(type),
     Run: html`${run.id}, fired ${moment(run.fired_at)}`,
     'Its answer': run.http_status === null ? 'None' : `HTTP ${run.http_status}`,
     'It took': run.duration_ms !== null && `${number(run.duration_ms)} ms`,
-    'Its error': run.error !== null && text(run.error, LONGEST_RUN_ERROR),
+    'Its error': run.error !== null && runError(event, LONGEST_RUN_ERROR),
   });
 }
 

@@ -18,6 +18,7 @@ const TONES: Record<string, Tone> = {
   'channel.gone': 'bad',
   'delivery.failed': 'bad',
   'message.rejected': 'bad',
+  'message.amended': 'warning',
 };
 
 export const toneOf = (word: string): Tone => TONES[word] ?? 'neutral';

@@ -1,7 +1,7 @@
 import { isSuccessType } from '../../../contract/event.js';
 import type { Delivery } from '../../../store/deliveries/history.js';
 import { moment } from '../format.js';
-import { html, text, type Html } from '../html.js';
+import { html, runError, type Html } from '../html.js';
 import { attemptsOf } from './attempts.js';
 import { nameOf, outcomeOf, stateLink } from './deliveries.js';
 import { channelLink, eventLink } from './links.js';
@@ -39,7 +39,7 @@ function eventItem(group: OfOneEvent): Html {
   return html`<li class="${isSuccessType(type) ? 'good' : 'bad'}">
     <h3>${nameOf(first)} <span class="when">${moment(first.accepted_at)}</span></h3>
     <p class="quiet">
-      Run ${run.id}${run.error !== null && html`: ${text(run.error, LONGEST_RUN_ERROR)}`} ·
+      Run ${run.id}${run.error !== null && html`: ${runError(first.event, LONGEST_RUN_ERROR)}`} ·
       ${eventLink(first.tenant, id)}
     </p>
     <ul class="panel">

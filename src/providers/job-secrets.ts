@@ -1,0 +1,46 @@
+import { unescape } from 'node:querystring';
+import { CUT_MARK, shortenMiddle } from '../base/text.js';
+import { hasUnescapedPassword } from '../base/url-password.js';
+import { createMask, SHORTEST_PIECE } from './mask.js';
+
+const LONGEST_READ = 8192;
+const MOST_PARAMETERS = 20;
+
+// A plain word, such as the `backup` of `?task=backup`, may well be in the error's own sentences.
+const isTelling = (text: string): boolean => text.length >= SHORTEST_PIECE && !/^[a-z]{1,15}$/.test(text);
+
+/** Read from the text, as an error quotes the URL as it was typed, even one that does not parse. */
+function secretsOf(url: string): string[] {
+  const form = hasUnescapedPassword(url) ? /^[^/]*\/\/(.*)@/s : /^(?:[^/]*\/\/)?([^/?#]*)@/;
+  const [head = '', login = ''] = form.exec(url) ?? [];
+  const query = /\?([^#]*)/.exec(url.slice(head.length))?.[1] ?? '';
+  const pairs = query.split('&').slice(0, MOST_PARAMETERS);
+  const password = login.slice(login.indexOf(':') + 1);
+  const secrets = [
+    login.length < SHORTEST_PIECE ? login && `${login}@` : login,
+    isTelling(query) ? query : query && `?${query}`,
+    password.length < SHORTEST_PIECE ? '' : password,
+    ...[...pairs, ...pairs.map((pair) => pair.replace(/^[^=]*=/, ''))].filter(isTelling),
+  ].filter(Boolean);
+  const basic = login.includes(':') ? [Buffer.from(unescape(login)).toString('base64')] : [];
+  return [...new Set([...secrets, ...secrets.map((secret) => unescape(secret)), ...basic])];
+}
+
+/** Hides the password and query of a job's own URL in a text that people will read, and cuts it to `mostRead`. */
+export function maskForJob(url: string, mostRead = LONGEST_READ): (text: string) => string {
+  const secrets = /[@?]/.test(url) ? secretsOf(url.trim().slice(0, LONGEST_READ)) : [];
+  if (secrets.length === 0) return (text) => text;
+  const mask = createMask({ secrets });
+  const reach = Math.min(url.length, LONGEST_READ);
+  return (text) =>
+    shortenMiddle(text.trim(), mostRead)
+      .split(CUT_MARK)
+      .map((part, index, { length }) => {
+        // A cut may have gone through a secret, so the broken words beside it go too.
+        const start = index === 0 ? 0 : part.slice(0, reach).search(/\s|$/);
+        const broken = index === length - 1 ? '' : (part.slice(-reach).split(/\s/).at(-1) ?? '');
+        return part.slice(start, part.length - broken.length);
+      })
+      .map((part) => mask(part))
+      .join(CUT_MARK);
+}
