@@ -13,23 +13,29 @@ namespace CronEngine;
 final class NotifyClient
 {
     private const MOST_MESSAGES = 1000;
-    private const MOST_BYTES = 1024 * 1024;
+    private const MOST_BYTES = 8 * 1024 * 1024;
+    private const MOST_FIELD_BYTES = 1024 * 1024;
     // Small entries are read sooner, and hold up Redis less.
     private const USUAL_BYTES = 200_000;
-    // The service keeps 8,192 characters of an error, which is never more than this.
-    private const MOST_ERROR_BYTES = 4 * 8193;
+    // The service keeps under 4,096 characters of each end of an error, which is never more than this.
+    private const ERROR_END_BYTES = 4 * 4096;
     private const JSON = JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE;
 
     private \Redis|\RedisCluster|null $redis;
     private ?\Closure $reconnect = null;
+    private readonly string $prefix;
 
     /**
      * A connection of your own may have any prefix, serializer or compression. None of them is used.
      * Once it has broken or timed out, it needs replacing, and this client too.
      */
-    public function __construct(\Redis|\RedisCluster $redis, private readonly string $prefix = '{cronengine}')
+    public function __construct(\Redis|\RedisCluster $redis, string $prefix = '{cronengine}')
     {
         $this->redis = $redis;
+        $this->prefix = trim($prefix) === '' ? '{cronengine}' : trim($prefix);
+        if (!preg_match('~^[\w{}:.-]+$~', $this->prefix)) {
+            throw new \InvalidArgumentException('The prefix, as NOTIFY_PREFIX, may hold only letters, digits and _ { } : . -');
+        }
     }
 
     /**
@@ -37,7 +43,8 @@ final class NotifyClient
      *
      * @param string $url redis:// or rediss://, as the service's REDIS_URL
      *
-     * @throws \RedisException if Redis cannot be reached, or refuses the login
+     * @throws \InvalidArgumentException for a URL or prefix that the service would refuse
+     * @throws \RedisException if Redis cannot be reached, or refuses the login or the database
      */
     public static function connect(
         #[\SensitiveParameter]
@@ -53,30 +60,62 @@ final class NotifyClient
         return $client;
     }
 
+    /**
+     * Reads a URL as the service reads its REDIS_URL.
+     *
+     * @return array{scheme: 'tcp'|'tls', host: string, port: int, database: int, username: ?string, password: ?string}
+     */
+    public static function parseUrl(
+        #[\SensitiveParameter]
+        string $url,
+    ): array {
+        $form = '~^redis(s?)://(?:([^/?#]*)@)?(\[[\da-f:.]+\]|[\w.-]+)(?::(\d*))?(?:/(\d*))?\??#?$~i';
+        // The second is for control and invisible characters, and a variable that nothing has replaced.
+        $isValid = preg_match($form, trim($url), $parts, PREG_UNMATCHED_AS_NULL)
+            && preg_match('~[\p{Cc}\p{Cf}]|\$\{\w+\}~u', trim($url)) === 0;
+        $port = ($parts[4] ?? '') === '' ? 6379 : (int) $parts[4];
+        if (!$isValid || $port < 1 || $port > 65535) {
+            throw new \InvalidArgumentException(
+                'The URL must be like redis://user:password@host:6379/0, as REDIS_URL is: with its password percent-encoded, '
+                . 'no options after a ?, and no invisible character or ${NAME}.',
+            );
+        }
+        // With no colon, what stands before the @ is the password, as redis-cli reads it.
+        [$user, $password] = array_pad(explode(':', $parts[2] ?? '', 2), -2, '');
+
+        return [
+            'scheme' => $parts[1] === '' ? 'tcp' : 'tls',
+            'host' => trim($parts[3], '[]'),
+            'port' => $port,
+            'database' => (int) $parts[5],
+            'username' => $user === '' ? null : rawurldecode($user),
+            'password' => $password === '' ? null : rawurldecode($password),
+        ];
+    }
+
     private static function open(
         #[\SensitiveParameter]
         string $url,
         float $timeoutSeconds,
     ): \Redis {
-        $parts = parse_url(trim($url));
-        $scheme = strtolower($parts['scheme'] ?? '');
-        if (!isset($parts['host']) || !in_array($scheme, ['redis', 'rediss'], true) || !preg_match('~^/?\d*$~', $parts['path'] ?? '')) {
-            throw new \InvalidArgumentException('The URL must be like redis://user:password@host:6379/0, with its password percent-encoded.');
-        }
+        ['host' => $host, 'database' => $database, 'username' => $user, 'password' => $password] = $parts = self::parseUrl($url);
         $redis = new \Redis();
-        $host = $scheme === 'rediss' ? "tls://{$parts['host']}" : trim($parts['host'], '[]');
-        $redis->connect($host, $parts['port'] ?? 6379, $timeoutSeconds, null, 0, $timeoutSeconds);
-        $database = (int) ltrim($parts['path'] ?? '', '/');
+        $secureHost = str_contains($host, ':') ? "tls://[$host]" : "tls://$host";
+        $redis->connect($parts['scheme'] === 'tls' ? $secureHost : $host, $parts['port'], $timeoutSeconds, null, 0, $timeoutSeconds);
         try {
-            $login = array_filter([$parts['user'] ?? '', $parts['pass'] ?? ''], fn (string $part): bool => $part !== '');
-            $isReady = ($login === [] || $redis->auth(array_map('rawurldecode', array_values($login))))
-                && ($database === 0 || $redis->select($database));
+            $login = $user === null ? $password : [$user, $password ?? ''];
+            $isSignedIn = $login === null || $redis->auth($login);
         } catch (\RedisException $error) {
             // Its trace holds the password.
             throw new \RedisException($error->getMessage());
         }
+        if (!$isSignedIn) {
+            throw new \RedisException($redis->getLastError() ?? 'Redis refused the login.');
+        }
 
-        return $isReady ? $redis : throw new \RedisException($redis->getLastError() ?? 'Redis refused the login.');
+        return $database === 0 || $redis->select($database)
+            ? $redis
+            : throw new \RedisException("Redis refuses database $database, which the URL names: " . trim($redis->getLastError() ?? ''));
     }
 
     /**
@@ -84,7 +123,7 @@ final class NotifyClient
      *
      * @return list<string> the ids of the stream's entries
      *
-     * @throws \InvalidArgumentException|\JsonException for a message that cannot be sent; none has then been
+     * @throws \InvalidArgumentException for a message that cannot be made to fit; all the others have then been sent
      * @throws \RedisException|\RedisClusterException if Redis is away, full or refuses
      */
     public function send(
@@ -93,37 +132,68 @@ final class NotifyClient
     ): array {
         // A list that has been filtered keeps its numbers as keys.
         $isList = array_filter(array_keys($messages), 'is_string') === [];
-        $texts = [];
-        foreach ($isList ? $messages : [$messages] as $key => $message) {
-            // JSON_THROW_ON_ERROR would put the message, and so any channel's credentials, in the trace.
-            $texts[] = $text = json_encode(self::withShortError($message), self::JSON)
-                ?: throw new \JsonException(json_last_error_msg() . " (message $key)");
-            if (strlen($text) > self::MOST_BYTES) {
-                throw new \InvalidArgumentException("Message $key is larger than 1 MiB.");
-            }
-        }
+        $texts = array_map(
+            fn (mixed $message): string => self::encode(self::withShortError($message)),
+            $isList ? $messages : [$messages],
+        );
+        // An entry also has two brackets.
+        $tooLarge = array_filter($texts, fn (string $text): bool => strlen($text) + 2 > self::MOST_BYTES);
 
         $ids = [];
-        foreach (self::entriesOf($texts) as $entry) {
+        foreach (self::entriesOf(array_diff_key($texts, $tooLarge)) as $entry) {
             $ids[] = $this->add($entry);
         }
 
-        return $ids;
+        return $tooLarge === [] ? $ids : throw new \InvalidArgumentException(
+            'Message ' . implode(', ', array_keys($tooLarge)) . ' is larger than 8 MiB. The others were sent.',
+        );
     }
 
-    /** An error can be a whole page. */
+    /** An error can be a whole page, and its cause is usually at the end. */
     private static function withShortError(mixed $message): mixed
     {
         if (is_array($message) && is_array($message['event'] ?? null)) {
             return array_replace($message, ['event' => self::withShortError($message['event'])]);
         }
-        if (is_array($message) && is_array($message['run'] ?? null) && is_string($message['run']['error'] ?? null)) {
-            $error = substr($message['run']['error'], 0, self::MOST_ERROR_BYTES);
-
-            return array_replace($message, ['run' => array_replace($message['run'], ['error' => $error])]);
+        $error = is_array($message) && is_array($message['run'] ?? null) ? $message['run']['error'] ?? null : null;
+        $error = $error instanceof \Throwable ? $error->getMessage() : $error;
+        if (!is_string($error)) {
+            return $message;
+        }
+        if (strlen($error) > 2 * self::ERROR_END_BYTES) {
+            $error = trim($error);
+        }
+        if (strlen($error) > 2 * self::ERROR_END_BYTES) {
+            $error = substr($error, 0, self::ERROR_END_BYTES) . ' … [truncated] … ' . substr($error, -self::ERROR_END_BYTES);
         }
 
-        return $message;
+        return array_replace($message, ['run' => array_replace($message['run'], ['error' => $error])]);
+    }
+
+    /**
+     * A field that is huge or that JSON cannot hold, such as NAN, must not stop its message. It gives way to an object,
+     * which the service names in a notice.
+     */
+    private static function encode(mixed $value, int $depth = 0): string
+    {
+        // JSON_THROW_ON_ERROR would put the message, and so any channel's credentials, in the trace.
+        $text = json_encode($value, self::JSON);
+        if ($text !== false && strlen($text) <= self::MOST_FIELD_BYTES) {
+            return $text;
+        }
+        $value = $value instanceof \JsonSerializable ? $value->jsonSerialize() : $value;
+        $members = is_object($value) ? get_object_vars($value) : $value;
+        // The deepest field is event.run.error.
+        if (!is_array($members) || $depth === 3) {
+            return '{"left_out":"too large, or not JSON"}';
+        }
+        $texts = [];
+        foreach ($members as $key => $member) {
+            $name = array_is_list($members) ? '' : json_encode((string) $key, self::JSON) . ':';
+            $texts[] = $name . self::encode($member, $depth + 1);
+        }
+
+        return sprintf(array_is_list($members) ? '[%s]' : '{%s}', implode(',', $texts));
     }
 
     /** @return \Generator<string> */

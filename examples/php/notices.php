@@ -34,6 +34,7 @@ function describe(array $notice): ?string
         'channel.recovered' => "Channel $channel works again.",
         'delivery.failed' => "An alert about job $job did not reach channel $channel. $reason",
         'message.rejected' => "A message about job $job was refused. $reason",
+        'message.amended' => "A message about job $job needs mending. $reason",
         // Later releases may add types.
         default => null,
     };

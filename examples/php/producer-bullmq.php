@@ -23,7 +23,7 @@ $inbox = new Queue('inbox', [
     'connection' => redisParameters(getenv('REDIS_URL') ?: 'redis://127.0.0.1:6379'),
     'prefix' => getenv('NOTIFY_PREFIX') ?: '{cronengine}',
 ]);
-// A job holds a tick's reports, few enough to stay within 1 MiB. It takes no options: the fleet owns retries.
+// A job holds a tick's reports, few enough to stay within 8 MiB. It takes no options: the fleet owns retries.
 foreach (array_chunk(json_decode($json, true), 100) as $reports) {
     $job = $inbox->add('reports', $reports);
     echo "Added inbox job {$job->id}.\n";

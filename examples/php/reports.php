@@ -21,8 +21,7 @@ function sampleReports(string $channel): array
 
     return array_map(fn (array $run): array => [
         'job' => $job,
-        // The limit of 1 MiB for an array counts whole errors, and one can be a whole page.
-        'run' => ['error' => isset($run['error']) ? substr($run['error'], 0, 4096) : null, 'fired_at' => time()] + $run,
+        'run' => $run + ['fired_at' => time()],
         'notify' => [['channel' => $channel, 'on' => ['job.failed', 'job.recovered'], 'threshold' => 1]],
     ], $runs);
 }

@@ -1,7 +1,9 @@
 import type { FastifyInstance } from 'fastify';
+import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain } from '../base/logger.js';
 import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
+import { largeBodiesInTurn } from './large-bodies.js';
 import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
 import { explain, sendProblem } from './problem.js';
 import type { ApiParts, Route } from './route.js';
@@ -16,10 +18,12 @@ function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
 }
 
 export function serveApi(app: FastifyInstance, parts: ApiParts, complain: Complain): void {
+  const forMessages = { bodyLimit: MOST_BYTES_PER_CALL, preParsing: largeBodiesInTurn() };
   for (const route of Object.values(routes)) {
     app.route<{ Params: { tenant?: string; id?: string; job?: string; name?: string } }>({
       method: route.method,
       url: route.path,
+      ...(route.body?.schema === 'Messages' && forMessages),
       async handler(request, reply) {
         if (route.query === undefined) refuseQuery(request.query, route.body !== undefined);
         const call = {

@@ -1,5 +1,4 @@
 import { fastify, type FastifyInstance } from 'fastify';
-import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
 import { tenantIn } from '../intake/schemas.js';
 import type { Context } from '../operations/context.js';
 import { createSharedMetrics } from '../operations/metrics.js';
@@ -10,6 +9,7 @@ import { guardAccess } from './access.js';
 import { serveApi } from './api.js';
 import { serveBoard } from './board/board.js';
 import { serveConsole } from './console/console.js';
+import { MOST_BODY_BYTES } from './large-bodies.js';
 import { OPENAPI_PATH } from './openapi.js';
 import { explain, problem, refuseConnection, sendProblem } from './problem.js';
 
@@ -24,7 +24,7 @@ export function createApp(context: Context, logger: Logger, isStopping: () => bo
   const probes = createProbes({ store: context.store, metrics, isAlive: () => true, isStopping });
 
   const app = fastify({
-    bodyLimit: MOST_BYTES_PER_CALL,
+    bodyLimit: MOST_BODY_BYTES,
     requestTimeout: 60_000,
     return503OnClosing: false,
     routerOptions: { maxParamLength: MOST_PARAMETER_LENGTH },

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { nameOf } from '../contract/issues.js';
-import { NotifyError, type ErrorCode } from '../base/errors.js';
+import { TOO_LARGE } from '../intake/limits.js';
+import { NotifyError, TooLargeError, type ErrorCode } from '../base/errors.js';
 import { decodeUtf8, parseJson } from '../base/json-text.js';
 
 /** A body as JSON, whatever its Content-Type says, or undefined for an empty one. */
@@ -12,6 +13,7 @@ export function readJson(body: unknown, invalid: ErrorCode): unknown {
   if (text.trim() === '') return undefined;
   const parsed = parseJson(text);
   if ('value' in parsed) return parsed.value;
+  if (parsed.isTooLarge) throw new TooLargeError(`The body ${TOO_LARGE}`);
   const where = parsed.position === undefined ? '' : ` at character ${parsed.position + 1}`;
   throw new NotifyError(
     invalid,

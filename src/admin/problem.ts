@@ -10,6 +10,7 @@ import {
   TooLargeError,
   type ErrorCode,
 } from '../base/errors.js';
+import { TOO_LARGE } from '../intake/limits.js';
 import type { Complain } from '../base/logger.js';
 import { answerAndClose, answerEarly, isStillSending } from './early-refusal.js';
 
@@ -51,7 +52,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
 
 // Fastify's own messages repeat parts of the request, which may be credentials.
 const REQUEST_FAULTS: Record<string, string> = {
-  FST_ERR_CTP_BODY_TOO_LARGE: 'The body is larger than 1 MiB. Send fewer or smaller messages at a time.',
+  FST_ERR_CTP_BODY_TOO_LARGE: 'The body is larger than 1 MiB.',
   FST_ERR_CTP_INVALID_MEDIA_TYPE: 'The Content-Type header is malformed. Send application/json.',
   FST_ERR_CTP_INVALID_CONTENT_LENGTH: 'The body is not as long as Content-Length says.',
   FST_ERR_BAD_URL: 'The path is not valid percent-encoded UTF-8. Write a % in an id as %25.',
@@ -70,6 +71,8 @@ export function explain(error: unknown, complain: Complain, invalid: ErrorCode =
   }
   const fault = requestFaultSchema.safeParse(error).data;
   if (fault) {
+    if (fault.statusCode === 413 && invalid === 'invalid_message')
+      return problem(413, invalid, `The body ${TOO_LARGE}`);
     const detail = REQUEST_FAULTS[codeOf(error) ?? ''] ?? 'The request could not be read.';
     return problem(fault.statusCode, invalid, detail);
   }

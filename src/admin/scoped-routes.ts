@@ -35,7 +35,8 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     status: 202,
     async handle({ notifier, countRefusal, body }) {
       const receipts = await notifier.enqueue(body);
-      for (const { reason } of receipts) if (reason) countRefusal(reason.code);
+      for (const { status, reason } of receipts)
+        if (status === 'rejected' && reason) countRefusal(reason.code);
       return { receipts };
     },
   },

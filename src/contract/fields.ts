@@ -24,9 +24,21 @@ export function integer(form = 'a whole number, such as 7'): z.ZodType<number, n
 
 export const rounded = numeric(/^-?\d+(\.\d+)?$/, 'a number, such as 812').transform(Math.round);
 
+const FLAG_FORM = expecting('true or false (or 1 or 0)');
+
 export const flag = z
-  .union([z.boolean(), z.literal([0, 1, '0', '1'])], expecting('true or false (or 1 or 0)'))
-  .transform((value) => value === true || value === 1 || value === '1');
+  .union(
+    [
+      z.boolean(),
+      z.literal([0, 1]),
+      z
+        .string()
+        .trim()
+        .regex(/^([01tf]|[Tt]rue|TRUE|[Ff]alse|FALSE)$/, FLAG_FORM),
+    ],
+    FLAG_FORM,
+  )
+  .transform((value) => /^[1t]/i.test(String(value)));
 
 /** Text, which PHP's JSON_NUMERIC_CHECK turns into a number when it holds only digits. */
 export const text = z.union([z.string(), z.int()], expecting('a string')).transform(String);

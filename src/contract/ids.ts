@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { invisibleIn } from '../base/characters.js';
 import { looksLikeCredential } from './credentials.js';
 import { expecting } from './fields.js';
 
@@ -23,10 +24,21 @@ function idSchema(owner: string, advice: string): z.ZodType<string, string | num
   );
 }
 
+// An HTTP client would turn /v1/tenants/../deliveries into the whole fleet's.
+export const isDots = (id: string): boolean => id === '.' || id === '..';
+const DOTS = 'cannot be . or .., which no URL can carry';
+
+/** Why no further channel may take this id. One that has it already keeps working. */
+export function problemOfNewId(id: string): string | undefined {
+  const invisible = invisibleIn(id);
+  return isDots(id) ? DOTS : invisible && `has ${invisible}; type it again`;
+}
+
 export const channelIdSchema = idSchema('channel', 'send a definition, with an id of its own');
-export const tenantIdSchema = idSchema('tenant', "send the customer's own id")
-  // An HTTP client would turn /v1/tenants/../deliveries into the whole fleet's.
-  .refine((id) => id !== '.' && id !== '..', 'cannot be . or .., which no URL can carry');
+export const tenantIdSchema = idSchema('tenant', "send the customer's own id").refine(
+  (id) => !isDots(id),
+  DOTS,
+);
 
 /** The field of a result that has a tenant. */
 export const shownTenant = z.string().optional().describe('Left out for what has no tenant.');

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { oddCharacterIn } from '../base/characters.js';
 
 const MOST_ISSUES_NAMED = 10;
 
@@ -14,14 +15,34 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .replace(/^\./, '');
 }
 
+/** As `safeParse`, with issues that can be described fully. Asking for that at once would slow every good value. */
+export function check<Output>(schema: z.ZodType<Output>, input: unknown): z.ZodSafeParseResult<Output> {
+  const result = schema.safeParse(input);
+  return result.success ? result : schema.safeParse(input, { reportInput: true });
+}
+
+/** A value that looks right is wrong for a reason that its sender cannot see. A symbol stands for its own cause. */
+function causeOf({ input, message }: z.core.$ZodIssue): string {
+  if (typeof input === 'symbol') return input.description ?? message;
+  const odd = typeof input === 'string' && /^(must be|is not a) /.test(message) && oddCharacterIn(input);
+  return odd ? `${message} (it has ${odd})` : message;
+}
+
 /** Names each wrong field by its path, with the cause. `root` is where the checked value sits. */
-export function describeIssues(error: z.ZodError, root: readonly PropertyKey[] = []): string {
-  const lines = error.issues.flatMap((issue) => {
+export function linesOf(issues: readonly z.core.$ZodIssue[], root: readonly PropertyKey[]): string[] {
+  return issues.flatMap((issue) => {
     const path = [...root, ...issue.path];
     return issue.code === 'unrecognized_keys'
       ? issue.keys.map((key) => `${formatPath([...path, key])}: is not a known field; correct or remove it`)
-      : `${formatPath(path) || 'the value'}: ${issue.message}`;
+      : `${formatPath(path) || 'the value'}: ${causeOf(issue)}`;
   });
+}
+
+export function joinLines(lines: readonly string[]): string {
   const more = lines.length - MOST_ISSUES_NAMED;
   return `${lines.slice(0, MOST_ISSUES_NAMED).join('. ')}${more > 0 ? `. And ${more} more` : ''}.`;
+}
+
+export function describeIssues(error: z.ZodError, root: readonly PropertyKey[] = []): string {
+  return joinLines(linesOf(error.issues, root));
 }

@@ -1,3 +1,5 @@
+import { isDots } from '../contract/ids.js';
+import { refusalOfNewId } from '../store/channels/change.js';
 import type { Keyring } from '../store/channels/keyring.js';
 import { putChannels, type DatedDefinition } from '../store/channels/writes.js';
 import type { BatchResult } from '../redis/batch.js';
@@ -20,6 +22,7 @@ export function definitionsIn(messages: readonly ReadMessage[]): DatedDefinition
   return messages.flatMap(({ plan, enqueuedAt }) =>
     plan.channels
       .filter((channel) => 'sender' in channel)
+      .filter((definition) => !('refusal' in definition))
       .map((definition) => ({ ...definition, tenant: plan.tenant, enqueuedAt })),
   );
 }
@@ -49,6 +52,17 @@ function markSuccessesBeforeFailures(messages: readonly ReadMessage[]): void {
   }
 }
 
+/** Only Redis knows whether such an id is new. Any other can be delivered to, and so is no reason to stop an alert. */
+async function refuseNewIds(store: Store, messages: readonly ReadMessage[]): Promise<void> {
+  for (const { plan } of messages) {
+    for (const channel of plan.channels) {
+      if (!('sender' in channel) || !isDots(channel.id)) continue;
+      const refusal = await refusalOfNewId(store, plan.tenant, channel.id);
+      if (refusal) Object.assign(channel, { refusal });
+    }
+  }
+}
+
 function keepFault(error: unknown): RecurringError {
   if (error instanceof RecurringError) return error;
   throw error;
@@ -64,6 +78,7 @@ export function createAccept(
 ): Accept {
   return async (messages) => {
     markSuccessesBeforeFailures(messages);
+    await refuseNewIds(store, messages);
     const results: BatchResult[] = [];
     let fault: RecurringError | undefined;
     for (const { part, bytes } of partsOf(messages)) {

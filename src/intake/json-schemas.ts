@@ -2,9 +2,11 @@ import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
 import { eventSchema, incidentSchema } from '../contract/event.js';
 import { providers } from '../providers/registry.js';
-import { MOST_MESSAGES_PER_CALL } from './limits.js';
+import { MOST_CHANNELS_PER_MESSAGE, MOST_MESSAGES_PER_CALL } from './limits.js';
 import {
+  channelList,
   channelSlot,
+  ruleList,
   eventMessageSchema,
   eventType,
   ruleSchema,
@@ -50,9 +52,10 @@ export function messageSchemas(base: string): Record<string, JsonSchema> {
   const link = (name: string): JsonSchema => ({ $ref: base + name });
   const fills = new Map<unknown, JsonSchema>([
     [channelSlot, link('ChannelReference')],
-    [ruleSchema.shape.channel, link('ChannelReference')],
+    [ruleSchema, { required: ['channel'] }],
+    [channelList, { maxItems: MOST_CHANNELS_PER_MESSAGE }],
     [wantedTypes, { items: toJsonSchema(eventType) }],
-    [runReportSchema.shape.notify, { items: link('Rule') }],
+    [ruleList, { items: link('Rule'), maxItems: MOST_CHANNELS_PER_MESSAGE }],
   ]);
   return {
     Messages: {
@@ -83,7 +86,7 @@ export function schemaFiles(): Record<string, JsonSchema> {
       $schema: DIALECT,
       title: 'Messages to cronengine-notify',
       description:
-        'An event, a run report, or an array of them. This checks the shape; the service also checks values, such as times and URLs.',
+        'An event, a run report, or an array of them. This is the shape to send. The service also checks values, such as times and URLs, and reads what it can of any other shape.',
       $ref: '#/$defs/Messages',
       $defs: messageSchemas('#/$defs/'),
     },

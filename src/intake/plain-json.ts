@@ -1,21 +1,26 @@
-import { formatPath } from '../contract/issues.js';
-import { NotifyError } from '../base/errors.js';
-import { MOST_ENTRIES, MOST_NESTING } from './limits.js';
+import { isNativeError } from 'node:util/types';
+import { MOST_ENTRIES, MOST_NESTING } from '../base/json-text.js';
+import { MOST_CHANNELS_PER_MESSAGE } from './limits.js';
 
 type Path = PropertyKey[];
 
-function refuse(path: Path, problem: string): never {
-  throw new NotifyError('invalid_message', `${formatPath(path) || 'the message'}: ${problem}.`);
-}
+// No schema takes a symbol, so a field that holds one is wrong like any other, and `describeIssues` gives its cause.
+const NOT_JSON = Symbol('is not a JSON value');
+const NOT_A_NUMBER = Symbol('is not a number');
+const TOO_LARGE = Symbol(`is too large for JSON to hold exactly (over ${Number.MAX_SAFE_INTEGER})`);
+const TOO_DEEP = Symbol(`is nested more than ${MOST_NESTING} deep`);
+const TOO_MANY = Symbol(`has a list or object of more than ${MOST_ENTRIES} entries`);
+const PROTOTYPE = Symbol('has the key __proto__; rename it');
 
-/** A channel's own faults are for its receipt to name, as they must not stop the message's other channels. */
-function isInChannel([field, , part]: Path): boolean {
-  return field === 'channels' || (field === 'notify' && part === 'channel');
-}
+const namesChannels = (key: PropertyKey | undefined): boolean => key === 'notify' || key === 'channels';
+const isJobOrRun = (key: PropertyKey | undefined): boolean => key === 'job' || key === 'run';
 
-function checkCount(entries: number, path: Path): void {
-  if (entries > MOST_ENTRIES)
-    refuse(path, `has ${entries} entries; no list or object may have more than ${MOST_ENTRIES}`);
+/** Whether each member of what is at this path is a field, and so is judged by itself. */
+function holdsFields(path: Path): boolean {
+  const [first, second] = path;
+  if (namesChannels(first)) return path.length <= 3;
+  if (first === 'event') return path.length === 1 || (path.length === 2 && isJobOrRun(second));
+  return path.length === 0 || (path.length === 1 && isJobOrRun(first));
 }
 
 function hasToJson(value: object): value is { toJSON(): unknown } {
@@ -24,46 +29,54 @@ function hasToJson(value: object): value is { toJSON(): unknown } {
 
 function copyMember(value: unknown, path: Path, key: PropertyKey): unknown {
   path.push(key);
-  const copy = toPlainJson(value, path);
+  const copy = key === '__proto__' ? PROTOTYPE : toPlainJson(value, path);
   path.pop();
   return copy;
 }
 
+function copyList(list: unknown[], path: Path): unknown {
+  // One more than is read, to show that there are too many.
+  const items =
+    path.length === 1 && namesChannels(path[0]) ? list.slice(0, MOST_CHANNELS_PER_MESSAGE + 1) : list;
+  if (items.length > MOST_ENTRIES) return TOO_MANY;
+  const copy: unknown[] = [];
+  for (const item of items) {
+    const member = copyMember(item, path, copy.length);
+    if (typeof member === 'symbol' && !holdsFields(path)) return member;
+    copy.push(member);
+  }
+  return copy;
+}
+
+function copyObject(source: object, path: Path): unknown {
+  const keys = Object.keys(source);
+  if (keys.length > MOST_ENTRIES) return TOO_MANY;
+  const copy: Record<string, unknown> = {};
+  for (const key of keys) {
+    const member = copyMember(Reflect.get(source, key), path, key);
+    if (typeof member === 'symbol' && !holdsFields(path)) return member;
+    if (member !== undefined) copy[key === '__proto__' ? '__proto' : key.toWellFormed()] = member;
+  }
+  return copy;
+}
+
 /**
- * Copies a message as JSON would carry it, and refuses what JSON would change without a word.
- * Half a surrogate pair is mended, because PHP's json_decode refuses a whole body for one.
+ * Copies a message as JSON would carry it. A field that JSON would change without a word becomes a symbol that says
+ * why. Half a surrogate pair is mended, because PHP's json_decode refuses a whole body for one.
  */
 export function toPlainJson(value: unknown, path: Path = []): unknown {
   if (typeof value === 'string') return value.toWellFormed();
   if (typeof value === 'number' || typeof value === 'bigint') {
     const number = Number(value);
-    if (Math.abs(number) <= Number.MAX_SAFE_INTEGER || isInChannel(path)) return number;
-    const largest = Number.MAX_SAFE_INTEGER;
-    refuse(
-      path,
-      Number.isNaN(number) ? 'is not a number' : `is too large for JSON to hold exactly (over ${largest})`,
-    );
+    if (Number.isNaN(number)) return NOT_A_NUMBER;
+    return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : TOO_LARGE;
   }
-  if (typeof value === 'function' || typeof value === 'symbol') refuse(path, 'is not a JSON value');
+  if (typeof value === 'function' || typeof value === 'symbol') return NOT_JSON;
   if (typeof value !== 'object' || value === null) return value;
-  if (path.length >= MOST_NESTING) refuse(path.slice(0, 3), `is nested more than ${MOST_NESTING} deep`);
-  if (Array.isArray(value)) {
-    checkCount(value.length, path);
-    return value.map((item: unknown, index) => copyMember(item, path, index));
-  }
+  if (path.length >= MOST_NESTING) return TOO_DEEP;
+  if (Array.isArray(value)) return copyList(value, path);
+  if (path.at(-1) === 'error' && isNativeError(value)) return toPlainJson(value.message, path);
   const source = hasToJson(value) ? value.toJSON() : value;
   if (typeof source !== 'object' || source === null) return toPlainJson(source, path);
-
-  const members = Object.entries(source);
-  checkCount(members.length, path);
-  const copy: Record<string, unknown> = {};
-  for (const [key, member] of members) {
-    // It is ignored, so it must not be the reason for a refusal.
-    if (path.length === 0 && key === 'traceparent' && typeof member !== 'string') continue;
-    if (key === '__proto__' && !isInChannel(path)) refuse(path, 'has the key __proto__; rename it');
-    // Inside a channel it is renamed, and so refused like any other unknown key.
-    const name = key === '__proto__' ? '__proto' : key.toWellFormed();
-    if (member !== undefined) copy[name] = copyMember(member, path, key);
-  }
-  return copy;
+  return Array.isArray(source) ? copyList(source, path) : copyObject(source, path);
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { BadChannel } from '../store/channels/definition.js';
 import { isIncidentType, type WebhookEvent } from '../contract/event.js';
+import { joinLines } from '../contract/issues.js';
 import { DEDUPLICATION_MS, deliveryFormatOf } from '../store/deliveries/job.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
@@ -111,5 +112,9 @@ export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt
   });
   for (const { id, refusal } of idleBadChannels(plan, verdicts))
     receipts.push(refusedWith(refusal, plan, id));
+  if (plan.omissions?.length) {
+    const message = `The message was accepted without the following. ${joinLines(plan.omissions)}`;
+    receipts.push({ ...refusedWith({ code: 'invalid_message', message }, plan, null), status: 'amended' });
+  }
   return receipts;
 }

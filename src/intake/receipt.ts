@@ -7,10 +7,12 @@ export const receiptSchema = z.object({
   event_id: z.string().nullable(),
   channel_id: z.string().nullable(),
   delivery_id: z.string().nullable(),
-  status: z.enum(['queued', 'duplicate', 'rejected']),
+  status: z
+    .enum(['queued', 'duplicate', 'rejected', 'amended'])
+    .describe('amended: the message was accepted without the parts that reason names.'),
   reason: reasonSchema.optional(),
-  index: z.int().optional().describe("A malformed message's position in its array, from 0."),
+  index: z.int().optional().describe("A malformed or amended message's position in its array, from 0."),
 });
 
-/** What became of one event for one channel, or of a malformed message in an array. */
+/** What became of one event for one channel, or of a message that could not be read whole. */
 export type Receipt = z.infer<typeof receiptSchema>;

@@ -1,11 +1,14 @@
 import { nameOf } from '../contract/issues.js';
 import { storedIdSchema } from '../providers/credentials.js';
+import { maskForJob } from '../providers/job-secrets.js';
 import { providers } from '../providers/registry.js';
-import { shorten } from '../base/text.js';
+import { shortenMiddle } from '../base/text.js';
 import { readTraceparent } from '../base/tracing/traceparent.js';
+import { isRecord } from './lenient.js';
 import { MOST_MESSAGES_PER_CALL } from './limits.js';
 
 const HIDDEN = '[hidden]';
+const LONGEST_SHOWN = 500;
 
 /** Says which parts of a value may be shown. `*` stands for the items of a list. */
 type Guide = ((value: unknown) => boolean) | { [key: string]: Guide };
@@ -46,21 +49,30 @@ function partOf(guide: Guide | undefined, key: string): Guide | undefined {
   return typeof guide === 'object' && Object.hasOwn(guide, key) ? guide[key] : undefined;
 }
 
-function redact(value: unknown, guide: Guide | undefined): unknown {
+/** The URL of the job that a message or event is about. */
+function jobUrlIn(value: object): string | undefined {
+  return 'job' in value && isRecord(value.job) && typeof value.job.url === 'string'
+    ? value.job.url
+    : undefined;
+}
+
+function redact(value: unknown, guide: Guide | undefined, outer = (text: string): string => text): unknown {
   if (value === null) return null;
   if (typeof value !== 'object') {
     const mayShow = partOf(guide, '') ?? guide;
     if (typeof mayShow !== 'function' || !mayShow(value)) return HIDDEN;
-    return typeof value === 'string' ? shorten(value, 500) : value;
+    return typeof value === 'string' ? shortenMiddle(outer(value), LONGEST_SHOWN) : value;
   }
   if (typeof guide !== 'object') return HIDDEN;
   if (Array.isArray(value)) {
     return value.slice(0, MOST_MESSAGES_PER_CALL).map((item: unknown) => redact(item, partOf(guide, '*')));
   }
+  const url = jobUrlIn(value);
+  const mask = url === undefined ? outer : maskForJob(url);
   return Object.fromEntries(
     Object.entries(value)
       .slice(0, MOST_MESSAGES_PER_CALL)
-      .map(([key, member]) => [nameOf(key), redact(member, key ? partOf(guide, key) : undefined)]),
+      .map(([key, member]) => [nameOf(key), redact(member, key ? partOf(guide, key) : undefined, mask)]),
   );
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { getSealed, withChanges } from '../store/channels/change.js';
+import { getSealed, refusalOfNewId, withChanges } from '../store/channels/change.js';
 import { parseDefinition, type BadChannel, type Definition } from '../store/channels/definition.js';
 import { openChannel } from '../store/channels/opener.js';
 import { channelIdSchema } from '../contract/ids.js';
@@ -106,6 +106,8 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
     async put(input) {
       const definition = unlessRefused(parseDefinition(input, policy));
       return use(async () => {
+        const refusal = await refusalOfNewId(store, tenant, definition.id);
+        if (refusal) throw new NotifyError(refusal.code, refusal.message);
         const warning = await vetDestination(definition);
         if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
           throw new NotifyError(

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
 import { channelStatuses } from '../store/channels/record.js';
 import { expecting, integer, moment, text } from '../contract/fields.js';
-import { describeIssues } from '../contract/issues.js';
+import { check, describeIssues } from '../contract/issues.js';
 import { DELIVERY_ID, deliveryStates } from '../store/deliveries/job.js';
 import { NOTICE_ID } from '../store/notices/notices.js';
 import { NotifyError, reasonSchema } from '../base/errors.js';
@@ -82,7 +82,7 @@ export type TenantFields = z.input<typeof tenantFieldsSchema>;
 export type ReplayFilter = z.input<typeof replayFilterSchema>;
 
 export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown, name?: string): Output {
-  const { data, error } = schema.safeParse(input);
+  const { data, error } = check(schema, input);
   if (error)
     throw new NotifyError('invalid_request', describeIssues(error, name === undefined ? [] : [name]));
   return data;

@@ -21,7 +21,7 @@ test("Node's fetch reads the 413 for a large body, with a length or in chunks", 
   const { url } = await openAdmin(await createWorld());
   // In the server's own process, the client would always read the answer before its next write.
   const client = `for (let count = 0; count < 34; count++) {
-    const bytes = Buffer.alloc(4_600_000 + count * 160_000, ' ');
+    const bytes = Buffer.alloc(8_400_000 + count * 50_000, ' ');
     const body = count % 4 ? bytes : new Blob([bytes]).stream();
     const options = { method: 'POST', headers: { authorization: 'Bearer ${TOKEN}' }, body, duplex: 'half' };
     const answer = await fetch('${url}/v1/messages', options);

@@ -33,7 +33,7 @@ test('every refusal is a problem document that names its cause, and repeats no p
       'not UTF-8',
     ],
     ['POST /v1/messages', Array(1001).fill({}), 413, 'invalid_message', 'at most 1000'],
-    ['POST /v1/messages', ' '.repeat(2 ** 20 + 1), 413, 'invalid_message', '1 MiB'],
+    ['POST /v1/messages', ' '.repeat(8 * 2 ** 20 + 1), 413, 'invalid_message', '8 MiB'],
     ['POST /v1/messages', message, 415, 'invalid_message', 'Content-Type', { 'content-type': SECRET }],
     ['PUT /v1/channels/2', definition, 400, 'invalid_channel', 'not the id in the path'],
     ['PUT /v1/channels/1', { ...definition, secert: SECRET }, 400, 'invalid_channel', 'secert'],

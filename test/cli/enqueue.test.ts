@@ -11,7 +11,7 @@ const createWorld = useWorld();
 
 const lineFor = (id: string, channel: unknown = 1) =>
   `${JSON.stringify({ event: sampleEvent({ id }), channels: [channel] })}\n`;
-const pending = (world: World) => world.redis.client.zcard('{cronengine}:history:pending');
+const pending = (world: World) => world.notifier.overview().then((overview) => overview.pending);
 
 /** `enqueue` with its standard input left open. */
 function openPipe(world: World) {
@@ -80,6 +80,16 @@ test('names a rejected line and channel for people, and exits 1', async () => {
     /^rejected: event evt_1, channel no\ufffdne: .*\(unknown_channel\)\nrejected: line 2, /,
   );
   expect(stdout).toContain('2 messages: 0 queued, 0 duplicate, 2 rejected.');
+});
+
+test('names the line of a message that is sent without a field', async () => {
+  const world = await createWorld();
+  const line = JSON.stringify({ event: sampleEvent({ run: { error: {} } }), channels: [world.webhook(1)] });
+  expect(await world.run(['enqueue'], `\n${line}`)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('1 queued, 0 duplicate, 0 rejected, 1 amended.'),
+    stderr: expect.stringMatching(/^amended: line 2, .*event\.run\.error: must be a string/),
+  });
 });
 
 test("sends a slow pipe's lines as they come, and says how far it got when Redis goes", async () => {

@@ -124,13 +124,13 @@ describe('JSON input', () => {
     await expect(read(chunked(text))).rejects.toThrow('empty');
   });
 
-  test('a line of 1 MiB is read, and a longer one is skipped', async () => {
-    const [fits, over] = [MEBIBYTE, 3 * MEBIBYTE].map((size) => `["${'x'.repeat(size - 4)}"]`);
+  test('a line of 8 MiB is read, and a longer one is skipped', async () => {
+    const [fits, over] = [8 * MEBIBYTE, 8 * MEBIBYTE + 1].map((size) => `["${'x'.repeat(size - 4)}"]`);
     const found = await read(chunked(`${over}\n\ufeff${fits}\r\n${over}\n{}`));
     expect(found).toEqual([
-      [1, saying('1 MiB')],
+      [1, saying('8 MiB')],
       [2, JSON.parse(fits)],
-      [3, saying('1 MiB')],
+      [3, saying('8 MiB')],
       [4, {}],
     ]);
   });
@@ -141,7 +141,9 @@ describe('JSON input', () => {
       yield Buffer.from(start);
       for (;;) yield chunk;
     }
-    expect(await read(endless('[\n', '  {"event": "one of many"},\n'))).toEqual([[1, saying('1 MiB')]]);
+    expect(await read(endless('[\n', `  {"event": "${'x'.repeat(300)}"},\n`))).toEqual([
+      [1, saying('8 MiB')],
+    ]);
     await expect(read(endless('{}\n[', '{"event": "one of many"},'))).rejects.toThrow('Line 2 is far over');
   });
 });
@@ -159,6 +161,11 @@ describe('a settings file', () => {
     expect(await parse(text)).toEqual({ LOG_LEVEL: 'warn', NOTIFY_HOST: '::1' });
   });
 
+  test('keeps a $ that Compose keeps too', async () => {
+    const settings = await parse("REDIS_SENTINEL_NAME=a$1 # $b\nREDIS_SENTINEL_PASSWORD='a$b\\n'\t# c");
+    expect(settings).toEqual({ REDIS_SENTINEL_NAME: 'a$1', REDIS_SENTINEL_PASSWORD: 'a$b\\n' });
+  });
+
   test.each([
     ['NOTIFY_CONCURENCY=hunter2', 'NOTIFY_CONCURENCY is not a setting'],
     ['redis_url=hunter2', 'redis_url is not a setting'],
@@ -166,6 +173,12 @@ describe('a settings file', () => {
     ['NOTIFY_ADMIN_TOKEN=hunter2#more', 'straight quotes'],
     ['NOTIFY_ADMIN_TOKEN=#hunter2', 'straight quotes'],
     ['NOTIFY_ADMIN_TOKEN="hunter2', 'straight quotes'],
+    ['NOTIFY_ADMIN_TOKEN= # hunter2', 'a line of its own'],
+    ['NOTIFY_ADMIN_TOKEN=hunter2\t# mine', 'a line of its own'],
+    ['NOTIFY_ADMIN_TOKEN=${hunter2}', 'NOTIFY_ADMIN_TOKEN holds a $'],
+    ['NOTIFY_ADMIN_TOKEN="a$hunter2"', 'single quotes'],
+    ['NOTIFY_ADMIN_TOKEN="hunter2\\t"', 'single quotes'],
+    ['OTEL_EXPORTER_OTLP_HEADERS=key=$hunter2', 'single quotes'],
     ['NOTIFY_PREFIX=“hunter2”', 'straight quotes'],
     ['NOTIFY_ADMIN_TOKEN=hunter2é', 'not UTF-8'],
   ])('refuses %j by its line', async (line, cause) => {

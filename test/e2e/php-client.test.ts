@@ -82,11 +82,38 @@ test("a tick of any size, filtered and with whole pages as errors, goes in order
     ...[1, 1001, 2001].flatMap((run) => [`${run} job.failed`, `${run + 1} job.recovered`]),
     '3000 job.failed',
   ]);
-  expect(JSON.parse(world.receiver.requests[0].body).run.error).toMatch(/^é{8000,}… \[truncated\]$/);
+  expect(JSON.parse(world.receiver.requests[0].body).run.error).toMatch(
+    /^é{4000,} … \[truncated\] … é{4000,}$/,
+  );
   expect(await noticesOf(world.notifier)).toEqual([]);
 });
 
-test('what cannot be sent throws with its cause, adds nothing, and shows no credential', async () => {
+test('a field that JSON cannot hold, or a huge one, stops neither its message nor another', async () => {
+  const world = await createWorld();
+  await world.notifier.channels.put(world.webhook('shop'));
+  const result = await php(
+    `$changes = [['run' => ['duration_ms' => NAN]], ['job' => ['name' => str_repeat('x', 2 ** 24)]],
+       ['run' => ['error' => STDIN]], ['run' => ['error' => new Exception('No route')]]];
+     NotifyClient::connect($url)->send(array_map(
+       fn ($change, $id) => array_replace_recursive($failure, $change, ['job' => ['id' => $id]]), $changes, range(0, 3)));`,
+    world.redis.url,
+  );
+  expect(result).toEqual({ code: 0, stdout: '', stderr: '' });
+  await world.startWorker();
+  await world.drained();
+  const { items } = await world.notifier.deliveries.list({ state: 'delivered' });
+  expect(items.map(({ event }) => event).reverse()).toMatchObject([
+    { run: { duration_ms: null } },
+    { job: { name: '' } },
+    { run: { error: null } },
+    { run: { error: 'No route' } },
+  ]);
+  expect((await noticesOf(world.notifier)).map(({ reason }) => reason.message)).toEqual(
+    ['run.duration_ms', 'job.name', 'run.error'].map((field) => expect.stringContaining(field)),
+  );
+});
+
+test('what cannot be sent throws with its cause, and shows no credential', async () => {
   const world = await createWorld();
   const [url, { client }] = [await addScheduler(world), world.redis];
   async function failure(code: string, given = url) {
@@ -103,11 +130,11 @@ test('what cannot be sent throws with its cause, adds nothing, and shows no cred
   expect(await failure(send(), url.replace('redis:', 'http:'))).toMatch(
     /^InvalidArgumentException: The URL must/,
   );
-  expect(await failure(send(`[$failure, ['job' => NAN]]`))).toMatch(/^JsonException: Inf and NaN/);
-  expect(await failure(send(`[$failure, ['job' => str_repeat('x', 2 ** 20)]]`))).toMatch(
-    /Message 1 is larger than 1 MiB/,
-  );
   expect(await client.exists('{cronengine}:messages')).toBe(0);
+  expect(
+    await failure(send(`[array_fill_keys(range('a', 'z'), str_repeat('x', 2 ** 19)), $failure]`)),
+  ).toMatch(/Message 0 is larger than 8 MiB. The others were sent/);
+  expect(await client.xlen('{cronengine}:messages')).toBe(1);
   await client.set('{cronengine}:messages', 'damaged');
   expect(await failure(send())).toMatch(/^RedisException: WRONGTYPE/);
   world.onEnd(() => client.config('SET', 'maxmemory', 0));

@@ -100,40 +100,34 @@ describe.each(WAYS)('through the %s', (way) => {
     expect(await heardBy(world.notifier, 'slow')).toHaveLength(8);
   });
 
-  test('a message that would be copied to more than 5 MiB is refused, and what follows it goes out', async () => {
+  test('a message that would be copied to more than 5 MiB goes out without its largest field', async () => {
     const world = await createWorld();
     await world.startWorker();
     const channels = Array.from({ length: 100 }, (_, id) => world.webhook(id));
     const huge = { event: sampleEvent({ padding: 'x'.repeat(900_000) }), channels };
-    const refusal = await sendBy(world, way, huge).then(
-      () => waitFor('the refusal', async () => (await noticesOf(world.notifier))[0]?.reason),
-      (error) => error,
-    );
-    expect(refusal).toMatchObject({
-      code: 'invalid_message',
-      message: expect.stringMatching(/901 kB .* 100 deliveries.* 5 MiB/),
-    });
-    await sendBy(world, way, { ...huge, channels: channels.slice(0, 5) });
+    const answer = await sendBy(world, way, huge);
+    await sendBy(world, way, { event: { ...huge.event, id: 'few' }, channels: channels.slice(0, 5) });
     await world.drained();
-    expect(world.receiver.requests).toHaveLength(5);
+    expect(JSON.stringify([answer, await noticesOf(world.notifier)])).toMatch(
+      /padding: is too large.* 52 kB/,
+    );
+    const padded = world.receiver.requests.filter(({ body }) => body.length > 900_000);
+    expect([world.receiver.requests.length, padded.length]).toEqual([105, 5]);
   });
 });
 
-test("an array's large messages are refused from where their copies pass 25 MiB, and its small ones are not", async () => {
+test("an array's large messages are trimmed from where their copies pass 25 MiB, and its small ones are not", async () => {
   const world = await createWorld();
   const large = () => ({
     event: sampleEvent({ padding: 'x'.repeat(48_000) }),
     channels: [...Array(100).keys()],
   });
-  const { messages, rejections } = readCall(
+  const { messages } = readCall(
     [...Array.from({ length: 7 }, large), ...everyRun(1, 1)],
     world.context.policy,
     0,
   );
-  expect(messages.map(({ index }) => index)).toEqual([0, 1, 2, 3, 4, 7]);
-  expect(rejections.map(({ reason }) => reason?.message)).toEqual(
-    Array(2).fill(expect.stringContaining('another call')),
-  );
+  expect(messages.map(({ plan }) => plan.omissions?.length)).toEqual([0, 0, 0, 0, 0, 1, 1, 0]);
 });
 
 test('the largest run report that a scheduler sends is within that limit', async () => {

@@ -15,7 +15,8 @@ const isWebhookBody = ajv.compile(committed('webhook.schema.json'));
 function isTakenWhole(message: unknown) {
   const call = readCall([message].flat(), createDestinationPolicy(), Date.now());
   const channels = call.messages.flatMap(({ plan }) => plan.channels);
-  return call.rejections.length === 0 && channels.every((channel) => !('refusal' in channel));
+  const isAmended = call.messages.some(({ plan }) => plan.omissions?.length);
+  return call.rejections.length === 0 && !isAmended && channels.every((channel) => !('refusal' in channel));
 }
 
 const event = sampleEvent();
@@ -81,7 +82,7 @@ test.each([
   ['a definition with no id', { event, channels: [{ type: 'webhook', url: webhook.url }] }],
   ["another type's fields", { event, channels: [{ ...webhook, type: 'telegram' }] }],
   ['no channels', { event, channels: [] }],
-])('the schema and the service both refuse %s', (_name, message) => {
+])('the schema and the service both find fault with %s', (_name, message) => {
   expect([isMessage(message), isTakenWhole(message)]).toEqual([false, false]);
 });
 

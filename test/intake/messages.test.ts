@@ -21,7 +21,16 @@ describe('as PHP and SQL send them', () => {
     [{ id: '9124', http_status: '503', duration_ms: '812' }, {}],
     [{ success: 0 }, {}],
     [{ success: '0' }, {}],
+    [{ success: 'false' }, {}],
+    [{ success: 'f' }, {}],
     [{ duration_ms: 812.4 }, {}],
+    [{ http_status: '503 Service Unavailable' }, {}],
+    [
+      { http_status: false, duration_ms: false, error: false },
+      { http_status: null, duration_ms: null, error: null },
+    ],
+    [{ error: new Error('No route') }, { error: 'No route' }],
+    [{ error: ['one', 'two'] }, { error: 'one\ntwo' }],
     [{ http_status: 0 }, { http_status: null }],
     [
       { http_status: '0', duration_ms: '' },
@@ -60,11 +69,30 @@ describe('as PHP and SQL send them', () => {
     ]);
   });
 
-  test('an error that is a whole page is cut and marked', () => {
-    const { error } = planOf(eventMessage({ run: { error: `<html>x${'🔥'.repeat(100_000)}` } })).candidates[0]
-      .event.run;
-    expect(error).toMatch(/^<html>x(🔥)+… \[truncated\]$/u);
-    expect([8191, 8192]).toContain(error?.length);
+  test.each([
+    [11],
+    ['11'],
+    [[11]],
+    [{ channel: 11 }],
+    [{ 3: { channel: 11 } }],
+    [{ ops: { channel: 11 } }],
+    [[{ channel: 11, threshold: 0, recover_after: '0', repeat_every: 0 }]],
+    [[{ channel: 11, repeat_every: false, on: 'job.failed, Job.Recovered' }]],
+    [[{ channel: 11, on: { 0: 'job.failed', 2: 'job.recovered' } }]],
+  ])('notify %j is the plain rule for channel 11', (notify) => {
+    expect(planOf({ ...report(), notify })).toEqual(planOf(report()));
+  });
+
+  test.each([[11], [{ 1: 11 }]])('channels %j is a list of one', (channels) => {
+    expect(planOf({ ...eventMessage(), channels })).toEqual(planOf(eventMessage()));
+  });
+
+  test('an error that is a whole page keeps both ends', () => {
+    const { error } = planOf(
+      eventMessage({ run: { error: `<html>x${'🔥'.repeat(100_000)}yz${' '.repeat(9000)}` } }),
+    ).candidates[0].event.run;
+    expect(error).toMatch(/^<html>x🔥+ … \[truncated\] … 🔥+yz$/u);
+    expect([8189, 8190, 8191, 8192]).toContain(error?.length);
   });
 
   test('channels', () => {
@@ -91,71 +119,103 @@ test('version and created_at have defaults; unknown fields pass in an event and 
   expect(bodyOf(report(extra))).toBe(bodyOf(report()));
 });
 
-describe('refused, with the path and the cause', () => {
-  const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
+const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
+
+describe('left out and named, while the channel is told', () => {
   const cycle: Record<string, unknown> = {};
   cycle.self = cycle;
 
   test.each<[unknown, string]>([
-    [
-      eventMessage({ created_at: '2026-07-25 08:09:10' }),
-      'event.created_at: has no time zone; send a time with its zone',
-    ],
-    [eventMessage({ run: { fired_at: 1784966950000 } }), 'event.run.fired_at: is too large for seconds'],
-    [eventMessage({ run: { fired_at: '2026-02-30T08:09:10Z' } }), 'is not a real date'],
-    [eventMessage({ run: { fired_at: '07/08/2026' } }), 'is not a time'],
-    [eventMessage({ job: { id: 2 ** 53 } }), 'event.job.id: is too large for JSON'],
-    [eventMessage({ job: { id: '9007199254740993' } }), 'event.job.id: is too large for JSON'],
+    [eventMessage({ created_at: '2026-07-25 08:09:10' }), 'event.created_at: has no time zone'],
     [eventMessage({ order: 12345678901234567890n }), 'event.order: is too large for JSON'],
-    [eventMessage({ job: { id: 7.5 } }), 'event.job.id: must be a whole number'],
-    [eventMessage({ job: { id: '' } }), 'event.job.id: must be a whole number'],
-    [eventMessage({ job: { name: undefined } }), 'event.job.name: is missing'],
-    [eventMessage({ id: 'evt\r\nX: 1' }), 'event.id: cannot go in a header'],
-    [eventMessage({ id: 'évt' }), 'event.id: cannot go in a header'],
-    [eventMessage({ id: '' }), 'event.id: cannot go in a header'],
     [eventMessage({ version: '2' }), 'event.version: must be "1"'],
-    [eventMessage({ run: { success: true } }), 'event.type: contradicts run.success'],
-    [eventMessage({ type: 'job.recovered', run: { success: 0 } }), 'event.type: contradicts run.success'],
-    [eventMessage({ run: { success: 'false' } }), 'event.run.success: must be true or false'],
+    [eventMessage({ run: { success: 'no' } }), 'event.run.success: must be true or false'],
     [eventMessage({ run: { duration_ms: '1,234' } }), 'event.run.duration_ms: must be a number'],
     [eventMessage({ run: { duration_ms: NaN } }), 'event.run.duration_ms: is not a number'],
-    [eventMessage({ deep: nested(31) }), 'is nested more than 32 deep'],
-    [eventMessage({ cycle }), 'is nested more than 32 deep'],
+    [eventMessage({ deep: nested(31) }), 'event.deep: is nested more than 32 deep'],
+    [eventMessage({ cycle }), 'event.cycle: is nested more than 32 deep'],
     [eventMessage({ more: JSON.parse('{"__proto__": 1}') }), 'event.more: has the key __proto__'],
-    [{ ...eventMessage(), channels: [] }, 'channels: is empty'],
-    [{ ...eventMessage(), channels: { 1: 11 } }, 'array_values'],
-    [{ ...eventMessage(), channels: Array(101).fill(1) }, 'channels: has more than 100'],
+    [eventMessage({ tags: Array(10_001).fill(0) }), 'event.tags: has a list or object of more than 10000'],
+    [eventMessage({ padding: 'é'.repeat(600_000) }), 'padding: is too large, and was left out'],
+    [{ ...eventMessage(), channels: Array(101).fill(11) }, 'channels: has more than 100'],
     [{ ...eventMessage(), delay: 5 }, 'delay: is not a known field'],
-    [{ ...report(), notify: Array(101).fill({ channel: 1 }) }, 'notify: has more than 100'],
+    [{ ...report(), channels: [12] }, 'channels: is not a known field'],
+    [{ ...report(), notify: Array(20_000).fill({ channel: 11 }) }, 'notify: has more than 100'],
+    [report({ job: { name: {} } }), 'job.name: must be a string'],
+    [report({ job: { name: 'x'.repeat(2 ** 20) } }), 'job.name: is too large, and was cut'],
+    [report({ job: { url: 'x'.repeat(2 ** 20) } }), 'job.url: is too large, and was left out'],
+    [report({ run: { http_status: -1 } }), 'run.http_status: must be an HTTP status'],
+    [report({ run: { error: undefined, eror: 'a' } }), 'run.eror: is not a known field; write error'],
+    [report({ run: { duration_ms: undefined, durationMs: 1 } }), 'write duration_ms'],
     [report({ rule: { treshold: 3 } }), 'notify[0].treshold: is not a known field'],
-    [
-      report({ rule: { threshold: 0 } }),
-      'notify[0].threshold: must be a whole number of failures, 1 or more',
-    ],
-    [report({ rule: { on: ['failed'] } }), 'notify[0].on[0]: must be one of job.failed'],
-    [report({ rule: { on: Array(21).fill('job.failed') } }), 'notify[0].on: has more than 20 entries'],
-    [report({ rule: { on: Array(400_000).fill(0) } }), 'notify[0].on: has 400000 entries'],
-    [eventMessage({ tags: Array(10_001).fill(0) }), 'event.tags: has 10001 entries'],
-    [report({ job: { tags: { ...Array(10_001).fill(0) } } }), 'job.tags: has 10001 entries'],
-    [report({ rule: { channel: undefined } }), 'notify[0].channel: is missing'],
-    [JSON.stringify(eventMessage()), 'Send the object itself'],
-    [undefined, 'A message must be an object'],
-    [Array(1001).fill(eventMessage()), 'at most 1000'],
-    [Array(3).fill(eventMessage({ padding: 'é'.repeat(200_000) })), 'larger than 1 MiB'],
+    [report({ rule: { threshold: -1 } }), 'notify[0].threshold: must be a whole number of failures'],
+    [report({ rule: { threshold: '3\u200b' } }), 'it has an invisible character (U+200B)'],
+    [report({ rule: { on: ['job.faild', 'job.recovered'] } }), 'notify[0].on[0]: must be one of job.failed'],
+    [report({ rule: { on: Array(400_000).fill(0) } }), 'notify[0].on: has a list or object of more than'],
   ])('case %#', (message, text) => {
-    expect(() => read(message)).toThrow(
-      expect.objectContaining({ code: 'invalid_message', message: expect.stringContaining(text) }),
-    );
+    const { omissions, candidates, run } = planOf(message);
+    expect(omissions).toEqual([expect.stringContaining(text)]);
+    expect(candidates[0]).toMatchObject({ event: { type: 'job.failed', run: { success: false } } });
+    expect([candidates[0].channel, run?.rules[0].threshold ?? 1]).toEqual([{ id: '11' }, 1]);
+    expect(JSON.stringify(candidates[0].event).length).toBeLessThan(2000);
   });
 
-  test('but not at the limits themselves', () => {
-    expect(read(Array(1000).fill(eventMessage())).messages).toHaveLength(1000);
-    expect(planOf(eventMessage({ tags: Array(10_000).fill(0) })).candidates).toHaveLength(1);
-    expect(planOf(report({ rule: { on: Array(20).fill('job.failed') } })).candidates).toHaveLength(1);
-    expect(
-      planOf({ ...eventMessage({ deep: nested(30) }), channels: Array(100).fill(1) }).candidates,
-    ).toHaveLength(100);
+  test('past 10,000 definitions in a call, a message still reaches ten channels', () => {
+    const { messages } = read(Array(101).fill({ ...eventMessage(), channels: Array(100).fill(webhook) }));
+    expect(messages.slice(-2).map(({ plan }) => [plan.candidates.length, plan.omissions])).toEqual([
+      [100, []],
+      [10, [expect.stringContaining('send this again in another')]],
+    ]);
   });
+
+  test('a rule keeps the types that can be read', () => {
+    const { candidates } = planOf(report({ rule: { on: ['job.run.failed', 'job.run.suceeded'] } }));
+    expect(candidates.map(({ event }) => event.type)).toEqual(['job.failed', 'job.run.failed']);
+  });
+
+  test('but nothing at the limits themselves, nor the other columns of a row', () => {
+    expect(read(Array(1000).fill(eventMessage())).messages).toHaveLength(1000);
+    for (const message of [
+      eventMessage({ tags: Array(10_000).fill(0) }),
+      { ...eventMessage({ deep: nested(30) }), channels: Array(100).fill(1) },
+      report({ job: { user_id: NaN }, run: { error: undefined, error_count: 0 } }),
+    ])
+      expect(planOf(message).omissions).toEqual([]);
+  });
+});
+
+test.each<[unknown, string]>([
+  [eventMessage({ run: { fired_at: 1784966950000 } }), 'event.run.fired_at: is too large for seconds'],
+  [eventMessage({ run: { fired_at: '2026-02-30T08:09:10Z' } }), 'is not a real date'],
+  [eventMessage({ run: { fired_at: '07/08/2026' } }), 'is not a time'],
+  [eventMessage({ job: { id: 2 ** 53 } }), 'event.job.id: is too large for JSON'],
+  [eventMessage({ job: { id: '9007199254740993' } }), 'event.job.id: is too large for JSON'],
+  [eventMessage({ job: { id: 7.5 } }), 'event.job.id: must be a whole number'],
+  [eventMessage({ job: { id: '' } }), 'event.job.id: must be a whole number'],
+  [eventMessage({ id: 'evt\r\nX: 1' }), 'event.id: cannot go in a header'],
+  [eventMessage({ id: 'évt' }), 'event.id: cannot go in a header'],
+  [eventMessage({ id: '' }), 'event.id: cannot go in a header'],
+  [eventMessage({ run: { success: true } }), 'event.type: contradicts run.success'],
+  [eventMessage({ type: 'job.recovered', run: { success: 0 } }), 'event.type: contradicts run.success'],
+  [{ ...eventMessage(), channels: [] }, 'channels: is empty'],
+  [report({ run: { id: 'abc' } }), 'run.id: must be a whole number'],
+  [report({ run: { success: '' } }), 'run.success: must be true or false'],
+  [{ ...report(), notify: undefined, notfy: [11] }, 'notfy: is not a known field'],
+  [{ ...report(), notify: '[{"channel": 11}]' }, 'notify: must be a list'],
+  [{ ...report(), tenant: 2 ** 53 }, 'tenant: is too large for JSON'],
+  [{ ...report(), tenant: {} }, "tenant: must be a tenant's id"],
+  [{ ...report(), tenant: '..' }, 'tenant: cannot be . or ..'],
+  ...['tennant', 'teannt', 'Tenant', 'tenant_id'].map((key): [object, string] => [
+    { ...report(), [key]: 'acme' },
+    `${key}: is not a known field, and leaves in doubt whose channels`,
+  ]),
+  [JSON.stringify(eventMessage()), 'Send the object itself'],
+  [undefined, 'A message must be an object'],
+  [Array(1001).fill(eventMessage()), 'at most 1000'],
+])('refused, with the path and the cause: case %#', (message, text) => {
+  expect(() => read(message)).toThrow(
+    expect.objectContaining({ code: 'invalid_message', message: expect.stringContaining(text) }),
+  );
 });
 
 test.each<[unknown, string | null, string, string]>([

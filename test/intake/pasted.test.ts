@@ -2,8 +2,10 @@ import { describe, expect, test } from '@jest/globals';
 import { parseDefinition } from '../../src/store/channels/definition.js';
 import { createDestinationPolicy } from '../../src/index.js';
 import { readCall } from '../../src/intake/read-call.js';
+import { putChannels } from '../../src/store/channels/writes.js';
 import { providers } from '../../src/providers/registry.js';
 import { openAdmin } from '../admin/admin.js';
+import { examples } from '../providers/chat/channels.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { useWorld } from '../support/world.js';
@@ -54,6 +56,75 @@ describe("a password in a channel's URL", () => {
   });
 });
 
+describe('an invisible character', () => {
+  const parse = (fields: object) => parseDefinition({ id: 1, ...fields }, policy);
+  const { webhook, telegram } = examples;
+
+  test.each(Object.keys(examples))('is taken out of each field of a %s channel', (type) => {
+    const fields = { type, ...examples[type] };
+    delete fields.secret;
+    for (const mark of ['\u200b', '\u200d', '\u202a', '\ufeff', '\xad', '\u2060', '\x7f']) {
+      const pasted = Object.entries(fields).map(([key, value]) => [
+        key,
+        mark + [...String(value), ' '].join(mark),
+      ]);
+      expect(parse(Object.fromEntries(pasted)).sender.settings).toEqual(parse(fields).sender.settings);
+    }
+  });
+
+  test("is taken out of a header's value, but is part of an emoji in a secret", () => {
+    const { sender } = parse({
+      ...webhook,
+      type: 'webhook',
+      headers: { Key: 'a\u200b' },
+      secret: '👩\u200d💻',
+    });
+    expect(sender.settings).toMatchObject({ headers: { Key: 'a' }, secret: '👩\u200d💻' });
+  });
+
+  test.each([
+    [{ ...webhook, type: 'webhook', secret: 's3cret\u200b' }, 'secret: has an invisible character (U+200B)'],
+    [{ ...telegram, type: 'telegram', chat_id: '\u2212100123' }, 'not ASCII (U+2212)'],
+    [
+      { type: 'email', to: 'jürgen@example.com' },
+      'to: has a character that is not ASCII (U+00FC) before the @',
+    ],
+    [{ type: 'email', to: 'a%b@example.com' }, 'to: has the mark "%" before the @'],
+    [{ type: 'email', to: 'a..b@example.com' }, 'to: has a misplaced dot'],
+    [{ type: 'email', to: 'a@example.com, b@example.com' }, 'to: has more than one @'],
+    [{ type: 'email', to: 'a@example,com' }, 'other than a domain after the @'],
+    [{ type: 'email', to: `${'a'.repeat(65)}@example.com` }, '64 before the @'],
+  ])('or any other cause is named in the refusal of %j', (fields, cause) => {
+    expect(parse(fields).refusal.message).toContain(cause);
+  });
+});
+
+test('an id that no new channel may take, and a pasted value, keep working where they are stored', async () => {
+  const world = await createWorld();
+  const { channels, enqueue } = world.notifier;
+  await world.startWorker();
+  for (const id of ['.', '..', 'a\u200b']) {
+    const url = world.receiver.url('/in%E2%80%8B');
+    await expect(channels.put({ id, type: 'webhook', url })).rejects.toMatchObject({
+      code: 'invalid_channel',
+      message: expect.stringMatching(/^id: (cannot be \. or \.\.|has an invisible character)/),
+    });
+    // As an earlier release stored it.
+    const sender = providers
+      .get('webhook')!
+      .parse({ url: world.receiver.url('/in\u200b'), secret: 'a\u200b' });
+    await putChannels(world.context.store, world.context.keyring, [{ id, type: 'webhook', sender }]);
+    await channels.update(id, { headers: { Team: 'ops' } });
+    for (const channel of [id, { id, type: 'webhook', url }]) {
+      const [receipt] = await enqueue({ event: sampleEvent(), channels: [channel] });
+      expect((await world.finished(receipt)).state).toBe('delivered');
+    }
+    expect(await channels.get(id)).toMatchObject({ id });
+    await channels.delete(id);
+  }
+  expect(world.receiver.requests.map(({ path }) => path)).toEqual(Array(6).fill('/in%E2%80%8B'));
+});
+
 describe('a credential in the wrong place', () => {
   const SECRET = 'TOPSECRET0123456789abcdef';
   const url = `https://example.com/hook/${SECRET}`;
@@ -90,7 +161,7 @@ describe('a credential in the wrong place', () => {
     ...asIds.map((id) => ({ event: sampleEvent(), channels: [id, { ...definition, id }] })),
   ];
 
-  test('is refused, and reaches no refusal, board, log or stored job', async () => {
+  test('is left out, and reaches no refusal, board, log or stored job', async () => {
     const world = await createWorld();
     const { call } = await openAdmin(world);
     await world.notifier.channels.put(world.webhook(1));
@@ -101,8 +172,9 @@ describe('a credential in the wrong place', () => {
     const { body } = await call('POST /v1/messages', misplaced);
     expect(unread.match(/.{0,60}TOPSECRET/g)).toBeNull();
     expect(unread).toContain('[hidden]');
-    expect(body.receipts.filter(({ status }) => status !== 'rejected')).toEqual([]);
-    expect(body.receipts[1].reason.message).toMatch(/^event\.channels\[0\]: .*beside event/);
+    const reasons = body.receipts.flatMap(({ reason }) => reason?.message ?? []);
+    expect(reasons).toHaveLength(misplaced.length + asIds.length);
+    expect(reasons[1]).toMatch(/event\.channels: .*beside event/);
 
     await world.startWorker();
     await world.drained();

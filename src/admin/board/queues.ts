@@ -6,6 +6,8 @@ import { DELIVERY_ID } from '../../store/deliveries/job.js';
 import { withWaits } from '../../dispatch/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../operations/context.js';
+import { maskForJob } from '../../providers/job-secrets.js';
+import { parseJson } from '../../base/json-text.js';
 import { readUnparsedJob } from '../../redis/queues/internals.js';
 import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';
@@ -22,12 +24,11 @@ const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 
 
 type Shown = Pick<JobJson, 'name' | 'data'> & Partial<JobJson>;
 
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+function withoutJobSecrets(data: string, { event }: Delivery): string {
+  const mask = maskForJob(event.job.url);
+  return JSON.stringify(JSON.parse(data), (_key, value: unknown) =>
+    typeof value === 'string' ? mask(value) : value,
+  );
 }
 
 /** Bull Board shows a job's group as a label. */
@@ -49,8 +50,9 @@ class RedactedQueue extends BullMQAdapter {
   }
 
   protected present(stored: JobJson): Promise<Shown> {
-    const data = parse(stored.data);
-    const shown = data === undefined ? '[not JSON]' : showInboxData(data);
+    const parsed = parseJson(stored.data);
+    const data = 'value' in parsed ? parsed.value : undefined;
+    const shown = 'value' in parsed ? showInboxData(data) : parsed.isTooLarge ? '[too large]' : '[not JSON]';
     return Promise.resolve({
       name: titleOfMessages(shown),
       data: JSON.stringify(shown),
@@ -128,14 +130,20 @@ class DeliveriesQueue extends RedactedQueue {
       delay: 0,
       ...(waiting && labelled(waiting.reason === 'backoff' ? LABELS.backingOff : LABELS.waiting)),
       // An unreadable record is not known to be free of credentials.
-      data: delivery.event_id === '' ? (await super.present(stored)).data : stored.data,
+      data:
+        delivery.event_id === ''
+          ? (await super.present(stored)).data
+          : withoutJobSecrets(stored.data, delivery),
       failedReason: reason && withWarning(reason, delivery),
       attemptsMade: delivery.attempts.length,
     };
   }
 
-  override getJobLogs = async (id: string): Promise<string[]> =>
-    (await this.#read(id))?.attempts.map(describeAttempt) ?? [];
+  override getJobLogs = async (id: string): Promise<string[]> => {
+    const delivery = await this.#read(id);
+    // A receiver's answer may repeat the body.
+    return delivery?.attempts.map(describeAttempt).map(maskForJob(delivery.event.job.url)) ?? [];
+  };
 }
 
 export function boardQueues(context: Context): BullMQAdapter[] {

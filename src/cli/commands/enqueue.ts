@@ -24,7 +24,7 @@ export const enqueue = defineTask('enqueue', 'send a JSON message, an array of t
       process.exitCode = exitCodeOf(error);
       return printer.fail(error);
     }
-    if (printer.counts.rejected > 0) process.exitCode = FAILED;
+    if (printer.counts.rejected + printer.counts.amended > 0) process.exitCode = FAILED;
     return printer.finish();
   });
 takingTenant(enqueue);

@@ -26,7 +26,7 @@ export async function* readLines(source: AsyncIterable<Buffer>): AsyncGenerator<
     rest = lines.pop() ?? '';
     yield lines.flatMap((line) => decode(line, number++));
     if (rest.length > MOST_LINE_BYTES) {
-      const message = `Line ${number} is far over the limit of 1 MiB, so nothing from there on was read. Write one message on each line.`;
+      const message = `Line ${number} is far over the limit of 8 MiB, so nothing from there on was read. Write one message on each line.`;
       throw new NotifyError('invalid_message', message);
     }
   }

@@ -1,12 +1,12 @@
-import { MOST_BYTES_PER_CALL, MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
+import { MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
 import type { ScopedNotifier } from '../../operations/notifier.js';
 import { NotifyError, TooLargeError } from '../../base/errors.js';
 import type { LineReceipt } from '../output/receipts.js';
 import { counted } from '../output/text.js';
 import type { Entry } from './values.js';
 
-// A call is measured as JSON.stringify writes it, which can be longer than the input: 1e15 becomes 16 digits.
-const BATCH_BYTES = MOST_BYTES_PER_CALL / 4;
+// Small enough for its events never to be trimmed for each other's sake.
+const BATCH_BYTES = 2 ** 17;
 
 interface Batch {
   messages: { line: number; message: unknown }[];

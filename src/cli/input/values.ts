@@ -1,9 +1,9 @@
-import { MOST_BYTES_PER_CALL } from '../../intake/limits.js';
+import { MOST_BYTES_PER_CALL, TOO_LARGE } from '../../intake/limits.js';
 import { NotifyError } from '../../base/errors.js';
 import { parseJson } from '../../base/json-text.js';
 import { readLines, type Line } from './lines.js';
 
-const TOO_LARGE = 'It is larger than 1 MiB. Send smaller values, one on each line (JSON Lines).';
+const PAST_LIMIT = `It ${TOO_LARGE} Write one on each line (JSON Lines).`;
 const ADVICE =
   'Check its commas, brackets and straight double quotes. JSON has no comments, NaN or Markdown fence, and JSON Lines end in LF or CRLF.';
 
@@ -15,9 +15,10 @@ function parse(lines: readonly Line[]): Entry {
   if (problem !== undefined) return { line, problem };
   const text = lines.map((each) => each.text.trimStart()).join('\n');
   const bytes = Buffer.byteLength(text);
-  if (bytes - lines.length >= MOST_BYTES_PER_CALL) return { line, problem: TOO_LARGE };
+  if (bytes - lines.length >= MOST_BYTES_PER_CALL) return { line, problem: PAST_LIMIT };
   const parsed = parseJson(text);
   if ('value' in parsed) return { line, value: parsed.value, bytes };
+  if (parsed.isTooLarge) return { line, problem: PAST_LIMIT };
   if (parsed.position === undefined)
     return { line, problem: `What starts here is not valid JSON. ${ADVICE}` };
   const faulty = lines[text.slice(0, parsed.position).split('\n').length - 1];

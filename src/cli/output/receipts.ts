@@ -7,20 +7,20 @@ import { describeReason } from './views.js';
 
 const MOST_RECEIPTS_LISTED = 20;
 
-/** A malformed message's receipt also has the line that it starts on. */
+/** A malformed or amended message's receipt also has the line that it starts on. */
 export type LineReceipt = Receipt & { line?: number };
 
-function describeRejection({ line, index, event_id, channel_id, reason }: LineReceipt): string {
+function describeRejection({ status, line, index, event_id, channel_id, reason }: LineReceipt): string {
   const where =
     line === undefined
       ? `${event_id === null ? '' : `event ${event_id}, `}channel ${channel_id ?? 'with no id'}`
       : `line ${line}, message ${(index ?? 0) + 1}`;
-  return `rejected: ${where}: ${describeReason(reason) ?? ''}`;
+  return `${status}: ${where}: ${describeReason(reason) ?? ''}`;
 }
 
 /** Prints receipts as they come, and keeps only their counts and the first few. */
 export class ReceiptPrinter {
-  readonly counts = { queued: 0, duplicate: 0, rejected: 0 };
+  readonly counts = { queued: 0, duplicate: 0, rejected: 0, amended: 0 };
   readonly #isJson: boolean;
   readonly #first: Receipt[] = [];
   #messages = 0;
@@ -31,8 +31,8 @@ export class ReceiptPrinter {
   }
 
   get #summary(): string {
-    const { queued, duplicate, rejected } = this.counts;
-    return `${counted(this.#messages, 'message')}: ${queued} queued, ${duplicate} duplicate, ${rejected} rejected.`;
+    const { queued, duplicate, rejected, amended } = this.counts;
+    return `${counted(this.#messages, 'message')}: ${queued} queued, ${duplicate} duplicate, ${rejected} rejected${amended > 0 ? `, ${amended} amended` : ''}.`;
   }
 
   async add(receipts: readonly LineReceipt[], messages: number): Promise<void> {
@@ -40,7 +40,7 @@ export class ReceiptPrinter {
     for (const { status } of receipts) this.counts[status]++;
     this.#first.push(...receipts.slice(0, MOST_RECEIPTS_LISTED + 1 - this.#first.length));
     if (!this.#isJson) {
-      const rejected = receipts.filter(({ status }) => status === 'rejected');
+      const rejected = receipts.filter(({ status }) => status === 'rejected' || status === 'amended');
       await printLines(rejected.map(describeRejection), process.stderr);
     } else if (receipts.length > 0) {
       await write((this.#hasBegun ? ',\n' : '{"receipts":[\n') + receipts.map(toJson).join(',\n'));

@@ -5,7 +5,7 @@ import { tenantIn } from '../schemas.js';
 import { RecurringError } from '../../base/errors.js';
 import type { Replicated } from '../../redis/replicas.js';
 import type { Entry } from './entry.js';
-import { refusalOfWhole, refusalsIn, reportRefusals, type RefusalParts } from './refusals.js';
+import { refusalsIn, refusalsOfEntry, reportRefusals, type RefusalParts } from './refusals.js';
 
 /** A batch is one entry, or several within this. Read again, each of its runs is then still known as a repeat. */
 export const MOST_BATCH_BYTES = 200_000;
@@ -47,7 +47,7 @@ export function createBatchReader(
   async function judge(entry: Entry, receipts: Receipt[][]): Promise<Verdict> {
     const refusals = entry.call
       ? refusalsIn(entry.data, entry.call, receipts)
-      : [refusalOfWhole(entry.data, { code: 'invalid_message', message: entry.refusal })];
+      : refusalsOfEntry(entry.data, { code: 'invalid_message', message: entry.refusal });
     const erased = refusals.length > 0 ? await reportRefusals(parts, entry, refusals) : [];
     const refused = describeRefusal(entry);
     if (refused !== null) {

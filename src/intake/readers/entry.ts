@@ -1,4 +1,5 @@
 import type { DestinationPolicy } from '../../egress/policy.js';
+import { TOO_LARGE } from '../limits.js';
 import { readInboxCall, type Call } from '../read-call.js';
 import { NotifyError } from '../../base/errors.js';
 import { decodeUtf8, parseJson } from '../../base/json-text.js';
@@ -20,6 +21,8 @@ export type Content = { data: unknown; refusal?: undefined } | { data?: unknown;
 /** What can be known of it without Redis. It has no `call` if it is refused whole. */
 export type Entry = Origin & { data: unknown } & ({ call: Call } | { call?: undefined; refusal: string });
 
+export const tooLarge = (source: Origin['source']): Content => ({ refusal: `The ${source} ${TOO_LARGE}` });
+
 export function readContent(source: Origin['source'], bytes: Buffer): Content {
   const [subject, text] = [`The ${source}'s data`, decodeUtf8(bytes)];
   if (text === undefined) return { refusal: `${subject} is not UTF-8; it may be Latin-1. ${MEND}` };
@@ -29,7 +32,8 @@ export function readContent(source: Origin['source'], bytes: Buffer): Content {
     return { refusal: `${subject} is empty, ${cause}. ${MEND}` };
   }
   const parsed = parseJson(text);
-  return 'value' in parsed ? { data: parsed.value } : { refusal: `${subject} is not valid JSON.` };
+  if ('value' in parsed) return { data: parsed.value };
+  return parsed.isTooLarge ? tooLarge(source) : { refusal: `${subject} is not valid JSON.` };
 }
 
 export function readEntry(

@@ -4,19 +4,15 @@ import { MOST_FAULTS } from '../../dispatch/gate.js';
 import { withSpan } from '../accept-span.js';
 import { createAccept } from '../accept.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from '../inbox-record.js';
-import {
-  ignoreProducerOptions,
-  isTextInDoubt,
-  readDataBytes,
-  SturdyWorker,
-} from '../../redis/queues/internals.js';
-import { INBOX_QUEUE } from '../../redis/queues/queues.js';
+import { MOST_BYTES_PER_CALL } from '../limits.js';
+import { ignoreProducerOptions, isTextInDoubt, readDataBytes } from '../../redis/queues/internals.js';
 import { createBatchReader, type Verdict } from './batch.js';
-import { readContent, readEntry, type Content } from './entry.js';
+import { readContent, readEntry, tooLarge, type Content } from './entry.js';
 import { createFollowerReader } from './followers.js';
 import { createInboxHeadroomCheck } from './headroom.js';
+import { InboxWorker, storedBytesOf } from './inbox-worker.js';
 import { WAITING_FOR_MENDING, type InboxParts } from './parts.js';
-import { JOBS_KEPT, needsRecord, recordOf } from './record.js';
+import { JOBS_KEPT, LARGEST_KEPT_BYTES, needsRecord, recordOf } from './record.js';
 import { refusalOfWhole, reportRefusals } from './refusals.js';
 
 /** Why a job is to fail, or null if it is to complete. */
@@ -27,11 +23,14 @@ async function contentOf(
   { store, keyring }: InboxParts,
   job: Job<unknown>,
 ): Promise<Content | { ending: Ending }> {
-  const earlier = asInboxRecord(job.data);
-  if (earlier === undefined)
-    return isTextInDoubt(job)
-      ? { data: job.data, ...readContent('job', await readDataBytes(store, job)) }
-      : { data: job.data };
+  const bytes = storedBytesOf(job);
+  if (bytes === Infinity) return tooLarge('job');
+  const content = {
+    data: job.data,
+    ...(isTextInDoubt(job) && readContent('job', await readDataBytes(store, job))),
+  };
+  const earlier = asInboxRecord(content.data);
+  if (earlier === undefined) return bytes > MOST_BYTES_PER_CALL ? tooLarge('job') : content;
   if (earlier.sealed === undefined) return { ending: earlier.refused };
   try {
     return { data: unsealMessages(earlier.sealed, keyring) };
@@ -48,7 +47,8 @@ async function contentOf(
 async function endJob(parts: InboxParts, job: Job<unknown>, verdict: Verdict): Promise<Ending> {
   const { entry, fault, refused } = verdict;
   if (fault === undefined) {
-    if (needsRecord(verdict) || asInboxRecord(job.data)) await job.updateData(recordOf(verdict));
+    if (needsRecord(verdict) || asInboxRecord(job.data) || storedBytesOf(job) > LARGEST_KEPT_BYTES)
+      await job.updateData(recordOf(verdict));
     return refused;
   }
   const message = `The service could not handle a message in ${MOST_FAULTS} tries, and accepted the others. ${fault}. Retry this job once that is mended.`;
@@ -97,7 +97,7 @@ function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string)
 
 /** Reads the BullMQ inbox in order. The heartbeat keeps that to one active job across the fleet, which is the lease. */
 export function createQueueReader(parts: InboxParts, options: WorkerOptions): Worker<unknown, void> {
-  return new SturdyWorker(INBOX_QUEUE, createProcessor(parts), {
+  return new InboxWorker(parts.store, createProcessor(parts), {
     ...options,
     concurrency: 1,
     lockDuration: parts.timings.readerLeaseMs,

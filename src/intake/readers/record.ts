@@ -5,7 +5,7 @@ import { findCredentials } from '../misplaced.js';
 import type { Verdict } from './batch.js';
 
 // Whole, the jobs that are kept could take more than a small Redis has.
-const LARGEST_KEPT_BYTES = 16_000;
+export const LARGEST_KEPT_BYTES = 16_000;
 
 export const JOBS_KEPT = 100;
 
@@ -16,7 +16,9 @@ export function needsRecord({ entry: { data, call }, refused, erased }: Verdict)
     refused !== null ||
     erased.length > 0 ||
     call.bytes > LARGEST_KEPT_BYTES ||
-    call.messages.some(({ plan }) => plan.channels.some((channel) => 'refusal' in channel)) ||
+    call.messages.some(
+      ({ plan }) => Boolean(plan.omissions?.length) || plan.channels.some((channel) => 'refusal' in channel),
+    ) ||
     definitionsIn(call.messages).length > 0 ||
     findCredentials(data) !== undefined
   );

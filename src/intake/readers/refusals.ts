@@ -20,6 +20,8 @@ interface Refusal extends Partial<Pick<Receipt, 'tenant' | 'event_id' | 'channel
   reason: Reason;
   /** It cost no failure or recovery, and may come again with every run. */
   isRoutine?: boolean;
+  /** The message went ahead without some of its fields. */
+  isAmendment?: boolean;
 }
 
 export interface RefusalParts {
@@ -45,16 +47,27 @@ export function refusalOfWhole(data: unknown, reason: Reason): Refusal {
   };
 }
 
+/** An array that is refused whole is a loss to each of its tenants. */
+export function refusalsOfEntry(data: unknown, reason: Reason): Refusal[] {
+  if (!Array.isArray(data) || data.length === 0) return [refusalOfWhole(data, reason)];
+  return [...new Set(data.map(tenantIn))].map((tenant) => refusalOfWhole({ tenant }, reason));
+}
+
 /** `receipts` are those of each of the call's messages. */
 export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt[][]): Refusal[] {
   const refusals: Refusal[] = [];
   for (const { index, reason } of call.rejections)
     if (reason && Array.isArray(data)) refusals.push(refusalOfWhole(data[index], reason));
   call.messages.forEach(({ plan }, position) => {
-    for (const { tenant, event_id, channel_id, delivery_id, reason } of receipts[position] ?? []) {
+    const own = receipts[position] ?? [];
+    const isOfIncident = ({ event_id }: Receipt): boolean =>
+      plan.candidates.some(({ event }) => event.id === event_id && isIncidentType(event.type));
+    for (const receipt of own) {
+      const { tenant, event_id, channel_id, delivery_id, status, reason } = receipt;
       if (reason === undefined) continue;
-      const isRoutine = plan.candidates.every(
-        ({ event }) => event.id !== event_id || !isIncidentType(event.type),
+      const isAmendment = status === 'amended';
+      const isRoutine = !(isAmendment ? own.filter((each) => each.status !== 'duplicate') : [receipt]).some(
+        isOfIncident,
       );
       const [job_id, linked_trace_id] = [plan.jobId, traceIdOf(plan.traceparent)];
       refusals.push({
@@ -66,6 +79,7 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
         delivery_id,
         reason,
         isRoutine,
+        isAmendment,
       });
     }
   });
@@ -80,10 +94,11 @@ const announceScript = defineScript<object, string[]>(
 /** A channel that is refused for several events of one cron job gets one notice. */
 function noticesOf(refusals: readonly Refusal[]): object[] {
   const seen = new Map<string, boolean | undefined>();
-  return refusals.flatMap(({ tenant, job_id, channel_id, delivery_id, reason, isRoutine }) => {
-    const topic = JSON.stringify([tenant, channel_id, reason.code, job_id]);
+  return refusals.flatMap(({ tenant, job_id, channel_id, delivery_id, reason, isRoutine, isAmendment }) => {
+    const cause = isAmendment ? reason.message : (channel_id ?? '');
+    const topic = JSON.stringify([tenant, cause, reason.code, isAmendment && isRoutine ? null : job_id]);
     // A routine one may be left out of the feed, so it cannot stand in for a failure or recovery.
-    if (channel_id && seen.has(topic) && (isRoutine || !seen.get(topic))) return [];
+    if ((cause || isRoutine) && seen.has(topic) && (isRoutine || !seen.get(topic))) return [];
     seen.set(topic, isRoutine);
     const about = {
       tenant,
@@ -91,7 +106,9 @@ function noticesOf(refusals: readonly Refusal[]): object[] {
       delivery: delivery_id ?? undefined,
       job: job_id?.toString(),
     };
-    return [{ ...about, routine: isRoutine ? reason.code : undefined, reason: JSON.stringify(reason) }];
+    const type = isAmendment ? 'message.amended' : 'message.rejected';
+    const routine = isRoutine ? { code: reason.code, cause } : undefined;
+    return [{ ...about, type, routine, reason: JSON.stringify(reason) }];
   });
 }
 
@@ -110,7 +127,15 @@ export async function reportRefusals(
     const input = { source, id, enqueuedAt, round, offset, notices: stretch };
     for (const tenant of await announceScript(parts.store, input)) erased.add(tenant);
   }
-  for (const { tenant, job_id, event_id, channel_id, delivery_id, linked_trace_id, reason } of refusals) {
+  for (const refusal of refusals) {
+    const { tenant, job_id, event_id, channel_id, delivery_id, linked_trace_id, reason } = refusal;
+    if (refusal.isAmendment) {
+      parts.logger[refusal.isRoutine ? 'debug' : 'warn'](
+        { tenant, job_id, linked_trace_id, reason },
+        'message amended',
+      );
+      continue;
+    }
     parts.countRefusal(reason.code);
     // A whole message is logged with its entry.
     if (channel_id !== undefined)

@@ -3,12 +3,9 @@ import { MOST_BYTES_PER_CALL } from '../limits.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import { MOST_BATCH_BYTES } from './batch.js';
-import { readContent, type Content, type Origin } from './entry.js';
+import { readContent, tooLarge, type Content, type Origin } from './entry.js';
 
-// Indentation and escapes do not count toward a call's limit.
-const LARGEST_ENTRY_BYTES = 8 * MOST_BYTES_PER_CALL;
 const MOST_NODES_MEASURED = 50_000;
-const TOO_LARGE = 'The entry is larger than 1 MiB. Send fewer or smaller messages at a time.';
 const WRONG_FIELDS = 'The entry must have one field, named data. Send XADD <key> * data <JSON>.';
 
 const streamKey = ({ prefix }: Store): string => `${prefix}:messages`;
@@ -31,7 +28,7 @@ export function takeTurn(
   done: readonly string[],
   isLeaving = false,
 ): Promise<Turn> {
-  const limits = { mostBytes: MOST_BATCH_BYTES, largestBytes: LARGEST_ENTRY_BYTES };
+  const limits = { mostBytes: MOST_BATCH_BYTES, largestBytes: MOST_BYTES_PER_CALL + 'data'.length };
   return turnScript(store, { ...lease, done, isLeaving, ...limits });
 }
 
@@ -40,11 +37,14 @@ const originOf = (id: string): Origin => ({ source: 'entry', id, enqueuedAt: par
 function contentOf([name, value, ...others]: Buffer[]): Content {
   if (name?.toString() !== 'data' || value === undefined || others.length > 0)
     return { refusal: WRONG_FIELDS };
-  return value.length > LARGEST_ENTRY_BYTES ? { refusal: TOO_LARGE } : readContent('entry', value);
+  return value.length > MOST_BYTES_PER_CALL ? tooLarge('entry') : readContent('entry', value);
 }
 
-export async function fetchBatch(store: Store, { count = 0, tooLarge }: Turn): Promise<[Origin, Content][]> {
-  if (tooLarge !== undefined) return [[originOf(tooLarge), { refusal: TOO_LARGE }]];
+export async function fetchBatch(
+  store: Store,
+  { count = 0, tooLarge: id }: Turn,
+): Promise<[Origin, Content][]> {
+  if (id !== undefined) return [[originOf(id), tooLarge('entry')]];
   const entries = await store.redis.xrangeBuffer(streamKey(store), '-', '+', 'COUNT', count);
   return entries.map(([id, fields]) => [originOf(id.toString()), contentOf(fields)]);
 }

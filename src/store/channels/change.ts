@@ -1,4 +1,8 @@
 import { z } from 'zod';
+import { problemOfNewId } from '../../contract/ids.js';
+import type { Reason } from '../../base/errors.js';
+import { nameIn, type Scope } from '../../base/names.js';
+import type { Store } from '../../redis/connection.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { defineScript } from '../../redis/script.js';
 import { parseDefinition, type BadChannel, type Definition } from './definition.js';
@@ -8,6 +12,14 @@ export const getSealed = defineScript<{ id: string }, SealedChannel | null>(
   'store/channels/get-sealed',
   sealedChannelSchema.nullable(),
 );
+
+/** Refuses an id that no further channel may take, unless this channel has it already. */
+export async function refusalOfNewId(store: Store, tenant: Scope, id: string): Promise<Reason | undefined> {
+  const problem = problemOfNewId(id);
+  if (problem === undefined || (await getSealed(store, { id: nameIn(tenant, id) })) !== null)
+    return undefined;
+  return { code: 'invalid_channel', message: `id: ${problem}.` };
+}
 
 const changesSchema = z.record(z.string(), z.unknown());
 
@@ -25,6 +37,6 @@ export function withChanges(
   // Or one type's credentials would be sent to another's service.
   if (typeof fields.type === 'string' && fields.type.trim().toLowerCase() !== type)
     return refuse('type: cannot be changed; store a whole definition instead.');
-  const changed = parseDefinition({ id, type, ...sender.settings, ...fields }, policy);
+  const changed = parseDefinition({ id, type, ...fields }, policy, [], sender.settings);
   return 'refusal' in changed || changed.id === id ? changed : refuse('id: cannot be changed; leave it out.');
 }

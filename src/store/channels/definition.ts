@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
-import { describeIssues, formatPath } from '../../contract/issues.js';
+import { check, describeIssues, formatPath } from '../../contract/issues.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { storedIdSchema } from '../../providers/credentials.js';
 import { providers, type Sender } from '../../providers/registry.js';
+import { invisibleIn, withoutInvisible } from '../../base/characters.js';
 import type { Reason } from '../../base/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-password.js';
 
@@ -26,6 +27,7 @@ const headSchema = z.looseObject(
 );
 
 const idOnlySchema = z.object({ id: storedIdSchema });
+const exactSchema = z.object({ id: z.unknown(), secret: z.unknown() }).partial();
 
 export interface Definition {
   id: string;
@@ -45,27 +47,47 @@ function invalid(id: string | null, error: z.ZodError, path: Path): BadChannel {
   return { id, refusal: { code: 'invalid_channel', message: describeIssues(error, path) } };
 }
 
-/** Reads a whole definition and judges its URL. `path` is where it sits in its message. */
+/** To the depth of a header's value. */
+function cleaned(value: unknown, depth = 2): unknown {
+  if (typeof value === 'string') return withoutInvisible(value);
+  if (typeof value !== 'object' || value === null || depth === 0 || Object.keys(value).length === 0)
+    return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => cleaned(item, depth - 1));
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, cleaned(member, depth - 1)]));
+}
+
+/**
+ * Reads a whole definition and judges its URL. `path` is where it sits in its message. `kept` are stored fields, which
+ * stay as they are unless the input has others.
+ */
 export function parseDefinition(
   input: unknown,
   policy: DestinationPolicy,
   path: Path = [],
+  kept: object = {},
 ): Definition | BadChannel {
-  const head = headSchema.safeParse(input);
+  // Pasted values lose their invisible characters. An id or a secret would then no longer match its owner's copy.
+  const exact = exactSchema.safeParse(input).data;
+  const given = exact ? Object.assign({}, kept, cleaned(input), exact) : input;
+  const head = check(headSchema, given);
   if (!head.success) {
-    return invalid(idOnlySchema.safeParse(input).data?.id ?? null, head.error, path);
+    return invalid(idOnlySchema.safeParse(given).data?.id ?? null, head.error, path);
   }
   const { id, type, ...fields } = head.data;
-  const sender = type.schema.safeParse(fields);
+  const sender = check(type.schema, fields);
   if (!sender.success) return invalid(id, sender.error, path);
+  const refuse = (field: string, problem: string): BadChannel => ({
+    id,
+    refusal: { code: 'invalid_channel', message: `${formatPath([...path, field])}: ${problem}.` },
+  });
+  // In a message it may well match the receiver's copy, and a refusal would cost an alert.
+  const invisible = path.length === 0 && typeof exact?.secret === 'string' && invisibleIn(exact.secret);
+  if (invisible) return refuse('secret', `has ${invisible}; remove it, here and at the receiver`);
   const { url } = sender.data.describe();
   const definition = { id, type: type.name, sender: sender.data };
   if (url === undefined) return definition;
   // Not in the provider's schema, which also opens the channels that are already stored.
-  if (hasUnescapedPassword(url)) {
-    const message = `${formatPath([...path, 'url'])}: ${UNESCAPED_PASSWORD}.`;
-    return { id, refusal: { code: 'invalid_channel', message } };
-  }
+  if (hasUnescapedPassword(url)) return refuse('url', UNESCAPED_PASSWORD);
   const verdict = policy.checkUrl(url);
   return verdict.allowed ? definition : { id, refusal: verdict.reason };
 }
@@ -75,6 +97,6 @@ export type ChannelReference = { id: string } | Definition | BadChannel;
 /** Reads a channel as a message names it: by a stored one's id, or whole. */
 export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
   if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
-  const id = storedIdSchema.safeParse(input);
+  const id = check(storedIdSchema, input);
   return id.success ? { id: id.data } : invalid(null, id.error, path);
 }

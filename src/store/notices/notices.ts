@@ -12,7 +12,7 @@ export const noticeSchema = z.object({
   type: z
     .string()
     .describe(
-      'channel.failing, channel.gone, channel.recovered, delivery.failed or message.rejected. Skip others.',
+      'channel.failing, channel.gone, channel.recovered, delivery.failed, message.rejected or message.amended. Skip others.',
     ),
   at: z.string(),
   tenant: z.string().optional(),

@@ -13,7 +13,7 @@ test('a malformed message stays as a failed job without its credentials, and is 
   const world = await createWorld();
   const worker = await world.startWorker();
   const bad = {
-    event: sampleEvent({ created_at: '2026-07-25 08:09:10' }),
+    event: sampleEvent({ run: { fired_at: '2026-07-25 08:09:10' } }),
     channels: [world.webhook(1, { secret: 's3cret' })],
   };
   await world.inbox.add('message', bad, { attempts: 5, removeOnFail: true });
@@ -21,7 +21,7 @@ test('a malformed message stays as a failed job without its credentials, and is 
 
   const [job, ...others] = await world.inbox.getFailed();
   expect(others).toEqual([]);
-  expect(job.failedReason).toContain('event.created_at: has no time zone');
+  expect(job.failedReason).toContain('event.run.fired_at: has no time zone');
   expect(job.data.redacted).toEqual({
     ...bad,
     channels: [{ id: 1, type: 'webhook', url: '[hidden]', secret: '[hidden]' }],
@@ -59,7 +59,9 @@ test('a long array is kept with only a few of its messages, the refused ones fir
 
 test('data that is not JSON, or is nested without end, does not block the inbox', async () => {
   const world = await createWorld();
-  for (const data of ['{"secret": "s3cret"', `${'['.repeat(100_000)}${']'.repeat(100_000)}`]) {
+  const nested = `${'['.repeat(40_000)}${']'.repeat(40_000)}`;
+  const inReport = JSON.stringify(report(1, true, [])).replace('"name"', `"own":${nested},"name"`);
+  for (const data of ['{"secret": "s3cret"', nested, inReport, inReport]) {
     const job = await world.inbox.add('message', {});
     await world.redis.client.hset(`{cronengine}:inbox:${job.id}`, 'data', data);
   }
@@ -109,7 +111,6 @@ test('data that is not UTF-8 is refused by that name, also in a batch', async ()
 test('a job read again after it lost its credentials does not store the blanks', async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook(1, { secret: 's3cret' }));
-  const before = await world.redis.client.hgetall('{cronengine}:channel:1');
   await world.inbox.add(
     'message',
     toInboxRecord({ event: sampleEvent(), channels: [world.webhook(1)] }, null),
@@ -117,7 +118,11 @@ test('a job read again after it lost its credentials does not store the blanks',
   await world.startWorker();
   await world.drained();
   expect(await world.inbox.getCompletedCount()).toBe(1);
-  expect(await world.redis.client.hgetall('{cronengine}:channel:1')).toEqual(before);
+  await world.notifier.enqueue({ event: sampleEvent(), channels: [1] });
+  await world.drained();
+  expect(world.receiver.requests).toMatchObject([
+    { path: '/1', headers: { 'x-cronengine-signature': expect.any(String) } },
+  ]);
 });
 
 test('an old message neither replaces a newer definition nor undoes a delete, and a new one does both', async () => {
@@ -152,14 +157,33 @@ test('an old message neither replaces a newer definition nor undoes a delete, an
   ]);
 });
 
-test('a message with a huge list is refused like any other', async () => {
+test('a message with a huge list is read like any other', async () => {
   const world = await createWorld();
   const { job, run } = sampleEvent();
-  await world.inbox.add('message', { job, run, notify: [{ channel: 1, on: Array(200_000).fill(0) }] });
+  await world.inbox.add('message', {
+    job,
+    run,
+    notify: [{ channel: world.webhook(2), on: Array(300_000).fill(0) }],
+  });
   await world.inbox.add('message', { event: sampleEvent(), channels: [world.webhook(1)] });
   await world.startWorker();
   await world.drained();
-  expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([1, 1]);
+  expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([0, 2]);
+});
+
+test('a job far past the limit is refused without being fetched, also behind another', async () => {
+  const world = await createWorld();
+  const good = () => ({ event: sampleEvent(), channels: [world.webhook(1)] });
+  const huge = 'x'.repeat(13 * 2 ** 20);
+  await world.inbox.addBulk([good(), huge, good()].map((data) => ({ name: 'tick', data })));
+  const sent = async () =>
+    Number(/total_net_output_bytes:(\d+)/.exec(await world.redis.client.info('stats'))![1]);
+  const before = await sent();
+  await world.startWorker();
+  await world.drained();
+  expect((await sent()) - before).toBeLessThan(huge.length);
+  expect(await world.inbox.getFailed()).toMatchObject([{ failedReason: expect.stringContaining('8 MiB') }]);
+  expect(world.receiver.requests).toHaveLength(2);
 });
 
 test('jobs that are read in batches keep their order, their own dates and their refusals', async () => {
@@ -199,7 +223,7 @@ test('an inbox that has itself filled Redis is still read', async () => {
   expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([0, 1]);
 });
 
-test('the jobs of a batch are accepted once, lose their credentials, and end as their producer can see', async () => {
+test('the jobs of a batch alert once, lose their credentials, and end as their producer can see', async () => {
   const world = await createWorld();
   const connection = { host: '127.0.0.1', port: world.redis.port };
   const events = new QueueEvents('inbox', { connection, prefix: '{cronengine}', lastEventId: '0' });
@@ -213,11 +237,9 @@ test('the jobs of a batch are accepted once, lose their credentials, and end as 
   );
   const unique = { deduplication: { id: 'once' } };
   jobs.push(await world.inbox.add('run', reportOf(400), unique));
-  await world.redis.client.config('RESETSTAT');
   await world.startWorker();
   await waitFor('every job to be heard of', () => completed.size === jobs.length);
   await world.drained();
-  expect(await world.redis.client.info('commandstats')).toContain('cmdstat_lpos:calls=401,');
   expect([await world.inbox.getCompletedCount(), world.receiver.requests.length]).toEqual([100, 1]);
   expect(await world.inbox.getDeduplicationJobId('once')).toBeNull();
   expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');

@@ -4,6 +4,7 @@ import { heardBy, noticesOf, report } from '../../store/incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
 import { startScriptCutter } from '../../support/script-cutter.js';
+import { damageRuns } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';
 
@@ -36,7 +37,7 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
     channels: [world.webhook('a', { secret: 'TOPSECRET' })],
   });
   const text = JSON.stringify(good('café'));
-  await client.xadd(STREAM, '*', 'message', text);
+  const ids = [await client.xadd(STREAM, '*', 'message', text)];
   await client.xadd(STREAM, '*', 'data', text, 'tenant', 'acme');
   for (const data of [
     Buffer.from(text, 'latin1'),
@@ -48,7 +49,7 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
     [{ tenant: 'acme', job: { id: 9 }, run: {} }, good('beside a bad one')],
     `\ufeff${JSON.stringify(good('as an editor saves it'), null, 2).replaceAll('\n', '\r\n')}`,
   ])
-    await world.stream(data);
+    ids.push(await world.stream(data));
   const worker = await world.startWorker();
   await world.drained();
 
@@ -62,8 +63,8 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
       'not valid JSON',
       'not its JSON text',
       'at most 1000',
-      'larger than 1 MiB',
-      'job.name',
+      'larger than 8 MiB',
+      'run.id',
     ].map((cause) => expect.stringMatching(`^message.rejected .*${cause}`)),
   );
   expect(notices.at(-1)).toMatchObject({ tenant: 'acme', job_id: 9 });
@@ -76,7 +77,8 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
   expect(await (await fetch(`${worker.url}/metrics`)).text()).toContain(
     'refusals_total{reason="invalid_message"} 9',
   );
-  expect(await client.exists('{cronengine}:fleet:announced')).toBe(0);
+  const stored = await dumpRedis(client);
+  expect(ids.filter((id) => stored.split('\n').includes(id))).toEqual([]);
 });
 
 test('a reader that dies after each of its steps in turn loses nothing, and repeats nothing', async () => {
@@ -92,12 +94,11 @@ test('a reader that dies after each of its steps in turn loses nothing, and repe
     await world.stream({ job: { id: steps } });
     expected.push(...['1_failed', '2_recovered', '3_failed'].map((event) => `evt_${steps}_${event}`));
     const cutter = await startScriptCutter(world.redis.port, steps);
-    const dying = await world.startStreamReader({ REDIS_URL: cutter.url });
+    const dying = await world.startStreamReader({ REDIS_URL: cutter.url }, { readerLeaseMs: 100 });
     await waitFor('its death or its end', async () => cutter.hasCut() || (await client.xlen(STREAM)) === 0);
     isWhole = (await client.xlen(STREAM)) === 0;
     await dying.stop();
     await cutter.stop();
-    await client.del('{cronengine}:fleet:stream-reader');
     const next = await world.startStreamReader();
     await waitFor('the next reader', async () => (await client.xlen(STREAM)) === 0);
     await next.stop();
@@ -114,19 +115,28 @@ test('a tick that is sent again does not end the incident of a slow run with the
   const notify = [{ channel: world.webhook('a') }];
   await world.startWorker();
   for (let time = 0; time < 2; time++) {
-    await world.stream([report(2, true, notify), report(1, false, notify), report(2, true, notify, 8)]);
+    await world.stream([
+      report(2, true, notify),
+      report(1, false, notify),
+      report(2, true, notify, 808080808),
+    ]);
     await world.drained();
   }
   expect(await heardBy(world.notifier, 'a')).toEqual(['1 job.failed']);
   expect((await world.notifier.incidents.list()).items).toHaveLength(1);
-  expect(await world.redis.client.exists('{cronengine}:runs:8')).toBe(0);
+  expect(await dumpRedis(world.redis.client)).not.toContain('808080808');
 });
 
 test("a killed reader's lease runs out, and one without the key hands it over", async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook('stored'));
-  await world.redis.client.set('{cronengine}:fleet:stream-reader', 'killed', 'PX', 300);
   await world.stream({ event: sampleEvent(), channels: [world.webhook('a')] });
+  // It takes the lease with its first script, and cannot give it back.
+  const cutter = await startScriptCutter(world.redis.port, 1);
+  const killed = await world.startStreamReader({ REDIS_URL: cutter.url }, { readerLeaseMs: 300 });
+  await waitFor('its death', cutter.hasCut);
+  await killed.stop();
+  await cutter.stop();
   await world.startStreamReader({ NOTIFY_ENCRYPTION_KEYS: `${'A'.repeat(43)}=` });
   await waitFor('it to say why', () => /NOTIFY_ENCRYPTION_KEYS.*inbox is waiting/.test(world.logs.join()));
   await world.startWorker();
@@ -136,7 +146,7 @@ test("a killed reader's lease runs out, and one without the key hands it over", 
 
 test('an entry that meets a damaged record stops no other, and can be retried from the inbox', async () => {
   const world = await createWorld();
-  await world.redis.client.set('{cronengine}:runs:1', 'damaged');
+  const mend = await damageRuns(world.redis.client, 1);
   for (const id of [0, 1, 2])
     await world.stream(report(1, false, [{ channel: world.webhook(id, { secret: 'TOPSECRET' }) }], id));
   await world.startWorker();
@@ -144,7 +154,7 @@ test('an entry that meets a damaged record stops no other, and can be retried fr
   expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual(['/0', '/2']);
   expect(await noticesOf(world.notifier)).toMatchObject([{ job_id: 1, reason: { code: 'internal_error' } }]);
   expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
-  await world.redis.client.del('{cronengine}:runs:1');
+  await mend();
   await (await world.inbox.getFailed())[0].retry();
   await world.drained();
   expect(world.receiver.to('/1')).toHaveLength(1);

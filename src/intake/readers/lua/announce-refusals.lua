@@ -1,7 +1,7 @@
--- Writes a stretch of the `message.rejected` notices of a job or stream entry, once however often that is read.
+-- Writes a stretch of the notices of a job or stream entry, once however often that is read.
 -- Input:  source, id, enqueuedAt, round: how often it has been retried; offset: where this stretch starts;
---         notices: a list of { reason: JSON text, tenant?, channel?, delivery?, job?,
---         routine?: the reason's code, if it may come with every run }
+--         notices: a list of { type, reason: JSON text, tenant?, channel?, delivery?, job?,
+--         routine?: { code, cause: the channel or the fields }, if it may come with every run }
 -- Output: a list of the tenants among them that have been erased since it was added, and so get no notice
 
 local bullmq = require('redis/queues/bullmq')
@@ -12,10 +12,10 @@ local notices = require('store/notices/notices')
 local tenants = require('store/tenants/tenant')
 
 -- Refusals that come with every run would push all other notices out of the feed.
-local QUIET_MS = 60000
+local QUIET_MS = 3600000
 
 local function isFirstInAWhile(notice)
-  local key = keys.recent(notice.routine, (notice.tenant or '') .. '\n' .. (notice.channel or ''))
+  local key = keys.recent(notice.routine.code, (notice.tenant or '') .. '\n' .. notice.routine.cause)
   return clock.timeLeft(key) == 0 and redis.call('SET', key, 1, 'PX', clock.lifetime(QUIET_MS))
 end
 
@@ -32,7 +32,7 @@ for _, notice in ipairs(input.notices) do
   if tenants.isErased(notice.tenant, input.enqueuedAt) then
     table.insert(erased, notice.tenant)
   elseif isNew and (not notice.routine or isFirstInAWhile(notice)) then
-    notices.write('message.rejected', notice)
+    notices.write(notice.type, notice)
   end
 end
 return cjson.encode(erased)
