@@ -4,22 +4,11 @@ export default {
   testPathIgnorePatterns: ['<rootDir>/test/real/'],
   globalSetup: '<rootDir>/test/support/compile.js',
   extensionsToTreatAsEsm: ['.ts'],
-  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
-  transform: {
-    '\\.[jt]s$': [
-      '@swc/jest',
-      {
-        jsc: {
-          parser: { syntax: 'typescript' },
-          target: 'es2023',
-          experimental: { keepImportAttributes: true },
-        },
-      },
-    ],
-  },
-  // Fastify loads these two ESM-only packages with require(), which jest cannot do before Node 24.
-  transformIgnorePatterns: ['/node_modules/(?!(cookie|content-disposition)/)'],
+  transform: { '\\.test\\.ts$': '<rootDir>/test/support/jest/transform.js' },
+  testEnvironment: '<rootDir>/test/support/jest/environment.js',
   testTimeout: 60_000,
   // The tests mostly wait on servers, so more of them can run at once than there are cores.
-  maxWorkers: 3,
+  maxWorkers: 4,
+  // A connection that was closed in the last test may keep a timer for up to two seconds.
+  workerGracefulExitTimeout: 5000,
 };
