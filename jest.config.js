@@ -8,7 +8,7 @@ export default {
   testEnvironment: '<rootDir>/test/support/jest/environment.js',
   testTimeout: 60_000,
   // The tests mostly wait on servers, so more of them can run at once than there are cores.
-  maxWorkers: 4,
+  maxWorkers: 5,
   // A connection that was closed in the last test may keep a timer for up to two seconds.
   workerGracefulExitTimeout: 5000,
 };

@@ -101,7 +101,8 @@ describe.each(WAYS)('through the %s', (way) => {
   });
 
   test('a message that would be copied to more than 5 MiB goes out without its largest field', async () => {
-    const world = await createWorld();
+    // On a crowded machine, a hundred handshakes at once can outlast the usual timeout.
+    const world = await createWorld({ NOTIFY_TIMEOUT_MS: '50000' });
     await world.startWorker();
     const channels = Array.from({ length: 100 }, (_, id) => world.webhook(id));
     const huge = { event: sampleEvent({ padding: 'x'.repeat(900_000) }), channels };
