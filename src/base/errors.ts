@@ -19,6 +19,7 @@ export const reasonSchema = z.object({
     'tenant_suspended',
     'smtp_error',
     'cancelled',
+    'superseded',
   ]),
   message: z.string(),
 });

@@ -107,7 +107,7 @@ const settingsSchema = z.object({
   channelConcurrency: whole(1, 1000, 8),
   tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
   channelBacklog: whole(1, 1_000_000_000, 100_000),
-  digests: flag,
+  digests: z.stringbool('must be true or false').default(true),
   timeoutMs: whole(1, 600_000, 10_000),
   maxAttempts: whole(1, 1_000_000, 40),
   backoffBaseMs: whole(1, LONGEST_TIMER_MS, 5000),

@@ -12,7 +12,7 @@ const MOST_GATHERED = 1000;
 // An event can be as large as 1 MiB.
 const MOST_CHARACTERS = 10_000_000;
 const IDS_PER_CALL = 150;
-// Well inside the margin of a lease.
+// Well inside an attempt's margin.
 const LONGEST_MS = 1000;
 
 export interface Waiting {

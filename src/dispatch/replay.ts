@@ -9,7 +9,6 @@ interface Replay {
   deliveries: (Placement & { id: string; isSuperseded: boolean })[];
   skipsSuperseded: boolean;
   isDryRun: boolean;
-  mostSentSingly: number;
 }
 
 export const replayScript = defineScript<Replay, z.infer<typeof resultSchema>[]>(

@@ -5,7 +5,6 @@ import { defineScript } from '../redis/script.js';
 
 /** What an operator's change to one pending delivery takes. */
 interface Steering {
-  limits: object;
   delivery: Placement & { id: string };
 }
 

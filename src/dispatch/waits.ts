@@ -18,15 +18,15 @@ const readScript = defineScript<{ deliveries: { id: string; channel: string }[] 
 );
 
 const partSchema = z.object({
-  asleep: z.number(),
-  sample: luaList(z.object({ reason, ageMs: z.number() })),
+  pending: z.number(),
+  sample: luaList(z.object({ reason: reason.optional(), ageMs: z.number() })),
 });
 const sampleScript = defineScript<typeof SAMPLE & { part: number }, z.infer<typeof partSchema>>(
   'dispatch/sample-waits',
   partSchema,
 );
 
-/** Adds to each delivery why it waits, which the gate knows and the history does not. */
+/** Adds to each delivery why it waits, which the dispatcher knows and the history does not. */
 export async function withWaits(store: Store, deliveries: readonly RecordedDelivery[]): Promise<Delivery[]> {
   const pending = deliveries
     .filter(({ state }) => state === 'pending')
@@ -41,22 +41,28 @@ export async function withWaits(store: Store, deliveries: readonly RecordedDeliv
   });
 }
 
-interface Sleepers {
+interface Held {
   byReason: Map<WaitReason, { count: number; longestMs: number }>;
   isEstimate: boolean;
 }
 
-/** Why the deliveries that no worker could take now are held back. Past 500 it goes by a sample, to stay cheap. */
-export async function countSleepers(store: Store): Promise<Sleepers> {
+/**
+ * Why the deliveries that no worker could take now are held back. There are `count` of them. Past 500 pending ones it
+ * goes by a sample, to stay cheap.
+ */
+export async function countHeld(store: Store, count: number): Promise<Held> {
   const parts = await Promise.all(
     Array.from({ length: SAMPLE.parts }, (_, part) => sampleScript(store, { ...SAMPLE, part })),
   );
-  const [asleep, sample] = [parts[0]?.asleep ?? 0, parts.flatMap((part) => part.sample)];
-  const byReason: Sleepers['byReason'] = new Map();
+  const sample = parts.flatMap((part) => part.sample);
+  const isEstimate = sample.length < (parts[0]?.pending ?? 0);
+  const held = sample.filter(({ reason }) => reason !== undefined && reason !== 'queued');
+  const byReason: Held['byReason'] = new Map();
   for (const wanted of waitReasons) {
-    const ages = sample.filter((each) => each.reason === wanted).map(({ ageMs }) => ageMs);
-    const count = ages.length && Math.round((ages.length * asleep) / sample.length);
-    byReason.set(wanted, { count, longestMs: Math.max(0, ...ages) });
+    const ages = held.filter((each) => each.reason === wanted).map(({ ageMs }) => ageMs);
+    const scaled =
+      isEstimate && ages.length > 0 ? Math.round((ages.length * count) / held.length) : ages.length;
+    byReason.set(wanted, { count: scaled, longestMs: Math.max(0, ...ages) });
   }
-  return { byReason, isEstimate: sample.length < asleep };
+  return { byReason, isEstimate };
 }

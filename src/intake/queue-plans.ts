@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { BadChannel } from '../store/channels/definition.js';
 import { isIncidentType, type WebhookEvent } from '../contract/event.js';
 import { joinLines } from '../contract/issues.js';
-import { DEDUPLICATION_MS, deliveryFormatOf } from '../store/deliveries/job.js';
+import { DEDUPLICATION_MS } from '../store/deliveries/job.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, tenantField } from '../base/names.js';
@@ -41,7 +41,6 @@ export function queuePlans(
   const positions = new Map<WebhookEvent, number>();
   const messages = plans.map(
     ({ plan: { tenant, traceparent, jobId, run, isTest, candidates }, enqueuedAt }) => ({
-      format: deliveryFormatOf(tenant),
       tenant,
       traceparent,
       enqueuedAt,

@@ -118,9 +118,8 @@ export function receiptsOfCall(
   return byIndex.flat();
 }
 
-/** As `readCall`, for the inbox. A client that stamps its jobs wrongly must not get them stuck. */
-export function readInboxCall(data: unknown, policy: DestinationPolicy, timestamp: number): Call {
-  const enqueuedAt = timestamp > 0 ? Math.min(timestamp, Date.now()) : Date.now();
+/** As `readCall`, for what has waited in the inbox since `enqueuedAt` on Redis's clock. */
+export function readInboxCall(data: unknown, policy: DestinationPolicy, enqueuedAt: number): Call {
   const call = readCall(data, policy, enqueuedAt);
   for (const message of call.messages) message.enqueuedAt = enqueuedAt;
   return call;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { waitReasons, type WaitReason } from '../store/deliveries/waiting.js';
-import { countSleepers } from '../dispatch/waits.js';
+import { countHeld } from '../dispatch/waits.js';
 import type { Store } from '../redis/connection.js';
 import type { FleetStatus } from '../dispatch/fleet.js';
 
@@ -32,10 +32,14 @@ export async function readBacklog(store: Store, status: FleetStatus): Promise<Ba
     const held = wait(Math.max(0, status.pendingDeliveries - active), status.oldestPending?.ageMs);
     return { waiting: byReason((reason) => (reason === 'paused' ? held : wait())), estimated: false };
   }
-  const sleepers = await countSleepers(store);
-  const waiting = byReason((reason) => {
-    const { count = 0, longestMs } = sleepers.byReason.get(reason) ?? {};
-    return reason === 'queued' ? wait(count + backlog - active, oldestWaitingMs) : wait(count, longestMs);
-  });
-  return { waiting, estimated: sleepers.isEstimate };
+  const { byReason: held, isEstimate } = await countHeld(
+    store,
+    Math.max(0, status.pendingDeliveries - backlog),
+  );
+  const heldCount = [...held.values()].reduce((sum, { count }) => sum + count, 0);
+  const queued = wait(Math.max(0, status.pendingDeliveries - active - heldCount), oldestWaitingMs);
+  const waiting = byReason((reason) =>
+    reason === 'queued' ? queued : wait(held.get(reason)?.count, held.get(reason)?.longestMs),
+  );
+  return { waiting, estimated: isEstimate };
 }

@@ -3,6 +3,7 @@ import { messageOf, NotifyError, RecurringError } from '../base/errors.js';
 import { describeRedis, openStore, type Store } from '../redis/connection.js';
 import { requireReplicas, type Replicated } from '../redis/replicas.js';
 import type { Settings } from '../base/settings.js';
+import { withFormat } from '../store/migrations/format.js';
 
 // With the command timeout, this keeps a failure within five seconds.
 const READY_WAIT_MS = 2000;
@@ -24,7 +25,7 @@ export function connectProducer(settings: Settings): ProducerConnection {
   let lastProblem = 'no answer';
   let isClosed = false;
   let ready: Promise<boolean> | undefined;
-  const store = openStore(settings, 'producer', (error) => (lastProblem = error.message));
+  const store = withFormat(openStore(settings, 'producer', (error) => (lastProblem = error.message)));
 
   async function run<Result>(work: () => Promise<Result>): Promise<Result> {
     if (isClosed) throw new NotifyError('unavailable', 'The notifier has been closed.');

@@ -6,10 +6,9 @@ import {
   type Delivery,
   type RecordedDelivery,
 } from '../store/deliveries/history.js';
-import { acceptedAt, placementOf, type Placement } from '../store/deliveries/job.js';
+import { placementOf, type Placement } from '../store/deliveries/job.js';
 import { findDeliveries } from '../store/deliveries/search.js';
-import { slotLimitsOf } from '../dispatch/gate.js';
-import { MOST_SENT_SINGLY } from '../dispatch/gather.js';
+import { limitsOf } from '../dispatch/turn.js';
 import { replayScript } from '../dispatch/replay.js';
 import { cancelScript, hastenScript, type SteeringResult } from '../dispatch/steering.js';
 import { withWaits } from '../dispatch/waits.js';
@@ -56,14 +55,14 @@ export interface DeliveryOperations {
   send(id: string): Promise<Delivery>;
 }
 
-function placed({ id, tenant, channel_id, event }: RecordedDelivery): Placement & { id: string } {
-  return { id, ...placementOf({ tenant, channel: channel_id ?? '', event }) };
+function placed({ id, tenant, channel_id, event, test }: RecordedDelivery): Placement & { id: string } {
+  return { id, ...placementOf({ tenant, channel: channel_id ?? '', event, isTest: test || undefined }) };
 }
 
 /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
 async function isSuperseded(
   store: Store,
-  { id, tenant, channel_id, event, superseded }: RecordedDelivery,
+  { id, tenant, channel_id, event, superseded, accepted_at }: RecordedDelivery,
 ): Promise<boolean> {
   if (superseded || !isIncidentType(event.type)) return superseded;
   const later = {
@@ -71,7 +70,7 @@ async function isSuperseded(
     channel: channel_id ?? '',
     job: event.job.id,
     state: 'delivered',
-    since: acceptedAt(id),
+    since: Date.parse(accepted_at),
   } as const;
   for await (const batch of findDeliveries(store, later, { batchSize: BATCH_SIZE })) {
     if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
@@ -85,7 +84,6 @@ export async function isOvertaken(store: Store, delivery: RecordedDelivery): Pro
     deliveries: [{ ...placed(delivery), isSuperseded: await isSuperseded(store, delivery) }],
     skipsSuperseded: true,
     isDryRun: true,
-    mostSentSingly: MOST_SENT_SINGLY,
   });
   return result === 'superseded';
 }
@@ -94,7 +92,7 @@ export function createDeliveryOperations(
   { store, settings, use, replicated }: Context,
   scope: Scope,
 ): DeliveryOperations {
-  const limits = slotLimitsOf(settings);
+  const limits = limitsOf(settings);
 
   async function read(id: string): Promise<Delivery> {
     const [delivery] = await withWaits(store, await readDeliveries(store, [id]));
@@ -132,7 +130,6 @@ export function createDeliveryOperations(
         deliveries: deliveries.map((each) => ({ ...placed(each), isSuperseded: each.superseded })),
         skipsSuperseded,
         isDryRun,
-        mostSentSingly: MOST_SENT_SINGLY,
       });
     return isDryRun ? replay() : replicated(replay);
   }
@@ -156,8 +153,10 @@ export function createDeliveryOperations(
 
     get: (id) => use(() => read(id)),
     cancel: (id) =>
-      steer(id, (delivery) => cancelScript(store, { limits, delivery: placed(delivery), reason: CANCELLED })),
-    send: (id) => steer(id, (delivery) => hastenScript(store, { limits, delivery: placed(delivery) })),
+      steer(id, (delivery) =>
+        cancelScript(store, { ...limits, delivery: placed(delivery), reason: CANCELLED }),
+      ),
+    send: (id) => steer(id, (delivery) => hastenScript(store, { delivery: placed(delivery) })),
 
     replay: (id) =>
       use(async () => {

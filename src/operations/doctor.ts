@@ -9,6 +9,7 @@ import { describeRedis } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
 import { loadSettings, reviewProxy, unknownVariables, type Environment } from '../base/settings.js';
 import { shorten } from '../base/text.js';
+import { FormatError } from '../store/migrations/format.js';
 import { openContext, type Context } from './context.js';
 import { readFleetStatus, type FleetStatus } from '../dispatch/fleet.js';
 import { readShortages } from './shortages.js';
@@ -80,6 +81,16 @@ async function checkKeys({ store, keyring }: Context): Promise<Finding> {
   );
 }
 
+function checkWorkersKeys({ workersLackingKeys }: FleetStatus): Finding[] {
+  return workersLackingKeys.map(({ name, missingKeyIds, isWorking }) =>
+    finding(
+      'keys',
+      `The worker ${name} lacks key ${missingKeyIds.join(' and ')}, and ${isWorking ? 'holds the deliveries that need it' : 'takes no work'}.`,
+      "Add it to that worker's NOTIFY_ENCRYPTION_KEYS.",
+    ),
+  );
+}
+
 function checkBacklog(status: FleetStatus, name: 'inbox' | 'deliveries'): Finding {
   const { backlog, oldestWaitingMs, isPaused } = status[name];
   const waiting = `Jobs to do in ${name === 'inbox' ? 'the stream and the inbox' : name}: ${backlog}.`;
@@ -132,6 +143,7 @@ async function checkDeployment(context: Context, findings: Finding[]): Promise<v
   const status = await readFleetStatus(context);
   findings.push(
     await checkKeys(context),
+    ...checkWorkersKeys(status),
     status.workers > 0
       ? finding('workers', `Workers running: ${status.workers}.`)
       : finding(
@@ -158,7 +170,11 @@ export async function diagnose(environment: Environment): Promise<Diagnosis> {
   } catch (error) {
     const fix =
       'Start Redis 7 or later, or correct REDIS_URL: its host, port, password, and rediss:// for TLS.';
-    findings.push(finding('redis', messageOf(error), fix));
+    findings.push(
+      error instanceof FormatError
+        ? finding('format', error.problem, error.fix)
+        : finding('redis', messageOf(error), fix),
+    );
   } finally {
     await context.close();
   }

@@ -5,6 +5,7 @@ import { PROBE_WAIT_MS } from './probes.js';
 import { readRedisInfo } from '../redis/info.js';
 import { readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from '../dispatch/fleet.js';
+import { FormatError } from '../store/migrations/format.js';
 
 export const METRIC_PREFIX = 'cronengine_notify_';
 
@@ -105,8 +106,11 @@ export function createSharedMetrics(fleet: Fleet): SharedMetrics {
       refusals.inc({ reason });
     },
     async metrics() {
+      // Redis is up if it has said that its data waits to be migrated.
+      const withoutGauges = (error: unknown): Registry | undefined =>
+        error instanceof FormatError ? new Registry() : undefined;
       const reading =
-        fleet.store.redis.status === 'ready' ? readFleetGauges(fleet).catch(() => undefined) : undefined;
+        fleet.store.redis.status === 'ready' ? readFleetGauges(fleet).catch(withoutGauges) : undefined;
       const gauges = await within(PROBE_WAIT_MS, Promise.resolve(reading), () => undefined);
       redisUp.set(gauges ? 1 : 0);
       return Registry.merge(gauges ? [registry, gauges] : [registry]).metrics();

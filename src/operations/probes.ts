@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { within } from '../base/deadline.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
+import { FormatError } from '../store/migrations/format.js';
 
 interface ProbeAnswer {
   status: number;
@@ -19,6 +20,8 @@ interface ProbeSources {
   metrics: { contentType: string; metrics(): Promise<string> };
   isAlive: () => boolean;
   isStopping: () => boolean;
+  /** Why the process takes no work, if Redis is not the cause. */
+  problem?: () => string | undefined;
 }
 
 export const PROBE_WAIT_MS = 1500;
@@ -33,16 +36,19 @@ async function problemWith(store: Store): Promise<string | false> {
   if (store.redis.status !== 'ready') return 'Redis is unreachable';
   const problem = readyScript(store, {}).then(
     (): false => false,
-    () => 'Redis did not run a script',
+    (error: unknown) => (error instanceof FormatError ? error.problem : 'Redis did not run a script'),
   );
   return within(PROBE_WAIT_MS, problem, () => 'Redis is unreachable');
 }
 
 /** The three probes by path. Liveness leaves Redis out, as restarting a process does not mend Redis. */
-export function createProbes({ store, metrics, isAlive, isStopping }: ProbeSources): Probes {
+export function createProbes({ store, metrics, isAlive, isStopping, problem }: ProbeSources): Probes {
   return new Map([
     ['/healthz', () => Promise.resolve(answer(!isAlive() && 'not running'))],
-    ['/readyz', async () => answer(isStopping() ? 'stopping' : await problemWith(store))],
+    [
+      '/readyz',
+      async () => answer(isStopping() ? 'stopping' : (await problemWith(store)) || (problem?.() ?? false)),
+    ],
     [
       '/metrics',
       async () => ({ status: 200, contentType: metrics.contentType, body: await metrics.metrics() }),

@@ -20,14 +20,14 @@ const FIXES: Readonly<Record<Shortage, string>> = {
     'Correct the user and password in NOTIFY_SMTP_URL, or have the relay take mail from NOTIFY_EMAIL_FROM to any address.',
 };
 
-const recentShortagesScript = defineScript<{ shortages: readonly Shortage[] }, Shortage[]>(
+const recentShortagesScript = defineScript<{ keptMs: number }, Shortage[]>(
   'operations/recent-shortages',
   luaList(z.enum(shortages)),
 );
 
 /** What has lately kept workers from sending, and each fix. */
 export async function readShortages(store: Store): Promise<{ problem: string; fix: string }[]> {
-  return (await recentShortagesScript(store, { shortages })).map((shortage) => ({
+  return (await recentShortagesScript(store, { keptMs: SHORTAGE_KEPT_MS })).map((shortage) => ({
     problem: `A worker has postponed deliveries in the last minute (${shortage}). ${describeShortage(shortage)}`,
     fix: FIXES[shortage],
   }));

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
-import { TEST_WAIT_MS } from '../dispatch/gate.js';
+import { TEST_WAIT_MS } from '../dispatch/turn.js';
 import type { Plan } from '../intake/plan.js';
 import { queuePlans, receiptsOf } from '../intake/queue-plans.js';
 import { NotifyError, RateLimitError } from '../base/errors.js';

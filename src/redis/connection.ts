@@ -11,10 +11,12 @@ import type { Settings } from '../base/settings.js';
 export interface Store {
   readonly redis: Redis | Cluster;
   readonly prefix: string;
-  /** The time that scripts are given, in place of Redis's own. It must not be behind that. */
+  /** The time that scripts are given, in place of Redis's own. It may step back, but not behind that. */
   readonly microseconds?: () => number;
   /** Its scripts write even when Redis is past its maxmemory. */
   readonly mayOverfill?: boolean;
+  /** Its scripts run only on data of this format. `reach` returns once Redis has that, or throws why not. */
+  readonly format?: { number: number; reach(): Promise<void> } | undefined;
 }
 
 /** A worker waits out an outage, with its commands queued. A producer has a caller to answer, and fails. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { messageOf } from '../base/errors.js';
 import { readScript } from './lua-source.js';
 import type { Store } from './connection.js';
 
@@ -18,7 +19,9 @@ export function defineScript<Input extends object, Output>(
   output: z.ZodType<Output>,
 ): Script<Input, Output> {
   let lua: string | undefined;
-  return async ({ redis, prefix, microseconds, mayOverfill }, input, texts = []) => {
+
+  async function run(store: Store, input: Input, texts: readonly string[]): Promise<Output> {
+    const { redis, prefix, microseconds, mayOverfill, format } = store;
     if (!(name in redis)) redis.defineCommand(name, { lua: (lua ??= readScript(name)), numberOfKeys: 2 });
     const command: unknown = Reflect.get(redis, name);
     if (typeof command !== 'function') throw new Error(`The script ${name} is not defined.`);
@@ -26,10 +29,17 @@ export function defineScript<Input extends object, Output>(
     // of our keys, it refuses a call that names two missing keys, but would run one that names one.
     const keys = [`${prefix}:`, `${prefix}::`];
     const json = JSON.stringify(mayOverfill ? { ...input, mayOverfill } : input);
-    const parameters = [...keys, json, Date.now(), microseconds?.() ?? '', ...texts];
+    const parameters = [...keys, json, format?.number ?? '', microseconds?.() ?? '', ...texts];
     const reply: unknown = await Reflect.apply(command, redis, parameters);
     return output.parse(JSON.parse(String(reply)));
-  };
+  }
+
+  return (store, input, texts = []) =>
+    run(store, input, texts).catch(async (error: unknown) => {
+      if (store.format === undefined || !messageOf(error).startsWith('FORMAT')) throw error;
+      await store.format.reach();
+      return run(store, input, texts);
+    });
 }
 
 /** Lua has one kind of table, and writes an empty list as `{}`. */

@@ -23,8 +23,7 @@ export async function findAlert(
     for await (const batch of batches) {
       for (const { event, state, digest_id } of batch) {
         if (event.type === 'job.recovered') return undefined;
-        // One that has only just been delivered still reads as pending.
-        if (event.type === 'job.failed' && state !== 'failed' && digest_id === null) return event;
+        if (event.type === 'job.failed' && state === 'delivered' && digest_id === null) return event;
       }
       if (++read === MOST_BATCHES) break;
     }

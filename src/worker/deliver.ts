@@ -1,14 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Keyring } from '../store/channels/keyring.js';
 import { createOpener, type OpenChannel } from '../store/channels/opener.js';
 import { learn } from '../store/channels/writes.js';
 import { acceptedAt, type Attempt, type DeliveryData } from '../store/deliveries/job.js';
 import type { Message, Transports } from '../egress/transport.js';
-import type { Pass } from '../dispatch/answer.js';
-import type { Gate } from '../dispatch/gate.js';
+import type { Claim, Ending } from '../dispatch/turn.js';
 import { isAboutDestination } from '../providers/blame.js';
 import type { Origin } from '../providers/provider.js';
-import { NotifyError, type Reason } from '../base/errors.js';
+import { NotifyError } from '../base/errors.js';
 import type { Complain, Logger } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
 import type { Settings } from '../base/settings.js';
@@ -22,20 +20,14 @@ import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
 import { nextStep } from './retry-policy.js';
 
-/** A pass that is older than this may be about a lease that has since run out. */
-export const STALE_PASS_MS = 2000;
-
-const EARLY_RETRY_MS = 500;
-// Slots that are held for less come free often enough for everyone.
-const SLOW_MS = 1000;
-// Well inside the margin of a lease.
-const LONGEST_STAGGER_MS = 2000;
+// Well inside an attempt's margin. After that, its holds may run out while it is still under way.
+const LONGEST_PREPARATION_MS = 2000;
+export const SLOW_MS = 1000;
 
 export interface DeliveryParts {
   settings: Settings;
   store: Store;
   keyring: Keyring;
-  gate: Gate;
   transports: Transports;
   metrics: DeliveryMetrics;
   logger: Logger;
@@ -43,10 +35,16 @@ export interface DeliveryParts {
   tracing?: Tracing | undefined;
 }
 
-/** It was delivered if there is no reason, and has failed if there is no retry. */
-export interface Ending {
-  reason: Reason | null;
-  retryInMs?: number;
+/** When a claim was made: by `performance.now()` at the earliest, and on the fleet's clock. */
+export interface ClaimTime {
+  askedAt: number;
+  now: number;
+}
+
+export class StaleClaimError extends NotifyError {
+  constructor() {
+    super('unavailable', 'The worker stood still for too long.');
+  }
 }
 
 /** What every log line about a delivery says. */
@@ -61,45 +59,31 @@ export function logFieldsOf(id: string, data: DeliveryData | undefined): object 
   };
 }
 
-function checkFresh(expectedAt: number): void {
-  if (performance.now() > expectedAt + STALE_PASS_MS)
-    throw new NotifyError('unavailable', 'The worker stood still for too long.');
-}
-
-/** Channels that hang time out together. Their next handshakes, all at once, would stall healthy ones. */
-async function stagger(timeoutMs: number): Promise<void> {
-  const [started, waitMs] = [performance.now(), Math.random() * Math.min(timeoutMs / 5, LONGEST_STAGGER_MS)];
-  await sleep(waitMs);
-  checkFresh(started + waitMs);
-}
-
-/** Makes the attempt that the gate has let through, and records it. It throws for trouble of our own. */
+/** Makes the attempt that was claimed, and says how it ended. It throws for trouble of our own. */
 export function createDeliver(
   parts: DeliveryParts,
-): (id: string, data: DeliveryData, pass: Pass) => Promise<Ending> {
-  const { settings, store, keyring, gate, transports, metrics, logger, tracing } = parts;
+): (claim: Claim, data: DeliveryData, time: ClaimTime) => Promise<Ending> {
+  const { settings, store, keyring, transports, metrics, logger, tracing } = parts;
   const open = createOpener(keyring);
 
-  return async (id, data, pass) => {
+  return async (claim, data, { askedAt, now }) => {
+    const { id } = claim;
     let channel: OpenChannel;
     let digest: Digest | undefined;
     let result: AttemptResult;
     try {
-      if (pass.isHanging) await stagger(settings.timeoutMs);
-      const { sender } = (channel = open(pass.channel));
+      const { sender } = (channel = open(claim.channel));
       const transport = transports[sender.way];
       throwIfOurs(transport.outage?.());
-      const started = performance.now();
       let origin: Origin = data;
-      if (wantsDigest(settings, sender, data, pass))
-        digest = await prepareDigest(parts, sender, { id, data }, pass);
+      if (wantsDigest(settings, sender, data, claim))
+        digest = await prepareDigest(parts, sender, { id, data }, claim);
       if (sender.repliesToAlerts && data.event.type === 'job.recovered' && digest === undefined)
         origin = { ...data, alert: await findAlert(parts, id, data) };
-      checkFresh(started);
-      const render = (now: number): Message => digest?.request ?? sender.render(data.event, now, origin);
-      result = await attempt(transport, channel, render, pass.triedBefore);
+      if (performance.now() > askedAt + LONGEST_PREPARATION_MS) throw new StaleClaimError();
+      const render = (time: number): Message => digest?.request ?? sender.render(data.event, time, origin);
+      result = await attempt(transport, channel, render, claim.triedBefore);
     } catch (error) {
-      await gate.leave(id, data, pass, { outcome: 'postponed' });
       throw asRecurring(error);
     }
 
@@ -107,7 +91,7 @@ export function createDeliver(
     const { error, duration_ms } = record;
     const isPermanent = outcome.kind === 'failed';
     const isRefused = isPermanent && (outcome.isAboutMessage ?? !isAboutDestination(record.status));
-    const step = nextStep(settings, outcome, pass, {
+    const step = nextStep(settings, outcome, claim, {
       isTest: data.isTest === true,
       durationMs: duration_ms,
       isRefusedDigest: isRefused && digest !== undefined,
@@ -137,25 +121,28 @@ export function createDeliver(
       'attempt',
     );
 
-    const isEarly = await gate.leave(id, data, pass, {
+    if (outcome.kind === 'moved' && retryInMs !== undefined) {
+      await learn(store, keyring, channel, channel.changed(outcome.changes)).catch((cause: unknown) => {
+        parts.complain('could not record that a channel has moved', cause);
+      });
+    }
+    const covered = digest?.others.map((other) => other.id) ?? [];
+    const endedAt = now + performance.now() - askedAt;
+    if (error === null)
+      for (const each of [id, ...covered]) metrics.delivered(channel.type, endedAt - acceptedAt(each));
+    return {
       outcome: outcome.kind,
-      reason: error ? JSON.stringify(error) : undefined,
+      reason: error ?? undefined,
       attempt: JSON.stringify(Object.assign(record, { next_attempt_at }) satisfies Attempt),
-      pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
+      attemptsSpent: step.attemptsSpent,
+      retryInMs,
+      pauseMs: step.pauseMs,
+      pausesProvider: outcome.kind === 'retry' ? outcome.pausesProvider : undefined,
       isAboutDestination: isPermanent ? !isRefused : undefined,
       invalidFor: result.isInvalid ? channel.type : undefined,
-      digest: error ? undefined : digest,
-      digestLimit: nextDigestLimit(pass.digestLimit, digest, { isDelivered: !error, isRefused }),
-      isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout',
-      ...step,
-    });
-    if (outcome.kind === 'moved') await learn(store, keyring, channel, channel.changed(outcome.changes));
-    if (error === null) {
-      for (const each of [{ id }, ...(digest?.others ?? [])])
-        metrics.delivered(channel.type, Date.now() - acceptedAt(each.id));
-      while (digest && (await gate.cover(data)));
-    }
-    if (retryInMs === undefined) return { reason: error };
-    return { reason: error, retryInMs: isEarly ? Math.min(retryInMs, EARLY_RETRY_MS) : retryInMs };
+      digest: error === null && digest ? { id: digest.id, covered } : undefined,
+      digestLimit: nextDigestLimit(claim.digestLimit, digest, { isDelivered: !error, isRefused }),
+      isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout' || undefined,
+    };
   };
 }

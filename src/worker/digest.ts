@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DeliveryData } from '../store/deliveries/job.js';
 import type { Message } from '../egress/transport.js';
-import type { Pass } from '../dispatch/answer.js';
+import type { Claim } from '../dispatch/turn.js';
 import { gather, MOST_SENT_SINGLY, type Waiting } from '../dispatch/gather.js';
 import type { Origin } from '../providers/provider.js';
 import type { Sender } from '../providers/registry.js';
@@ -35,7 +35,7 @@ function compose(
   sender: Sender,
   origin: Origin,
   gathered: readonly Waiting[],
-  { waiting = 0, digestLimit }: Pass,
+  { waiting = 0, digestLimit }: Claim,
 ): Digest | undefined {
   const jobs = new Set(jobsOf(gathered).slice(0, digestLimit));
   const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
@@ -49,8 +49,8 @@ function compose(
   return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
 }
 
-export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, pass: Pass): boolean {
-  const { waiting = 0, digestLimit } = pass;
+export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, claim: Claim): boolean {
+  const { waiting = 0, digestLimit } = claim;
   return (
     waiting > MOST_SENT_SINGLY && digestLimit !== 0 && !data.isTest && sender.wantsDigests(settings.digests)
   );
@@ -61,10 +61,10 @@ export async function prepareDigest(
   { store, complain }: DigestParts,
   sender: Sender,
   leader: Waiting,
-  pass: Pass,
+  claim: Claim,
 ): Promise<Digest | undefined> {
   try {
-    return compose(sender, leader.data, await gather(store, leader), pass);
+    return compose(sender, leader.data, await gather(store, leader), claim);
   } catch (error) {
     // Or one damaged record would hold up every delivery of its channel.
     complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));

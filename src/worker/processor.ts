@@ -1,111 +1,76 @@
-import { DelayedError, UnrecoverableError, type Job } from 'bullmq';
+import { messageOf, RecurringError } from '../base/errors.js';
+import { parseJson } from '../base/json-text.js';
+import { traceIdOf } from '../base/tracing/traceparent.js';
 import {
-  acceptedAt,
-  DELIVERY_ID,
-  isDeliveryData,
-  isNewerData,
-  type DeliveryData,
-} from '../store/deliveries/job.js';
-import type { GateAnswer } from '../dispatch/answer.js';
-import { MOST_FAULTS } from '../dispatch/gate.js';
-import { ignoreProducerOptions, retryFirst, retryWithoutLimit } from '../redis/queues/internals.js';
-import { messageOf, RecurringError, type Reason } from '../base/errors.js';
-import { RetryError } from './backoff.js';
-import { createDeliver, logFieldsOf, STALE_PASS_MS, type DeliveryParts } from './deliver.js';
+  MOST_FAULTS,
+  reportOf,
+  type Claim,
+  type Ending,
+  type Failures,
+  type Report,
+} from '../dispatch/turn.js';
+import { acceptedAt, isDeliveryData, placementOf, type DeliveryData } from '../store/deliveries/job.js';
+import {
+  createDeliver,
+  logFieldsOf,
+  StaleClaimError,
+  type ClaimTime,
+  type DeliveryParts,
+} from './deliver.js';
 import { createShortageReport, ShortageError } from './shortage.js';
 
-type Processor = (job: Job<unknown>, token?: string) => Promise<void>;
+export interface Processor {
+  /** It never rejects: trouble of our own is a report too. */
+  process(claim: Claim, token: string, time: ClaimTime): Promise<Report>;
+  /** Counts and logs what the dispatcher has failed. */
+  noteFailures(failures: Failures): void;
+}
 
-/** The error that tells BullMQ what to do with the job, or nothing for one that is delivered. */
-type Verdict = Error | undefined;
-
-/** The BullMQ side of a delivery: the one place where outcomes become exceptions. */
 export function createProcessor(parts: DeliveryParts): Processor {
-  const { gate, metrics, logger, complain } = parts;
+  const { metrics, logger, complain } = parts;
   const deliver = createDeliver(parts);
   const reportShortage = createShortageReport(parts);
 
-  async function enter(id: string, data: DeliveryData, token: string): Promise<GateAnswer> {
-    const asked = performance.now();
-    const answer = await gate.enter(id, data, token);
-    const isStale = answer.verdict === 'go' && performance.now() - asked > STALE_PASS_MS;
-    return isStale ? gate.enter(id, data, token) : answer;
-  }
-
-  function fail(reason: Reason): Verdict {
-    metrics.failed(reason.code);
-    return new UnrecoverableError(reason.message);
-  }
-
-  async function run(job: Job<unknown>, id: string, data: DeliveryData, token: string): Promise<Verdict> {
-    const answer = await enter(id, data, token);
-    switch (answer.verdict) {
-      case 'go': {
-        const { reason, retryInMs } = await deliver(id, data, answer);
-        if (reason === null) return undefined;
-        if (retryInMs === 0) retryFirst(job);
-        return retryInMs === undefined ? fail(reason) : new RetryError(reason.message, retryInMs);
-      }
-      case 'wait':
-        await job.moveToDelayed(Date.now() + answer.waitMs, token);
-        // The sweep does the same, should this fail.
-        gate.parked(data).catch(() => undefined);
-        return new DelayedError();
-      case 'refuse':
-        logger.warn({ ...logFieldsOf(id, data), reason: answer.reason }, 'not sent');
-        return fail(answer.reason);
-      case 'ended':
-        return answer.reason && new UnrecoverableError(answer.reason.message);
-      case 'lost':
-        // This tells BullMQ to leave the job alone. Its stall check hands it to a worker again.
-        return new DelayedError();
-    }
-  }
-
-  /** Trouble on our side, such as a wrong key, spends no attempt, and is tried less often as it goes on. */
-  async function postpone(
-    id: string,
-    data: DeliveryData | undefined,
-    token: string,
-    error: unknown,
-  ): Promise<Verdict> {
+  /** Trouble on our side, such as a missing key, spends no attempt, and is tried less often as it goes on. */
+  function postpone(id: string, data: DeliveryData | undefined, { now }: ClaimTime, error: unknown): Ending {
+    const waitsFor = messageOf(error);
+    if (error instanceof StaleClaimError) return { outcome: 'postponed', waitsFor, retryInMs: 0 };
     if (error instanceof ShortageError) {
-      const waiting = new RetryError(`Waiting, not failed: ${error.message}`, reportShortage(error));
+      const retryInMs = reportShortage(error);
       // Someone is waiting for a test's result, and should hear the cause.
-      const reason: Reason = { code: 'internal_error', message: error.message };
-      return data?.isTest && (await gate.countFault(id, data, token, reason)) ? fail(reason) : waiting;
+      return data?.isTest
+        ? { outcome: 'fault', waitsFor, retryInMs, reason: { code: 'internal_error', message: waitsFor } }
+        : { outcome: 'postponed', waitsFor, retryInMs };
     }
+    const retryInMs = Math.round(Math.min(60_000, 1000 + Math.max(0, now - acceptedAt(id)) / 4));
     if (error instanceof RecurringError) {
-      const message = `The service could not handle this delivery in ${MOST_FAULTS} tries. ${error.message}.`;
-      const reason: Reason = { code: 'internal_error', message };
-      if (await gate.countFault(id, data, token, reason)) {
-        logger.error({ ...logFieldsOf(id, data), reason }, 'not sent');
-        return fail(reason);
-      }
-    } else complain('deliveries are waiting until this is mended', error, logFieldsOf(id, data));
-    const delayMs = Math.min(60_000, 1000 + (Date.now() - acceptedAt(id)) / 4);
-    return new RetryError(`Waiting, not failed: ${messageOf(error)}`, Math.round(Math.max(1000, delayMs)));
-  }
-
-  function process(job: Job<unknown>, id: string, token: string): Promise<Verdict> {
-    const { data } = job;
-    if (isDeliveryData(data))
-      return run(job, id, data, token).catch((error: unknown) => postpone(id, data, token, error));
-    const error = isNewerData(data)
-      ? 'A newer release wrote this delivery. Upgrade this worker.'
-      : new RecurringError('Its record in Redis cannot be read');
-    return postpone(id, undefined, token, error);
-  }
-
-  return async (job, token = '') => {
-    const { id = '' } = job;
-    if (!DELIVERY_ID.test(id)) {
-      ignoreProducerOptions(job);
-      throw new UnrecoverableError('This is not a delivery. Add messages to the inbox queue.');
+      const message = `The service could not handle this delivery${data ? ` in ${MOST_FAULTS} tries` : ''}. ${waitsFor}.`;
+      return { outcome: 'fault', waitsFor, retryInMs, reason: { code: 'internal_error', message } };
     }
-    // The gate keeps the count of attempts.
-    retryWithoutLimit(job);
-    const verdict = await process(job, id, token);
-    if (verdict) throw verdict;
+    complain('deliveries are waiting until this is mended', error, logFieldsOf(id, data));
+    return { outcome: 'postponed', waitsFor, retryInMs };
+  }
+
+  return {
+    async process(claim, token, time) {
+      const parsed = parseJson(claim.data);
+      const data = 'value' in parsed && isDeliveryData(parsed.value) ? parsed.value : undefined;
+      let ending: Ending;
+      try {
+        if (data === undefined) throw new RecurringError('Its record in Redis cannot be read');
+        ending = await deliver(claim, data, time);
+      } catch (error) {
+        ending = postpone(claim.id, data, time, error);
+      }
+      return reportOf(claim, token, data && placementOf(data), ending);
+    },
+
+    noteFailures(failures) {
+      for (const { wasAttempted, traceparent, ...fields } of failures) {
+        metrics.failed(fields.reason.code);
+        const level = fields.reason.code === 'internal_error' ? 'error' : 'warn';
+        if (!wasAttempted) logger[level]({ ...fields, linked_trace_id: traceIdOf(traceparent) }, 'not sent');
+      }
+    },
   };
 }

@@ -22,10 +22,7 @@ export class ShortageError extends NotifyError {
   }
 }
 
-const noteScript = defineScript<{ shortage: Shortage; keepMs: number }, boolean>(
-  'worker/note-shortage',
-  z.boolean(),
-);
+const noteScript = defineScript<{ shortage: Shortage }, boolean>('worker/note-shortage', z.boolean());
 
 interface ShortageParts {
   store: Store;
@@ -48,7 +45,7 @@ export function createShortageReport(parts: ShortageParts): (error: ShortageErro
     const startedAt = now - notedAt > SHORTAGE_KEPT_MS ? now : earlier;
     if (now - notedAt > NOTE_EVERY_MS) {
       spells.set(shortage, { startedAt, notedAt: now });
-      noteScript(store, { shortage, keepMs: SHORTAGE_KEPT_MS }).catch((cause: unknown) => {
+      noteScript(store, { shortage }).catch((cause: unknown) => {
         complain('could not record a shortage', cause);
       });
     }

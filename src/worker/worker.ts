@@ -1,14 +1,11 @@
 import { Keyring } from '../store/channels/keyring.js';
-import { countChannelsByKey } from '../store/channels/reads.js';
 import { createEgress, type Egress } from '../egress/egress.js';
 import { createRelay } from '../egress/mail/relay.js';
 import { createMachinePolicy } from '../egress/policy.js';
-import { createGate } from '../dispatch/gate.js';
 import { createQueueReader } from '../intake/readers/queue-reader.js';
 import { startStreamReader } from '../intake/readers/stream-reader.js';
 import { createSharedMetrics } from '../operations/metrics.js';
 import { openQueues } from '../redis/queues/queues.js';
-import { DeliveryWorker } from '../redis/queues/turnover.js';
 import { within } from '../base/deadline.js';
 import { createComplainer, type Logger } from '../base/logger.js';
 import { createProbes, serveProbes } from '../operations/probes.js';
@@ -19,8 +16,10 @@ import { requireReplicas } from '../redis/replicas.js';
 import type { Settings } from '../base/settings.js';
 import { TIMINGS, type Timings } from '../base/timings.js';
 import { startTracing } from '../base/tracing/start.js';
-import { backoffStrategy } from './backoff.js';
+import { withFormat } from '../store/migrations/format.js';
 import { fitToCapacity } from './capacity.js';
+import { startDispatcher } from './dispatcher.js';
+import { joinFleet } from './membership.js';
 import { createDeliveryMetrics } from './metrics.js';
 import { createProcessor } from './processor.js';
 import { startUpkeep } from './upkeep.js';
@@ -38,17 +37,10 @@ interface RunningWorker {
   stop(): Promise<void>;
 }
 
-async function warnOfSetUp(store: Store, keyring: Keyring, logger: Logger): Promise<void> {
+async function warnOfSetUp(store: Store, logger: Logger): Promise<void> {
   for (const { message, fix } of reviewRedis(await readRedisInfo(store))) {
     if (fix === false) logger.info(message);
     else logger.warn(`${message} ${fix}`);
-  }
-  const missing = Object.keys(await countChannelsByKey(store)).filter((id) => !keyring.ids.includes(id));
-  if (missing.length > 0) {
-    logger.error(
-      { key_ids: missing },
-      'NOTIFY_ENCRYPTION_KEYS lacks a key that seals channels; their deliveries wait',
-    );
   }
 }
 
@@ -63,85 +55,76 @@ export async function startWorker(
   const settings = fitToCapacity(wanted, egress.capacity, logger);
   const tracing = await startTracing(logger);
   const complain = createComplainer(logger);
-  const store = openStore(settings, 'worker', (error) => {
+  const bare = openStore(settings, 'worker', (error) => {
     complain('cannot reach Redis', error);
   });
+  // A worker has nobody waiting for an answer, and migrates by itself.
+  const store = withFormat(bare, 0);
   const keyring = new Keyring(settings.encryptionKeys);
-  const queues = openQueues(store);
-  const shared = createSharedMetrics({ store, queues });
-  let isAlive = true;
-  let stopping: Promise<void> | undefined;
-
-  const probes = createProbes({
-    store,
-    metrics: shared,
-    isAlive: () => isAlive,
-    isStopping: () => stopping !== undefined,
-  });
-  const server = await serveProbes(probes, settings.host, settings.workerPort).catch((error: unknown) => {
-    store.redis.disconnect();
-    throw error;
-  });
-
-  const gate = createGate(store, settings);
+  const shared = createSharedMetrics({ store, settings });
+  const relay = createRelay(settings);
+  const parts = { settings, timings, store, keyring, logger, complain, tracing };
+  const metrics = createDeliveryMetrics(shared.registry);
+  const processor = createProcessor({ ...parts, transports: { https: egress, mail: relay }, metrics });
+  const inboxParts = {
+    ...parts,
+    queues: openQueues(store),
+    policy: createMachinePolicy(settings),
+    countRefusal: shared.countRefusal,
+    replicated: requireReplicas(store, settings.redisReplicas),
+    clockSkewMs: () => membership.clockSkewMs(),
+  };
   const options = {
     connection: store.redis,
     prefix: store.prefix,
     autorun: false,
-    // However often its workers are killed, a job does not fail for it.
+    // BullMQ fails no job for its stalls. The dispatcher counts a delivery's.
     maxStalledCount: Number.MAX_SAFE_INTEGER,
+    stalledInterval: timings.stallCheckMs,
     runRetryDelay: 1000,
   };
-  const metrics = createDeliveryMetrics(shared.registry);
-  const parts = { settings, timings, store, queues, keyring, gate, logger, complain, tracing };
-  const relay = createRelay(settings);
-  const processor = createProcessor({ ...parts, transports: { https: egress, mail: relay }, metrics });
-  const inboxParts = {
-    ...parts,
-    policy: createMachinePolicy(settings),
-    countRefusal: shared.countRefusal,
-    replicated: requireReplicas(store, settings.redisReplicas),
-  };
-  const workers = [
-    new DeliveryWorker(store, processor, {
-      ...options,
-      concurrency: settings.concurrency,
-      lockDuration: timings.lockMs,
-      lockRenewTime: timings.lockMs / 3,
-      stalledInterval: timings.stallCheckMs,
-      settings: { backoffStrategy },
-    }),
-    createQueueReader(inboxParts, options),
-  ];
-  for (const worker of workers) {
-    worker.on('error', (error) => {
+  let isAlive = true;
+  let stopping: Promise<void> | undefined;
+
+  function startWork(): { stop(): Promise<void> } {
+    warnOfSetUp(store, logger).catch((error: unknown) => {
+      complain('could not check Redis', error);
+    });
+    const queueReader = createQueueReader(inboxParts, options).on('error', (error) => {
       if (stopping === undefined) complain('the queue reported an error', error);
     });
-  }
-
-  // It does not wait for the first heartbeat, which a full Redis refuses.
-  const streamReader = startStreamReader(inboxParts);
-  const upkeep = startUpkeep(parts);
-  upkeep.joined
-    .then(async () => {
-      if (stopping !== undefined) return;
-      warnOfSetUp(store, keyring, logger).catch((error: unknown) => {
-        complain('could not check Redis', error);
-      });
-      await Promise.all(workers.map((worker) => worker.run()));
-    })
-    .catch((error: unknown) => {
-      logger.fatal({ error }, 'the worker has stopped taking jobs');
+    queueReader.run().catch((error: unknown) => {
+      logger.fatal({ error }, 'the worker has stopped reading the inbox');
       isAlive = false;
     });
+    const running = [
+      startDispatcher({ ...parts, processor, sockets: egress.capacity }, options),
+      startStreamReader(inboxParts),
+      startUpkeep({ ...parts, processor }),
+    ];
+    return {
+      async stop() {
+        await Promise.allSettled([queueReader.close(), ...running.map((each) => each.stop())]);
+      },
+    };
+  }
+
+  const probes = createProbes({
+    store: bare,
+    metrics: shared,
+    isAlive: () => isAlive,
+    isStopping: () => stopping !== undefined,
+    problem: () => membership.problem(),
+  });
+  const server = await serveProbes(probes, settings.host, settings.workerPort).catch((error: unknown) => {
+    relay.close();
+    store.redis.disconnect();
+    throw error;
+  });
+  const membership = joinFleet(parts, startWork);
 
   async function stop(): Promise<void> {
-    const closed = Promise.allSettled([
-      ...workers.map((worker) => worker.close()),
-      streamReader.stop(),
-      upkeep.stop(),
-    ]);
-    await within(settings.timeoutMs + timings.shutdownMarginMs, closed, () => {
+    await within(settings.timeoutMs + timings.shutdownMarginMs, membership.stop(), () => {
       logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
     });
     egress.close();

@@ -205,7 +205,7 @@ test('remove cancels a delivery in line, which keeps its record, but not one tha
   await settled(world, 1, held);
   const [sending, inLine] = [first, second].map(({ delivery_id }) => `${QUEUES}/deliveries/${delivery_id}`);
   expect((await call(`GET ${inLine}`)).body).toMatchObject({
-    status: 'delayed',
+    status: 'prioritized',
     job: { name: expect.stringMatching(/\nIts channel, host or tenant has no free slot\.$/), delay: 0 },
   });
 

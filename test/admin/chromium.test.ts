@@ -160,7 +160,6 @@ test('an operator reads why deliveries wait, cancels, sends, pauses, resumes, an
   await cardOf(alert)
     .getByText(`could not be made. Not before ${waiting?.until?.slice(0, 17)}`)
     .waitFor();
-  await cardOf(recovery).getByText('It waits for an older failure or recovery').waitFor();
   expect(
     await page
       .getByText(/Will run at|delayed for|Promote all|Clean all/)
@@ -170,12 +169,15 @@ test('an operator reads why deliveries wait, cancels, sends, pauses, resumes, an
   expect(await cardOf(alert).getByRole('link', { name: 'Console' }).getAttribute('href')).toBe(
     `/console/deliveries/${alert.delivery_id}`,
   );
+  await page.goto(`${url}/board/queue/deliveries?status=prioritized`);
+  await cardOf(recovery).getByText('It waits for an older failure or recovery').waitFor();
   expect(await cardOf(recovery).locator('[class^="jobActions-"] button:visible').count()).toBe(1);
 
   await cardOf(recovery).locator('button:has(.lucide-trash-2)').click();
   await confirm();
   expect((await world.finished(recovery)).reason?.code).toBe('cancelled');
   world.receiver.on('/1', () => 200);
+  await page.goto(`${url}/board/queue/deliveries?status=delayed`);
   await cardOf(alert).locator('button:has(.lucide-corner-up-left)').click();
   await confirm();
   expect((await world.finished(alert)).state).toBe('delivered');

@@ -1,11 +1,9 @@
 // The one file that knows how the dispatcher works. Tests use only what `DirectGate` declares.
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
-import { UnrecoverableError, Worker, type Job } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
 import type { EventType } from '../../src/contract/event.js';
-import type { Pass } from '../../src/dispatch/answer.js';
-import { createGate } from '../../src/dispatch/gate.js';
+import { checkPending, createTurnTaker, reportOf, type Claim, type Report } from '../../src/dispatch/turn.js';
 import { openContext, type Context } from '../../src/operations/context.js';
 import { notifierOn, type Notifier } from '../../src/operations/notifier.js';
 import type { Outcome } from '../../src/providers/provider.js';
@@ -13,13 +11,14 @@ import { parseDefinition } from '../../src/store/channels/definition.js';
 import { generateKey } from '../../src/store/channels/keyring.js';
 import { createOpener } from '../../src/store/channels/opener.js';
 import { putChannels } from '../../src/store/channels/writes.js';
+import { placementOf, type DeliveryData } from '../../src/store/deliveries/job.js';
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from '../../src/worker/digest.js';
 import { nextStep } from '../../src/worker/retry-policy.js';
 import { sampleEvent } from '../support/events.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 
-const TOKEN = 'token';
+const LOCK_MS = 600_000;
 const STEP_MICROSECONDS = 20;
 
 export const DELIVERED: Outcome = { kind: 'delivered' };
@@ -62,7 +61,15 @@ export interface DirectGate {
   /** What has started, and has been neither answered nor killed. */
   inFlight: Set<string>;
   /** Ends an attempt. A `failed` outcome is about the message alone, and a backoff has no random part. */
-  answer(id: string, outcome: Outcome, more?: { isSlow?: boolean; isInvalid?: boolean }): Promise<void>;
+  answer(
+    id: string,
+    outcome: Outcome,
+    more?: { isSlow?: boolean; isInvalid?: boolean; isUnanswered?: boolean },
+  ): Promise<void>;
+  /** Ends an attempt for trouble of our own. */
+  postpone(id: string, waitsFor: string): Promise<unknown>;
+  /** Gives a way to answer this very attempt later, whatever has become of its delivery. */
+  freeze(id: string): (outcome: Outcome) => Promise<void>;
   /** The attempt's worker dies. Calling the result is BullMQ's stall check taking it back. */
   kill(id: string): () => Promise<unknown>;
   /** Moves the clock, which `Date.now()` also shows. Otherwise it creeps by microseconds. */
@@ -70,8 +77,9 @@ export interface DirectGate {
 }
 
 interface Flight {
-  job: Job;
-  pass: Pass;
+  claim: Claim;
+  token: string;
+  data: DeliveryData;
   type: string;
   digest: Digest | undefined;
 }
@@ -91,28 +99,28 @@ async function openGate(
   const real = openContext(settings);
   const store = { ...real.store, microseconds: () => (microseconds += STEP_MICROSECONDS) };
   const context = { ...real, store };
-  const [notifier, gate, open] = [
+  const [notifier, takeTurn, open] = [
     notifierOn(context),
-    createGate(store, settings),
+    createTurnTaker(store, settings),
     createOpener(real.keyring),
   ];
-  const connection = { host: '127.0.0.1', port: redis.port };
-  const worker = new Worker('deliveries', null, { connection, prefix: store.prefix, lockDuration: 600_000 });
-  cleanUps.push(real.close, () => worker.close(true));
-  await real.use(() => redis.client.set('{cronengine}:fleet:slots', settings.concurrency));
+  cleanUps.push(real.close);
+  await real.use(() => Promise.resolve());
 
   const [inFlight, flights] = [new Set<string>(), new Map<string, Flight>()];
 
-  async function start(id: string, job: Job, pass: Pass) {
-    const { sender, type } = open(pass.channel);
+  let turns = 0;
+
+  async function start(claim: Claim, token: string) {
+    const [{ id }, data, { sender, type }] = [claim, JSON.parse(claim.data), open(claim.channel)];
     const complain = (_what: string, error: unknown) => {
       throw error;
     };
-    const digest = wantsDigest(settings, sender, job.data, pass)
-      ? await prepareDigest({ store, complain }, sender, { id, data: job.data }, pass)
+    const digest = wantsDigest(settings, sender, data, claim)
+      ? await prepareDigest({ store, complain }, sender, { id, data }, claim)
       : undefined;
     inFlight.add(id);
-    flights.set(id, { job, pass, type, digest });
+    flights.set(id, { claim, token, data, type, digest });
   }
 
   function land(id: string) {
@@ -120,13 +128,54 @@ async function openGate(
     return flights.get(id)!;
   }
 
-  const end = (job: Job, hasFailed: boolean) =>
-    hasFailed
-      ? job.moveToFailed(new UnrecoverableError(), TOKEN, false)
-      : job.moveToCompleted(null, TOKEN, false);
+  /** Takes turns until there is nothing to do at once, and gives what they have started. */
+  async function work(want: number, reports: Report[] = []) {
+    const started: string[] = [];
+    for (let isDue = true; isDue;) {
+      const pooled = [...inFlight].filter((id) => flights.get(id)!.claim.isPooled).length;
+      const wantPooled = Math.max(0, settings.concurrency / 2 - pooled);
+      const token = `turn ${turns++}`;
+      const { claims, nextInMs } = await takeTurn({
+        token,
+        lockMs: LOCK_MS,
+        reports: reports.splice(0),
+        want,
+        wantPooled,
+      });
+      for (const claim of claims) await start(claim, token);
+      started.push(...claims.map(({ id }) => id));
+      isDue = nextInMs === 0;
+    }
+    return started;
+  }
 
-  async function inSteps(step: () => Promise<boolean>) {
-    while (await step());
+  async function settle(
+    { claim, data, token, type, digest }: Flight,
+    outcome: Outcome,
+    { isSlow, isInvalid, isUnanswered } = {},
+  ) {
+    const [isDelivered, isRefused] = [outcome.kind === 'delivered', outcome.kind === 'failed'];
+    const next = nextStep(settings, outcome, claim, {
+      isTest: data.isTest === true,
+      durationMs: 0,
+      isRefusedDigest: isRefused && digest !== undefined,
+    });
+    const code = outcome.kind === 'gone' ? 'channel_gone' : isUnanswered ? 'timeout' : 'http_status';
+    const report = reportOf(claim, token, placementOf(data), {
+      ...next,
+      outcome: outcome.kind,
+      reason: 'message' in outcome ? { code, message: outcome.message } : undefined,
+      attempt: '{}',
+      pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
+      isSlow,
+      invalidFor: isInvalid ? type : undefined,
+      digest:
+        isDelivered && digest
+          ? { id: digest.id, covered: digest.others.map((other) => other.id) }
+          : undefined,
+      digestLimit: nextDigestLimit(claim.digestLimit, digest, { isDelivered, isRefused }),
+    });
+    await work(0, [report]);
   }
 
   return {
@@ -142,53 +191,24 @@ async function openGate(
     },
 
     async run() {
-      await Promise.all([
-        ...[gate.catchUp, gate.cover, gate.sweep, () => pruneHistory(store, settings)].map(inSteps),
-        gate.reconcile(),
-      ]);
-      const started: string[] = [];
-      for (let job; (job = await worker.getNextJob(TOKEN, { block: false }));) {
-        const id = job.id!;
-        const answer = await gate.enter(id, job.data, TOKEN);
-        if (answer.verdict === 'go') {
-          await start(id, job, answer);
-          started.push(id);
-        } else if (answer.verdict === 'wait') {
-          await job.moveToDelayed(Date.now() + answer.waitMs, TOKEN);
-          await gate.parked(job.data);
-        } else await end(job, 'reason' in answer && answer.reason !== undefined);
-      }
-      return started;
+      await checkPending(store, { lockMs: LOCK_MS });
+      while (await pruneHistory(store, settings));
+      return work(64);
     },
 
-    async answer(id, outcome, { isSlow, isInvalid } = {}) {
-      const { job, pass, type, digest } = land(id);
-      const [isDelivered, isRefused] = [outcome.kind === 'delivered', outcome.kind === 'failed'];
-      const next = nextStep(settings, outcome, pass, {
-        isTest: job.data.isTest === true,
-        durationMs: 0,
-        isRefusedDigest: isRefused && digest !== undefined,
-      });
-      const code = outcome.kind === 'gone' ? 'channel_gone' : 'http_status';
-      const isEarly = await gate.leave(id, job.data, pass, {
-        ...next,
-        outcome: outcome.kind,
-        reason: 'message' in outcome ? JSON.stringify({ code, message: outcome.message }) : undefined,
-        attempt: '{}',
-        pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
-        isSlow,
-        invalidFor: isInvalid ? type : undefined,
-        digest: isDelivered ? digest : undefined,
-        digestLimit: nextDigestLimit(pass.digestLimit, digest, { isDelivered, isRefused }),
-      });
-      if (digest && isDelivered) await inSteps(() => gate.cover(job.data));
-      if (next.retryInMs === undefined) await end(job, !isDelivered);
-      else await job.moveToDelayed(Date.now() + (isEarly ? 0 : next.retryInMs), TOKEN);
+    answer: async (id, outcome, more) => settle(land(id), outcome, more),
+    freeze: (id) => settle.bind(undefined, flights.get(id)!),
+
+    postpone(id, waitsFor) {
+      const { claim, data, token } = land(id);
+      return work(0, [
+        reportOf(claim, token, placementOf(data), { outcome: 'postponed', waitsFor, retryInMs: 5000 }),
+      ]);
     },
 
     kill(id) {
-      const { job } = land(id);
-      return () => job.moveToWait(TOKEN);
+      const { token } = land(id);
+      return () => real.queues.deliveries.getBackend().moveJobFromActiveToWait(id, token);
     },
 
     pass: (milliseconds) => void (microseconds += milliseconds * 1000),

@@ -90,7 +90,7 @@ async function openModel(hasSmallPool: boolean) {
     async answer(delivery: Delivery, outcome = DELIVERED, isSlow = false) {
       tell(`answer ${JSON.stringify(outcome)}${isSlow ? ' slowly' : ''}`, delivery);
       await direct.answer(delivery.id, outcome, { isSlow });
-      oracle.answered(delivery, outcome, isSlow);
+      oracle.answered(delivery, outcome);
       if (delivery.ending || delivery.retries >= RULES.attempts) await observe();
     },
     observe,
@@ -198,13 +198,7 @@ test.each(SEEDS)(
     const model = await openModel(seed % 2 === 0);
     const { direct, oracle } = model;
     await actAtRandom(model, seed);
-    // An every-run event that is to be retried may wait for those that are new.
-    const unfinished = oracle.inState('waiting', 'in flight');
-    await finish(
-      model,
-      unfinished.filter(({ job, retries }) => job || retries === 0),
-      true,
-    );
+    await finish(model, oracle.inState('waiting', 'in flight'), true);
     await finish(model, oracle.inState('waiting'), false);
 
     const { items } = await direct.notifier.deliveries.list({ limit: 500 });

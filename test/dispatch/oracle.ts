@@ -3,7 +3,7 @@
 import type { Outcome } from '../../src/providers/provider.js';
 
 export const RULES = { channelSlots: 2, tenantSlots: 2, attempts: 4, backoffMs: 2000 };
-const [FAILING_AFTER, PROVEN_MS, GONE_MS, TAKEOVER_MS] = [5, 60_000, 300_000, 2000];
+const [FAILING_AFTER, PROVEN_MS, GONE_MS, PATIENCE_MS] = [5, 60_000, 300_000, 15_000];
 const PACES_MS: Record<string, number> = { webhook: 0, slack: 1000, discord: 2000 };
 // The clock creeps between an event and our note of it.
 const [EARLY_MS, LATE_MS] = [5, 50];
@@ -22,7 +22,7 @@ export const createChannel = (definition: Definition) => ({
   edits: 0,
   failures: 0,
   succeededAt: -Infinity,
-  /** Its last answer was a quick success, and it has not changed since. */
+  /** Its last answer was a success, and it has not changed since. */
   isWell: false,
   failedAt: -Infinity,
   goneAt: -Infinity,
@@ -33,6 +33,7 @@ const fresh = () => ({
   state: 'waiting' as 'waiting' | 'in flight' | 'killed' | 'ended',
   /** `delivered`, or the code of its reason. */
   ending: undefined as string | undefined,
+  since: Date.now(),
   retries: 0,
   dueAt: 0,
   /** Something has happened that lets it try before its backoff is over. */
@@ -42,7 +43,7 @@ const fresh = () => ({
 
 /** `job` is set for an alert or a recovery. */
 export const createDelivery = (id: string, channel: Channel, job: number | undefined) => ({
-  ...{ id, channel, job, wasKilled: false },
+  ...{ id, channel, job, wasKilled: false, attempts: 0 },
   ...fresh(),
 });
 export type Delivery = ReturnType<typeof createDelivery>;
@@ -52,7 +53,6 @@ const failing = (checks: Record<string, unknown>) => Object.keys(checks).filter(
 export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
   const deliveries: Delivery[] = [];
   const restsUntil = new Map<string, { least: number; most: number }>();
-  let takenBackAt = -Infinity;
 
   const inState = (...states: Delivery['state'][]) =>
     deliveries.filter(({ state }) => states.includes(state));
@@ -61,6 +61,11 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
   const hasOlder = (delivery: Delivery) =>
     ofSameJob(delivery).some(({ id, state }) => id < delivery.id && state !== 'ended');
   const hasNewer = (delivery: Delivery) => ofSameJob(delivery).some(({ id }) => id > delivery.id);
+  const mayOvertake = (delivery: Delivery) =>
+    Date.now() + EARLY_MS > delivery.since + PATIENCE_MS &&
+    ofSameJob(delivery).some(
+      ({ id, state, attempts }) => id < delivery.id && state !== 'ended' && attempts >= 3,
+    );
   const restOf = ({ url }: Channel) => restsUntil.get(url) ?? { least: 0, most: 0 };
 
   function rest(channel: Channel, leastMs: number, mostMs = leastMs) {
@@ -95,7 +100,9 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
       const [{ channel }, now] = [delivery, Date.now() + EARLY_MS];
       return failing({
         'a second attempt with no retry, kill or replay': delivery.state !== 'waiting',
-        order: hasOlder(delivery),
+        order:
+          ofSameJob(delivery).some((other) => other.state === 'in flight' && other.id < delivery.id) ||
+          (hasOlder(delivery) && !mayOvertake(delivery)),
         ...crowds(channel, inState('in flight'), now < channel.succeededAt + PROVEN_MS + LATE_MS),
         'pace and Retry-After': now < restOf(channel).least,
         backoff: now < delivery.dueAt && !delivery.isHurried && !hasNewer(delivery),
@@ -108,21 +115,16 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
       const [{ channel }, now] = [delivery, Date.now() - LATE_MS];
       const attempts = inState('in flight', 'killed');
       const isProven = channel.isWell && Date.now() + LATE_MS < channel.succeededAt + PROVEN_MS;
-      const lacksPool = ({ isWell }: Channel) => hasSmallPool && !isWell && attempts.length > 0;
-      const rivals = inState('waiting')
-        .map((other) => other.channel)
-        .filter((other) => other !== channel && other.url === channel.url);
+      const lacksPool = ({ failures }: Channel) => hasSmallPool && failures > 0 && attempts.length > 0;
       return failing({
-        order: hasOlder(delivery),
+        order:
+          hasOlder(delivery) ||
+          ofSameJob(delivery).some((other) => other.state !== 'ended' && mayOvertake(other)),
         ...crowds(channel, attempts, isProven),
         'pace and Retry-After': now < restOf(channel).most,
         backoff: now < delivery.dueAt,
         failing: channel.failures >= FAILING_AFTER && now < channel.failedAt + RULES.backoffMs,
         pool: lacksPool(channel),
-        'a takeover': now < takenBackAt + TAKEOVER_MS,
-        'the turn of a channel that waits for a slot':
-          channel.paceMs > 0 &&
-          rivals.some((rival) => lacksPool(rival) || crowds(rival, attempts, true)['tenant slots']),
       });
     },
 
@@ -132,7 +134,7 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
       return failing({
         http_status: delivery.retries >= RULES.attempts,
         channel_gone: Date.now() < delivery.channel.goneAt + GONE_MS + LATE_MS,
-        superseded: delivery.retries > 0 && hasNewer(delivery),
+        superseded: ofSameJob(delivery).some(({ id, ending }) => id > delivery.id && ending === 'delivered'),
       });
     },
 
@@ -144,13 +146,14 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
       Object.assign(delivery, { state: 'in flight', editsAtStart: delivery.channel.edits });
     },
 
-    answered(delivery: Delivery, outcome: Outcome, isSlow: boolean) {
+    answered(delivery: Delivery, outcome: Outcome) {
       const [{ channel }, now] = [delivery, Date.now()];
       const isCurrent = delivery.editsAtStart === channel.edits;
       const pauseMs = ('pauseMs' in outcome && outcome.pauseMs) || 0;
       rest(channel, Math.max(channel.paceMs, isCurrent ? pauseMs : 0), Math.max(channel.paceMs, pauseMs));
       delivery.state = 'waiting';
-      channel.isWell = outcome.kind === 'delivered' && !isSlow && isCurrent;
+      delivery.attempts++;
+      channel.isWell = outcome.kind === 'delivered' && isCurrent;
       if (outcome.kind === 'retry') {
         delivery.retries++;
         delivery.dueAt = now + Math.max(RULES.backoffMs, pauseMs);
@@ -168,7 +171,6 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
     /** Nobody knows when its request ended, so the pace may count from now. */
     takenBack(delivery: Delivery) {
       Object.assign(delivery, { state: 'waiting', wasKilled: true });
-      takenBackAt = Date.now();
       rest(delivery.channel, 0, delivery.channel.paceMs);
     },
 

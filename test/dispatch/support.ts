@@ -52,6 +52,3 @@ export const arrivals = (world: World, status = 200) =>
   world.receiver.requests
     .filter((request) => request.status === status)
     .map(({ body }) => JSON.parse(body).id);
-
-export const jobKey = (receipt: { delivery_id: string | null }) =>
-  `{cronengine}:deliveries:${receipt.delivery_id}`;

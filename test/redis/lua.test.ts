@@ -30,7 +30,6 @@ test('every script is headed by its input and output, and calls no server comman
 test("only the adapter knows BullMQ's layout, and no TypeScript holds a script", () => {
   expect(holding(/'(finishedOn|failedReason|returnvalue|prioritized|marker|:lock|:logs)'/, lua)).toEqual([
     'redis/queues/lua/includes/bullmq.lua',
-    'redis/queues/lua/includes/turnover.lua',
   ]);
   expect(holding(/getBackend|job\.opts/)).toEqual(['redis/queues/internals.ts']);
   expect(holding(/redis\.p?call\(|cjson/).filter((path) => path.endsWith('.ts'))).toEqual([]);

@@ -63,9 +63,6 @@ export const damageDefinition = (client: Redis, channel: string, sealed: string)
 export const damageLearnedFields = (client: Redis, channel: string) =>
   overwriteFields(client, `channel:${channel}`, { learned: '{' });
 
-export const damageHealth = (client: Redis, channel: string) =>
-  overwriteFields(client, `channel:${channel}`, { failures: '1', reason: '{' });
-
 export const damageChannel = (client: Redis, channel: string) => spoilKey(client, `channel:${channel}`);
 
 /** A report of this cron job then cannot be accepted. */
@@ -74,6 +71,9 @@ export const damageRuns = (client: Redis, jobId: number) => spoilKey(client, `ru
 /** What an open incident knows of its alert to this channel. */
 export const damageAlert = (client: Redis, jobId: number, channel: string) =>
   overwriteFields(client, `incident:${jobId}`, { [`alert:${channel}`]: '{' });
+
+export const damageOrder = (client: Redis, jobId: number, channel: string) =>
+  spoilKey(client, `order:${jobId}:${channel}`);
 
 /** No channel can then be recorded as gone. */
 export const damageGoneList = (client: Redis) => spoilKey(client, 'channels:gone');

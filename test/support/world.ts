@@ -143,6 +143,7 @@ async function createWorld(
         logger,
         complain: createComplainer(logger),
         countRefusal: () => undefined,
+        clockSkewMs: () => 0,
       });
       cleanUps.push(reader.stop);
       return reader;

@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
+import { diagnose } from '../../src/operations/doctor.js';
 import { generateKey } from '../../src/store/channels/keyring.js';
 import { verifyWebhook } from '../../src/index.js';
 import { settled } from '../dispatch/support.js';
@@ -176,31 +177,49 @@ test('a corrected URL and a new secret reach a retry that is already waiting', a
   expect(verifyWebhook({ ...world.receiver.to('/mended')[0], secret: 'new' }).id).toBe(receipt.event_id);
 });
 
-test('with a wrong key the worker says so, and deliveries and the inbox wait for one with the right key', async () => {
-  const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '1' });
+test('a worker with a wrong key takes no work, is not ready, and is named by doctor', async () => {
+  const world = await createWorld();
   const [receipt] = await world.notifier.enqueue({ event: sampleEvent(), channels: [world.webhook(1)] });
-  await world.inbox.add('message', { event: sampleEvent(), channels: [world.webhook(2)] });
-  const wrong = await world.startWorker({ NOTIFY_ENCRYPTION_KEYS: generateKey() });
-  for (const start of ['deliveries are waiting', 'the inbox is waiting']) {
-    await waitFor(start, () =>
-      world.logs.some((line) => line.includes(start) && line.includes('NOTIFY_ENCRYPTION_KEYS')),
-    );
-  }
-  expect(await world.notifier.deliveries.get(receipt.delivery_id!)).toMatchObject({
-    state: 'pending',
-    attempts: [],
+  await world.inbox.add('message', { event: sampleEvent(), channels: [1] });
+  await world.stream({ event: sampleEvent(), channels: [1] });
+  const wrong = await world.spawnWorker({ NOTIFY_ENCRYPTION_KEYS: generateKey() });
+  await waitFor('its complaint', () => wrong.output.stdout.includes('it takes no work'));
+  const readiness = await fetch(`${wrong.url}/readyz`);
+  expect([readiness.status, await readiness.text()]).toEqual([
+    503,
+    expect.stringContaining('NOTIFY_ENCRYPTION_KEYS'),
+  ]);
+  expect((await diagnose(world.environment)).findings).toContainEqual(
+    expect.objectContaining({
+      ok: false,
+      message: expect.stringMatching(`process ${wrong.child.pid}.*takes no work`),
+    }),
+  );
+  expect(await world.notifier.overview()).toMatchObject({
+    workers: 0,
+    pending: 1,
+    queues: [{ backlog: 1 }, { backlog: 2 }],
   });
 
   await world.startWorker();
-  await waitFor(
-    'the inbox to be read',
-    async () => (await world.notifier.deliveries.list()).items.length === 2,
-    40_000,
-  );
-  // Which worker takes a delivery next is chance, and each miss makes the wait longer.
-  await wrong.stop();
-  await world.drained(40_000);
-  expect(world.receiver.requests.map(({ path }) => path).sort()).toEqual(['/1', '/2']);
+  await world.drained();
+  expect(world.receiver.requests).toHaveLength(3);
+  expect((await world.context.queues.deliveries.getJob(receipt.delivery_id!))?.attemptsStarted).toBe(1);
+});
+
+test('a lost key stops only its own channels, until a worker that has it takes over', async () => {
+  const world = await createWorld();
+  const [first, second] = [world.environment.NOTIFY_ENCRYPTION_KEYS, generateKey()];
+  const both = { NOTIFY_ENCRYPTION_KEYS: `${second},${first}` };
+  await world.notifier.channels.put(world.webhook('open'));
+  await world.connect(both).notifier.channels.put(world.webhook('sealed'));
+  const lacking = await world.startWorker();
+  const [held, sent] = await world.notifier.enqueue({ event: sampleEvent(), channels: ['sealed', 'open'] });
+  expect((await world.finished(sent)).state).toBe('delivered');
+
+  await world.spawnWorker(both);
+  await waitFor('the first to stand down', async () => (await fetch(`${lacking.url}/readyz`)).status === 503);
+  expect(await world.finished(held)).toMatchObject({ state: 'delivered', attempts: [{ status: 200 }] });
 });
 
 test('no secret or URL path is in Redis, a log line or a metric, even when the receiver echoes them', async () => {

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { createEgress } from '../../src/egress/egress.js';
 import { generateKey, Keyring } from '../../src/store/channels/keyring.js';
-import { idAt } from '../../src/store/deliveries/job.js';
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { toRetryableRecord } from '../../src/intake/inbox-record.js';
 import { deliver, openAdmin } from '../admin/admin.js';
@@ -14,7 +13,6 @@ import {
   damageChannel,
   damageDefinition,
   damageDelivery,
-  damageHealth,
   damageLearnedFields,
   damageRuns,
 } from '../support/stored.js';
@@ -49,10 +47,9 @@ test('a damaged record fails its own delivery, stops no other, and can be replay
   const [{ client }, { deliveries }] = [world.redis, world.notifier];
   const damages = {
     'data-not-json': (id: string) => damageDelivery(client, id),
-    'data-with-no-event': (id: string) => damageDelivery(client, id, '{"format":1,"channel":"1"}'),
+    'data-with-no-event': (id: string) => damageDelivery(client, id, '{"channel":"1"}'),
     sealed: () => damageDefinition(client, 'sealed', `${world.context.keyring.ids[0]}.AAAA`),
     learned: () => damageLearnedFields(client, 'learned'),
-    health: () => damageHealth(client, 'health'),
   };
   const [cases, unharmed] = [[], await send(world, world.webhook('healthy'))];
   for (const [name, damage] of Object.entries(damages)) {
@@ -63,7 +60,7 @@ test('a damaged record fails its own delivery, stops no other, and can be replay
   await world.startWorker();
   await world.drained(40_000);
   expect(arrivals(world).sort()).toEqual(unharmed.map(({ event_id }) => event_id).sort());
-  expect((await deliveries.list()).items).toHaveLength(8);
+  expect((await deliveries.list()).items).toHaveLength(7);
 
   for (const { name, failed, mend } of cases) {
     expect([name, (await world.finished(failed)).reason?.code]).toEqual([name, 'internal_error']);
@@ -75,18 +72,15 @@ test('a damaged record fails its own delivery, stops no other, and can be replay
   }
 });
 
-test("a newer release's delivery or channel waits for a newer worker, and Bull Board says so", async () => {
+test('a channel with a field of a newer release waits for a newer worker, and Bull Board says so', async () => {
   const world = await createWorld();
   const [{ client }, { keyring, queues }] = [world.redis, world.context];
-  const [[delivery], [channel]] = [await send(world, world.webhook(2)), await send(world, world.webhook(1))];
-  await damageDelivery(client, delivery.delivery_id!, '{"format":2}');
+  const [{ delivery_id }] = await send(world, world.webhook(1));
   const settings = { url: world.receiver.url('/1'), added: true };
   await damageDefinition(client, '1', keyring.seal('1', JSON.stringify({ type: 'webhook', settings })));
   await world.startWorker();
-  for (const { delivery_id } of [delivery, channel]) {
-    const shown = async () => (await queues.deliveries.getJob(delivery_id!))?.failedReason;
-    expect(await waitFor('a first try', shown)).toMatch(/^Waiting, not failed: .*Upgrade this worker/);
-  }
+  const shown = async () => (await queues.deliveries.getJob(delivery_id!))?.failedReason;
+  expect(await waitFor('a first try', shown)).toMatch(/^Waiting, not failed: .*Upgrade this worker/);
 });
 
 test('an inbox job that meets a damaged record is set aside sealed, stops no other, and can be retried', async () => {
@@ -150,8 +144,8 @@ test("someone else's jobs in the deliveries queue fail, can be removed, and do n
   const queue = world.context.queues.deliveries;
   for (const data of [{ format: 1 }, { format: 'pdf', event: 'x' }, 'text', null])
     await queue.add('stray', data, { attempts: 9 });
-  await queue.add('stray', { format: 1 }, { jobId: idAt(Date.now() * 1000) });
-  await damageDelivery(client, (await queue.add('stray', {})).id!);
+  await queue.add('stray', { format: 1 }, { jobId: 'd0000000000001' });
+  await damageDelivery(client, (await queue.add('stray', {}, { priority: 5 })).id!);
   const later = await queue.add('stray', {}, { delay: 3_600_000 });
   await queue.upsertJobScheduler('nightly', { pattern: '0 0 29 2 *' });
   await world.startWorker();

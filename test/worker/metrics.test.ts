@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { hold, send } from '../dispatch/support.js';
+import { openAdmin } from '../admin/admin.js';
+import { send } from '../dispatch/support.js';
 import { projectRoot } from '../support/processes.js';
 import { startSlack } from '../support/stand-ins/index.js';
 import { waitFor } from '../support/wait.js';
@@ -54,34 +55,27 @@ test('counts attempts, failures and channels, with no label that names a user, a
   expect(used.filter((name) => !served.includes(name))).toEqual([]);
 });
 
-test('the backlog counts a due retry that no busy worker has moved yet, and shows its age', async () => {
-  const world = await createWorld({
-    NOTIFY_CONCURRENCY: '1',
-    NOTIFY_TIMEOUT_MS: '50000',
-    NOTIFY_BACKOFF_BASE_MS: '1500',
-    NOTIFY_BACKOFF_MAX_MS: '1500',
-  });
+test('the backlog counts what only a worker is missing for, a due retry too, and shows its age', async () => {
+  const world = await createWorld({ NOTIFY_BACKOFF_BASE_MS: '1500', NOTIFY_BACKOFF_MAX_MS: '1500' });
   world.receiver.on('/retried', () => 500);
-  const held = hold(world, '/slow');
   await send(world, world.webhook('retried'));
-  await send(world, world.webhook('slow'));
-  const { url } = await world.startWorker();
+  const worker = await world.startWorker();
+  await waitFor('the attempt', () => world.receiver.requests.length);
+  await worker.stop();
+  const { url } = await openAdmin(world);
   await waitFor(
     'the retry to be overdue',
-    async () => (await scrape(url))['oldest_waiting_seconds{queue="deliveries"}'] > 0.2 && held.length === 1,
+    async () => (await scrape(url))['oldest_waiting_seconds{queue="deliveries"}'] > 0.2,
   );
-  expect((await scrape(url))['backlog{queue="deliveries"}']).toBe(2);
-  expect(await world.context.queues.deliveries.getJobCounts('delayed', 'waiting')).toMatchObject({
-    delayed: 1,
-    waiting: 0,
-  });
+  await send(world, world.webhook('new'), 300);
+  expect((await scrape(url))['backlog{queue="deliveries"}']).toBe(301);
 });
 
 test("200 deliveries held by a chat's pace show by reason and age, and not in the backlog that workers scale on", async () => {
   const world = await createWorld();
   const slack = await startSlack(world.certificate);
   world.onEnd(slack.stop);
-  await send(world, { id: 'chat', ...slack.createChannel().definition }, 200);
+  await send(world, { id: 'chat', ...slack.createChannel().definition, digest: false }, 200);
   const { url } = await world.startWorker({}, { ports: { [slack.host]: slack.port } });
   const metrics = await waitFor('all to be parked', async () => {
     const found = await scrape(url);

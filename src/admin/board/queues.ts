@@ -126,7 +126,7 @@ class DeliveriesQueue extends RedactedQueue {
     const { waiting } = delivery;
     return {
       name: titleOf(delivery) + (waiting ? `\n${describeWaiting(waiting)}` : ''),
-      // The board would show a time to run, but one that waits its turn is delayed until it expires.
+      // The board would show a time to run, but its channel may hold it for longer.
       delay: 0,
       ...(waiting && labelled(waiting.reason === 'backoff' ? LABELS.backingOff : LABELS.waiting)),
       // An unreadable record is not known to be free of credentials.

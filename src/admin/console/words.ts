@@ -40,5 +40,7 @@ export const REMEDIES: Record<ReasonCode, string> = {
   expired: 'Mend what held it back, then replay.',
   backlog_full: 'Mend the channel, so that its backlog drains.',
   cancelled: 'Replay it if it should go out after all.',
+  superseded:
+    'The receiver kept refusing it, and took a newer event of its job instead. Nothing needs doing.',
   internal_error: "See the workers' logs. Once what they name is mended, replay.",
 };

@@ -1,45 +1,38 @@
 -- Fails a pending delivery, with no need of a worker.
--- Input:  limits, delivery: as in dispatch/moves, reason
+-- Input:  delivery: as in dispatch/moves, reason; the sizes in dispatch/limits
 -- Output: `done`, `finished`, `inFlight` or `inDigest`
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('store/channels/channel')
-local covered = require('dispatch/covered')
+local digests = require('dispatch/digests')
 local input = require('redis/request').input
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
-local pace = require('store/channels/pace')
 local record = require('store/deliveries/record')
-local waits = require('dispatch/waits')
-local waking = require('dispatch/waking')
+local settling = require('dispatch/settling')
+local turns = require('dispatch/turns')
 
 local delivery = input.delivery
-local channel = channels.read(delivery.channel)
-
--- It would arrive all the same, and stand in the history and its incident as never told.
-local function mayBeInDigest()
-  local leaderId = pace.occupant(channel)
-  local isOnItsWay = leaderId and waits.isInFlight(leaderId) and covered.isGathering(channel.id, leaderId)
-  return (isOnItsWay or covered.isHolding(channel.id)) and not line.isBackingOff(channel.id, delivery.id)
-end
+local state = line.stateOf(delivery.channel, delivery.id)
 
 if not record.isUnfinished(delivery.id) then
   return cjson.encode('finished')
-elseif waits.isInFlight(delivery.id) then
+elseif bullmq.isHeld(bullmq.deliveries, delivery.id) then
   return cjson.encode('inFlight')
-elseif mayBeInDigest() then
+elseif
+  record.read(delivery.id, 'digest').digest
+  or (state ~= 'backingOff' and digests.isOnItsWay(delivery.channel))
+then
+  -- It would arrive all the same, and stand in the history and its incident as never told.
   return cjson.encode('inDigest')
+elseif state == 'away' then
+  settling.abandon(delivery)
+  settling.wakeReleased()
+  bullmq.nudge(bullmq.deliveries)
 end
-
--- Its worker died in an attempt.
-if record.isInFlight(delivery.id) then
-  local held = record.read(delivery.id, 'shares').shares
-  waking.noteShares(moves.endAttempt(delivery, channel, held), input.limits)
+bullmq.withdraw(bullmq.deliveries, delivery.id)
+moves.fail(delivery, input.reason)
+moves.announce()
+if line.count(delivery.channel, 0, line.BACKING_OFF) == 0 then
+  turns.restart(delivery.channel)
 end
-moves.fail(delivery, cjson.encode(input.reason))
-if not bullmq.failIdle(bullmq.deliveries, delivery.id, input.reason.message) then
-  covered.noteHeld(delivery.id)
-end
-waking.note(delivery.channel)
-waking.wakeNoted(input.limits)
 return cjson.encode('done')

@@ -27,17 +27,15 @@ end
 
 -- Gives the delivery and its data, unless it is to meet some other end or to sit out its backoff.
 local function readCoverable(id)
-  local data, stored =
-    bullmq.data(bullmq.deliveries, id) or '', record.read(id, 'state', 'pass', 'replayedAt')
+  local data, stored = bullmq.data(bullmq.deliveries, id) or '', record.read(id, 'replayedAt')
   read, bytes = read + 1, bytes + #data
   local isReadable, delivery = pcall(record.parse, id, data)
   if not isReadable or delivery.channel ~= input.channel then
     return nil
   end
-  local isRefused = delivery.refusal and not stored.replayedAt
-    or (tonumber(stored.replayedAt) or ids.microsecondsOf(id)) <= deletedAt
-  local isBusy = stored.state or stored.pass or line.isBackingOff(input.channel, id)
-  if id == input.leader or not (isRefused or isBusy or delivery.isTest) then
+  local state = line.stateOf(input.channel, id)
+  local isDoomed = (tonumber(stored.replayedAt) or ids.microsecondsOf(id)) <= deletedAt
+  if id == input.leader or ((state == 'ready' or state == 'behind') and not isDoomed) then
     return delivery, data
   end
 end

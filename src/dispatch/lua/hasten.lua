@@ -1,15 +1,17 @@
 -- Ends the backoff of a pending delivery, and the gap before its failing channel's next attempt. The attempt keeps
 -- the delivery's due time, and so costs it none of its attempts.
--- Input:  limits, delivery: as in dispatch/moves
+-- Input:  delivery: as in dispatch/moves
 -- Output: `done` or `finished`
 
+local bullmq = require('redis/queues/bullmq')
+local channels = require('store/channels/channel')
+local clock = require('redis/clock')
 local health = require('store/channels/health')
 local input = require('redis/request').input
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
 local record = require('store/deliveries/record')
-local waits = require('dispatch/waits')
-local waking = require('dispatch/waking')
+local turns = require('dispatch/turns')
 
 local delivery = input.delivery
 local id, channelId = delivery.id, delivery.channel
@@ -17,16 +19,18 @@ if not record.isUnfinished(id) then
   return cjson.encode('finished')
 end
 
-local rank, isBackingOff = line.rankOf(channelId, id), line.isBackingOff(channelId, id)
+local state = line.stateOf(channelId, id)
 -- A test send is first already, and waits for no gap.
-local wasSpaced = (rank and rank ~= line.TEST_RANK or isBackingOff) and health.endGap(channelId)
-if isBackingOff or wasSpaced then
+local wasSpaced = (state == 'ready' or state == 'backingOff')
+  and not delivery.isTest
+  and health.shortenGap(channels.read(channelId), clock.now)
+if state == 'backingOff' or wasSpaced then
+  bullmq.withdraw(bullmq.deliveries, id)
   -- The one attempt that a failing channel makes at a time must be this one.
-  line.leave(channelId, id)
-  moves.joinLine(delivery, line.firstRank(delivery.isOrdered))
-elseif not rank and waits.reasonOf(id, channelId) == 'backoff' then
-  record.wake(id)
+  if not moves.queue(delivery, clock.now) and not delivery.isTest then
+    moves.rank(channelId, id, line.FIRST)
+  end
+  turns.restart(channelId)
+  moves.announce()
 end
-waking.note(channelId)
-waking.wakeNoted(input.limits)
 return cjson.encode('done')

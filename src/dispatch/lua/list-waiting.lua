@@ -1,26 +1,22 @@
--- Names deliveries that wait for a channel: the front of its line, and then others, which may not have come to the
--- gate yet. A long line has its newest alerts named first. One may be named twice.
+-- Names the deliveries that are ready in a channel's line, for a digest. A long line has its newest alerts named first.
 -- Input:  channel, leader: the id of the delivery that is to send the digest, most
--- Output: a list of ids
+-- Output: a list of ids, in which one may be twice
 
-local covered = require('dispatch/covered')
+local digests = require('dispatch/digests')
 local input = require('redis/request').input
+local keys = require('redis/keys')
 local line = require('dispatch/line')
-local pending = require('store/channels/pending')
 
 local NEWEST = 20
 
-covered.noteGathering(input.channel, input.leader)
+digests.markLeader(input.channel, input.leader)
 
-local front = line.first(input.channel, input.most)
-local newest = 2 * #front > input.most and line.lastIncidents(input.channel, NEWEST) or {}
-local others = #front < input.most and pending.sample(input.channel, input.most) or {}
-table.sort(others)
-
-local ids = {}
-for _, part in ipairs({ newest, front, others }) do
-  for _, id in ipairs(part) do
-    table.insert(ids, id)
-  end
+local front, ids = line.between(input.channel, line.FIRST, line.BACKING_OFF, input.most), {}
+if 2 * #front > input.most then
+  ids =
+    redis.call('ZREVRANGEBYSCORE', keys.line(input.channel), line.EVERY_RUN, line.FIRST, 'LIMIT', 0, NEWEST)
+end
+for _, id in ipairs(front) do
+  table.insert(ids, id)
 end
 return cjson.encode(ids)

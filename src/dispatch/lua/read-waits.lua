@@ -4,6 +4,7 @@
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
+local clock = require('redis/clock')
 local input = require('redis/request').input
 local record = require('store/deliveries/record')
 local waits = require('dispatch/waits')
@@ -11,14 +12,14 @@ local waits = require('dispatch/waits')
 local isPaused, found = bullmq.isPaused(bullmq.deliveries), {}
 
 local function read(delivery)
-  if not record.isUnfinished(delivery.id) or waits.isInFlight(delivery.id) then
+  if not record.isUnfinished(delivery.id) then
     return
   end
-  found[delivery.id] = { reason = isPaused and 'paused' or 'queued' }
-  if not isPaused then
-    local reason, untilMs = waits.reasonOf(delivery.id, delivery.channel)
-    found[delivery.id] = { reason = reason, untilMs = untilMs }
-  end
+  -- This stands if its channel's record is damaged.
+  found[delivery.id] = { reason = 'queued' }
+  local reason, endsAt = waits.reasonOf(delivery.id, delivery.channel)
+  found[delivery.id] = reason and isPaused and { reason = 'paused' }
+    or reason and { reason = reason, untilMs = endsAt and clock.toWall(endsAt) }
 end
 
 batch.each(input.deliveries, read)

@@ -1,33 +1,28 @@
--- Puts finished deliveries back before the gate, with fresh attempts and a fresh expiry.
--- Input:  skipsSuperseded, isDryRun, mostSentSingly,
+-- Puts finished deliveries back in their lines, with fresh attempts and a fresh expiry.
+-- Input:  skipsSuperseded, isDryRun,
 --         deliveries: a list of { the delivery as in dispatch/moves, isSuperseded }
 -- Output: for each, `replayed`, `superseded`, `unfinished`, or `replayedLate` if a later run has overtaken it
 
 local bullmq = require('redis/queues/bullmq')
-local channels = require('store/channels/channel')
-local covered = require('dispatch/covered')
+local clock = require('redis/clock')
+local digests = require('dispatch/digests')
 local input = require('redis/request').input
+local line = require('dispatch/line')
 local moves = require('dispatch/moves')
 local open = require('store/incidents/open')
 local order = require('dispatch/order')
-local pace = require('store/channels/pace')
-local pending = require('store/channels/pending')
 local record = require('store/deliveries/record')
 local superseded = require('store/deliveries/superseded')
 
--- Its worker alone knows what a digest on its way covers.
-local function mayBeInDigest(channelId)
-  return covered.isHolding(channelId)
-    or pending.count(channelId) > input.mostSentSingly and pace.isOccupied(channels.read(channelId))
-end
-
 local function isOvertaken(delivery)
   local firstId = delivery.isOrdered and order.first(delivery)
-  return firstId and firstId > delivery.id and (record.isInFlight(firstId) or mayBeInDigest(delivery.channel))
-    or delivery.isRecovery and open.isDown(delivery.job)
+  local isNewerOnItsWay = firstId
+    and firstId > delivery.id
+    and (line.stateOf(delivery.channel, firstId) == 'away' or digests.isOnItsWay(delivery.channel))
+  return isNewerOnItsWay or delivery.isRecovery and open.isDown(delivery.job)
 end
 
-local function replay(delivery, position)
+local function replay(delivery)
   if not bullmq.finishedAt(bullmq.deliveries, delivery.id) then
     return 'unfinished'
   end
@@ -41,12 +36,16 @@ local function replay(delivery, position)
   if delivery.isSuperseded then
     superseded.mark(delivery.id)
   end
-  moves.replay(delivery, position)
+  moves.replay(delivery)
   return isLate and 'replayedLate' or 'replayed'
 end
 
 local results = {}
 for position, delivery in ipairs(input.deliveries) do
-  results[position] = replay(delivery, position)
+  results[position] = replay(delivery)
+end
+if not input.isDryRun then
+  clock.save()
+  moves.announce()
 end
 return cjson.encode(results)

@@ -1,25 +1,26 @@
--- Says why some of the sleeping deliveries wait. The parts together take an even sample, or all if they are few.
+-- Says why some of the pending deliveries wait. The parts together take an even sample, or all if they are few.
 -- Input:  size: of the whole sample, part: from 0, parts
--- Output: asleep: how many there are; sample: a list of { reason, ageMs }
+-- Output: pending: how many there are; sample: a list of { reason?, ageMs }
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local input = require('redis/request').input
+local keys = require('redis/keys')
 local record = require('store/deliveries/record')
 local waits = require('dispatch/waits')
 
 local MOST_BYTES = 256 * 1024
 local GOLDEN_RATIO = 0.618034
 
-local asleep = bullmq.countAsleep(bullmq.deliveries)
-local size, sample, bytes = math.min(asleep, input.size), {}, 0
+local pending = redis.call('ZCARD', keys.history('pending'))
+local size, sample, bytes = math.min(pending, input.size), {}, 0
 
 local function take(id)
   local data = bullmq.data(bullmq.deliveries, id)
   bytes = bytes + #data
   local reason = waits.reasonOf(id, record.parse(id, data).channel)
-  table.insert(sample, { reason = reason, ageMs = math.max(0, clock.now - waits.since(id)) })
+  table.insert(sample, { reason = reason, ageMs = math.max(0, clock.now - record.since(id)) })
 end
 
 local function commonDivisor(left, right)
@@ -35,8 +36,8 @@ end
 local share = math.ceil(size / input.parts)
 for step = input.part * share, math.min(size, (input.part + 1) * share) - 1 do
   if bytes < MOST_BYTES then
-    local position = step * stride % size
-    batch.try(take, bullmq.asleepAt(bullmq.deliveries, math.floor(position * asleep / size)))
+    local position = math.floor(step * stride % size * pending / size)
+    batch.try(take, redis.call('ZRANGE', keys.history('pending'), position, position)[1])
   end
 end
-return cjson.encode({ asleep = asleep, sample = sample })
+return cjson.encode({ pending = pending, sample = sample })

@@ -1,6 +1,6 @@
 -- Accepts messages, each in one step: counts its run, drops duplicates, and queues its deliveries.
 -- Input:  deduplicationMs, overheadBytes, backlog: { mostPerChannel, roomBytes? }, and messages: a list of
---         { format, tenant?, traceparent?, enqueuedAt?, job, run?, isTest?, candidates: a list of
+--         { tenant?, traceparent?, enqueuedAt?, job, run?, isTest?, candidates: a list of
 --           { event, type, text: the position of the event's JSON, channel, isOrdered, isConditional, refusal? } }
 -- Texts:  the events' JSON
 -- Output: for each message, a fault or a value: for each candidate, { id?, isRepeat?, refusal? }, or null if the
@@ -17,6 +17,7 @@ local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
 local moves = require('dispatch/moves')
 local names = require('redis/names')
+local overtaking = require('dispatch/overtaking')
 local record = require('store/deliveries/record')
 local request = require('redis/request')
 local runs = require('store/incidents/runs')
@@ -24,13 +25,7 @@ local seen = require('intake/seen')
 local tenants = require('store/tenants/tenant')
 
 local input = request.input
-local firstTime = math.max(clock.microseconds, tonumber(redis.call('GET', keys.history('clock'))) or 0)
-local lastTime, closedReasons = firstTime, {}
-
-local function newId()
-  lastTime = lastTime + 1
-  return ids.at(lastTime)
-end
+local closedReasons, hasQueued = {}, false
 
 local function closedReasonOf(id)
   local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt')
@@ -57,7 +52,7 @@ local function dataOf(message, candidate, incident, refusal)
   end
   local tenant = message.tenant and '"tenant":' .. cjson.encode(message.tenant) .. ',' or ''
   local channel = cjson.encode(names.idOf(candidate.channel))
-  return string.format('{"format":%d,%s"channel":%s,"event":', message.format, tenant, channel)
+  return string.format('{%s"channel":%s,"event":', tenant, channel)
     .. event
     .. (refusal and ',"refusal":' .. cjson.encode(refusal) or '')
     .. (message.traceparent and ',"traceparent":' .. cjson.encode(message.traceparent) or '')
@@ -75,7 +70,11 @@ local function queue(id, message, candidate, incident, refusal)
     isTest = message.isTest,
     isRefused = refusal ~= nil,
   }
-  moves.accept(delivery, dataOf(message, candidate, incident, refusal))
+  hasQueued = true
+  local olderId = moves.accept(delivery, dataOf(message, candidate, incident, refusal))
+  if olderId then
+    batch.tryInTurn(overtaking.hurry, delivery, olderId)
+  end
 end
 
 local function acceptCandidate(message, candidate, incident)
@@ -88,7 +87,7 @@ local function acceptCandidate(message, candidate, incident)
   end
 
   if id then
-    -- Its job was removed by hand, or a producer of the first release died before adding it.
+    -- Its job was removed by hand.
     if history.isIn('pending', id) and not record.exists(id) then
       queue(id, message, candidate, incident, refusal)
     end
@@ -104,7 +103,7 @@ local function acceptCandidate(message, candidate, incident)
       return { refusal = refusal or full }
     end
   end
-  id = newId()
+  id = ids.at(clock.unique())
   queue(id, message, candidate, incident, refusal)
   seen.remember(entry, id, input.deduplicationMs)
   if incident and not refusal and not message.run.isSuccess then
@@ -122,7 +121,7 @@ local function decide(message)
       end
     end
   end
-  local told, intake = {}, { isRefused = isRefused, nextTime = lastTime + 1 }
+  local told, intake = {}, { isRefused = isRefused, nextTime = clock.peek() }
   for _, incident in ipairs(runs.decide(message.job, message.run, intake)) do
     told[incident.channel] = incident
   end
@@ -148,7 +147,8 @@ local function accept(message)
 end
 
 local results = batch.each(input.messages, accept, batch.tryInTurn)
-if lastTime > firstTime then
-  redis.call('SET', keys.history('clock'), lastTime)
+if hasQueued then
+  clock.save()
+  moves.announce()
 end
 return cjson.encode(results)

@@ -1,4 +1,4 @@
-import { MOST_FAULTS } from '../../dispatch/gate.js';
+import { MOST_FAULTS } from '../../dispatch/turn.js';
 import type { Accept } from '../accept.js';
 import type { Receipt } from '../receipt.js';
 import { tenantIn } from '../schemas.js';

@@ -36,17 +36,26 @@ export function readContent(source: Origin['source'], bytes: Buffer): Content {
   return parsed.isTooLarge ? tooLarge(source) : { refusal: `${subject} is not valid JSON.` };
 }
 
-export function readEntry(
-  origin: Origin,
-  { data = null, refusal }: Content,
-  policy: DestinationPolicy,
-): Entry {
+export interface EntryParts {
+  policy: DestinationPolicy;
+  /** How far Redis's clock is ahead of this machine's, which producers are taken to share. */
+  clockSkewMs: () => number;
+}
+
+/** Redis stamps an entry. A job is stamped by its producer, and one that does so wrongly must not get it stuck. */
+function timeOnRedis({ source, enqueuedAt }: Origin, { clockSkewMs }: EntryParts): number {
+  if (source === 'entry') return enqueuedAt;
+  return Math.min(enqueuedAt > 0 ? enqueuedAt : Infinity, Date.now()) + clockSkewMs();
+}
+
+export function readEntry(origin: Origin, { data = null, refusal }: Content, parts: EntryParts): Entry {
   const { source, id, enqueuedAt, round = 0 } = origin;
   try {
     if (refusal !== undefined) return { source, id, enqueuedAt, round, data, refusal };
-    return { source, id, enqueuedAt, round, data, call: readInboxCall(data, policy, enqueuedAt) };
+    const call = readInboxCall(data, parts.policy, timeOnRedis(origin, parts));
+    return { source, id, enqueuedAt, round, data, call };
   } catch (error) {
     if (!(error instanceof NotifyError)) throw error;
-    return readEntry(origin, { data, refusal: error.message }, policy);
+    return readEntry(origin, { data, refusal: error.message }, parts);
   }
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import type { DestinationPolicy } from '../../egress/policy.js';
 import { parseJson } from '../../base/json-text.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import { MOST_BATCH_BYTES, type Verdict } from './batch.js';
-import { readEntry, type Entry } from './entry.js';
+import { readEntry, type Entry, type EntryParts } from './entry.js';
 import { JOBS_KEPT, needsRecord, recordOf } from './record.js';
 
 const [FEWEST_JOBS, MOST_JOBS] = [16, 300];
@@ -38,7 +37,7 @@ interface Followers {
  */
 export function createFollowerReader(
   store: Store,
-  policy: DestinationPolicy,
+  parts: EntryParts,
 ): (lock: Lock, takenBytes: number) => Promise<Followers> {
   let mostJobs = FEWEST_JOBS;
   return async (lock, takenBytes) => {
@@ -48,7 +47,7 @@ export function createFollowerReader(
       const parsed = parseJson(data);
       // U+FFFD may stand for bytes that are not UTF-8.
       if (!('value' in parsed) || data.includes('\ufffd')) break;
-      const entry = readEntry({ source: 'job', id, enqueuedAt: timestamp }, { data: parsed.value }, policy);
+      const entry = readEntry({ source: 'job', id, enqueuedAt: timestamp }, { data: parsed.value }, parts);
       if (entry.call?.rejections.length !== 0) break;
       entries.push(entry);
       sizes.push(Buffer.byteLength(data));

@@ -1,18 +1,17 @@
 import type { Keyring } from '../../store/channels/keyring.js';
-import type { DestinationPolicy } from '../../egress/policy.js';
 import type { Fleet } from '../../dispatch/fleet.js';
 import type { Complain } from '../../base/logger.js';
-import type { Settings } from '../../base/settings.js';
+import type { Queues } from '../../redis/queues/queues.js';
 import type { Timings } from '../../base/timings.js';
 import type { Tracing } from '../../base/tracing/span.js';
 import type { BatchParts } from './batch.js';
+import type { EntryParts } from './entry.js';
 
 /** What both of the inbox's readers work with. */
-export interface InboxParts extends Fleet, BatchParts {
-  settings: Settings;
+export interface InboxParts extends Fleet, BatchParts, EntryParts {
+  queues: Queues;
   timings: Timings;
   keyring: Keyring;
-  policy: DestinationPolicy;
   complain: Complain;
   tracing?: Tracing | undefined;
 }

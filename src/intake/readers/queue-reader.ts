@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UnrecoverableError, WaitingError, type Job, type Worker, type WorkerOptions } from 'bullmq';
-import { MOST_FAULTS } from '../../dispatch/gate.js';
+import { MOST_FAULTS } from '../../dispatch/turn.js';
 import { withSpan } from '../accept-span.js';
 import { createAccept } from '../accept.js';
 import { asInboxRecord, toRetryableRecord, unsealMessages } from '../inbox-record.js';
@@ -60,10 +60,10 @@ async function endJob(parts: InboxParts, job: Job<unknown>, verdict: Verdict): P
 }
 
 function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string) => Promise<void> {
-  const { store, policy, complain } = parts;
+  const { store, complain } = parts;
   const accept = createAccept(parts, createInboxHeadroomCheck(parts));
   const readBatch = createBatchReader(parts, withSpan(parts.tracing, 'inbox', accept));
-  const readFollowers = createFollowerReader(store, policy);
+  const readFollowers = createFollowerReader(store, parts);
 
   async function read(job: Job<unknown>, token: string): Promise<Ending> {
     const [content, id] = [await contentOf(parts, job), job.id ?? ''];
@@ -71,7 +71,7 @@ function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string)
     const entry = readEntry(
       { source: 'job', id, enqueuedAt: job.timestamp, round: job.attemptsMade },
       content,
-      policy,
+      parts,
     );
     const followers = await readFollowers({ id, token }, entry.call?.bytes ?? 0);
     const [verdict, ...others] = await readBatch([entry, ...followers.entries]);
@@ -101,7 +101,6 @@ export function createQueueReader(parts: InboxParts, options: WorkerOptions): Wo
     ...options,
     concurrency: 1,
     lockDuration: parts.timings.readerLeaseMs,
-    stalledInterval: parts.timings.stallCheckMs / 2,
     removeOnComplete: { count: JOBS_KEPT, age: 24 * 3600 },
     removeOnFail: { count: 10_000, age: parts.settings.keepFailedHours * 3600 },
   });

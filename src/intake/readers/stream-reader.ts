@@ -17,7 +17,7 @@ const LOOK_AGAIN_MS = 500;
 export function startStreamReader(given: InboxParts): { stop(): Promise<void> } {
   // Or a Redis that the stream has filled would refuse the very writes that empty it.
   const parts = { ...given, store: { ...given.store, mayOverfill: true } };
-  const { store, settings, timings, policy, keyring, queues, complain } = parts;
+  const { store, settings, timings, keyring, queues, complain } = parts;
   const lease = { reader: randomUUID(), leaseMs: timings.readerLeaseMs };
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -38,11 +38,14 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   async function listen(): Promise<void> {
     // The main connection reports what is wrong with Redis, and the next turn finds what is wrong with the key.
     listener ??= openStore(settings, 'worker', () => undefined);
-    listening ??= waitForEntry(listener, LOOK_AGAIN_MS)
+    const heard = (listening ??= waitForEntry(listener, timings.idleMs)
       .catch(() => rest(LOOK_AGAIN_MS))
-      .finally(() => (listening = undefined));
+      .finally(() => (listening = undefined)));
     // That connection may be the only one that is down.
-    await within(2 * LOOK_AGAIN_MS, listening, () => undefined);
+    const deadline = performance.now() + timings.idleMs + LOOK_AGAIN_MS;
+    let hasHeard = false;
+    while (!hasHeard && !signal.aborted && performance.now() < deadline)
+      hasHeard = (await within(LOOK_AGAIN_MS, heard, () => 'not yet')) !== 'not yet';
   }
 
   async function step(): Promise<unknown> {
@@ -51,7 +54,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
     if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
     if (turn.count === 0) return listen();
     const entries = (await fetchBatch(store, turn)).map(([origin, content]) =>
-      readEntry(origin, content, policy),
+      readEntry(origin, content, parts),
     );
     for (const { entry, fault } of await readBatch(entries)) if (fault !== undefined) await setAside(entry);
     done = entries.map(({ id }) => id);

@@ -8,9 +8,9 @@ local keys = require('redis/keys')
 local names = require('redis/names')
 
 local tenant = names.tenantOf(input.channel)
-local limits = { [keys.recent('channel-tests', input.channel)] = input.mostPerChannel }
+local limits = { [keys.allowance('channel-tests', input.channel)] = input.mostPerChannel }
 if tenant then
-  limits[keys.recent('tenant-tests', tenant)] = input.mostPerTenant
+  limits[keys.allowance('tenant-tests', tenant)] = input.mostPerTenant
 end
 
 local waitMs = 0

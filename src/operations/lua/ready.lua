@@ -1,9 +1,9 @@
--- Shows that Redis runs our scripts and lets them write. It changes nothing, and works on a full Redis too.
+-- Shows that Redis runs our scripts and lets them write. It works on a full Redis too.
 -- Input:  nothing
 -- Output: the time
 
 local clock = require('redis/clock')
-local keys = require('redis/keys')
+local request = require('redis/request')
 
-redis.call('DEL', keys.fleet('never-set'))
+request.overfill()
 return cjson.encode(clock.now)

@@ -12,7 +12,8 @@ local function endedBefore(time)
     bullmq.countFinished(bullmq.deliveries, 'failed', last)
 end
 
-local from = clock.now - clock.now % input.stepMs - (input.count - 1) * input.stepMs
+local now = clock.toWall(clock.now)
+local from = now - now % input.stepMs - (input.count - 1) * input.stepMs
 local stretches, delivered, failed = {}, endedBefore(from)
 for index = 1, input.count do
   local allDelivered, allFailed = endedBefore(from + input.stepMs)

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Keyring } from '../../store/channels/keyring.js';
-import { slotLimitsOf } from '../../dispatch/gate.js';
 import { eraseFromInboxData } from '../../intake/inbox-erasure.js';
 import { parseJson } from '../../base/json-text.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
-import type { Settings } from '../../base/settings.js';
 
 const LOOK_AGAIN_MS = 50;
 
@@ -31,7 +29,6 @@ const scrubScript = defineScript<object, boolean>('operations/settling/scrub-inb
 interface SettleParts {
   store: Store;
   keyring: Keyring;
-  settings: Settings;
 }
 
 /** Says whether it must wait for a reader. */
@@ -53,8 +50,7 @@ function scrubInbox(
  * Gives the tenant if it may need another.
  */
 async function takeStep(parts: SettleParts, given: string | undefined): Promise<string | undefined> {
-  const limits = slotLimitsOf(parts.settings);
-  const { tenant, isWaiting, inbox } = await settleScript(parts.store, { tenant: given, limits });
+  const { tenant, isWaiting, inbox } = await settleScript(parts.store, { tenant: given });
   if (tenant !== undefined && inbox ? await scrubInbox(parts, tenant, inbox) : isWaiting)
     await sleep(LOOK_AGAIN_MS);
   return tenant;

@@ -45,9 +45,11 @@ export const webhook: Provider<z.infer<typeof schema>> = {
   // Not `headers`, which a producer's own account of a request may well have.
   credentials: { fields: ['secret', 'standard_secrets'], form: /whsec_[A-Za-z\d+/]{32}/ },
 
-  pace({ url }) {
-    const { origin, pathname, search } = new URL(url);
-    return { destination: origin + pathname + search, intervalMs: 0 };
+  // A receiver limits each of its accounts apart, and any of the credentials may be what names the account.
+  pace({ url, headers }) {
+    const { origin, pathname, search, username, password } = new URL(url);
+    const destination = JSON.stringify([origin + pathname + search, username, password, headers]);
+    return { destination, intervalMs: 0 };
   },
 
   render({ url, secret, headers: own, standard_secrets }, event, now) {

@@ -5,7 +5,6 @@ import { Worker, type Job, type JobJson, type Processor, type Queue, type Worker
 import type { Store } from '../connection.js';
 
 const REST_MS = 1000;
-const EVENTS_KEPT = 1000;
 
 const REDIS_7 = { canDoubleTimeout: true, canBlockFor1Ms: false };
 
@@ -14,13 +13,18 @@ const jobsInDoubt = new WeakSet<Job<unknown>>();
 /** A worker that neither a full Redis nor a producer's job can trip up. */
 export class SturdyWorker extends Worker<unknown, void> {
   /** BullMQ's version check needs INFO. Without it BullMQ assumes Redis 5, and rounds every wait up to a second. */
-  constructor(name: string, processor: Processor<unknown, void>, options: WorkerOptions) {
+  constructor(name: string, processor: Processor<unknown, void> | null, options: WorkerOptions) {
     super(name, processor, { ...options, skipVersionCheck: true });
     // BullMQ sets this once it has connected.
     Object.defineProperty(this.getBackend().blockingConnection, 'capabilities', {
       get: () => REDIS_7,
       set: () => undefined,
     });
+  }
+
+  /** For a worker whose jobs are fetched by hand. It returns when the queue is nudged, or after so long. */
+  async waitForNudge(longestMs: number): Promise<void> {
+    await this.getBackend().waitForJob(longestMs / 1000);
   }
 
   /** BullMQ asks again the moment that asking fails, which on a full Redis is thousands of times a second. */
@@ -62,25 +66,6 @@ export function ignoreProducerOptions(job: Job<unknown>): void {
   Object.assign(job.opts, { attempts: 0, stackTraceLimit: 0 });
   delete job.opts.removeOnFail;
   delete job.opts.removeOnComplete;
-}
-
-/** BullMQ never gives the job up by itself, and asks the worker's `backoffStrategy` for each delay. */
-export function retryWithoutLimit(job: Job<unknown>): void {
-  Object.assign(job.opts, {
-    attempts: Number.MAX_SAFE_INTEGER,
-    backoff: { type: 'custom' },
-    stackTraceLimit: 0,
-  });
-}
-
-/** A retry with no delay goes before the jobs that wait. */
-export function retryFirst(job: Job<unknown>): void {
-  job.opts.lifo = true;
-}
-
-/** The `streams` option would do this once, as a queue opens, and not again after Redis has lost its data. */
-export async function keepFewEvents(queue: Queue<unknown>): Promise<void> {
-  await queue.getBackend().setQueueMeta({ 'opts.maxLenEvents': EVENTS_KEPT });
 }
 
 /** A job with its data still as text, which need not be JSON. */

@@ -5,6 +5,7 @@ import { providers, type Sender } from '../../providers/registry.js';
 import { NotifyError, RecurringError } from '../../base/errors.js';
 import { jsonText } from '../../redis/script.js';
 import type { Keyring } from './keyring.js';
+import { openFieldsOf, type OpenFields } from './record.js';
 
 const MOST_OPEN_CHANNELS = 2000;
 
@@ -49,6 +50,15 @@ export function openChannel(keyring: Keyring, channel: SealedChannel): OpenChann
   };
   const { sender } = changed({});
   return { id, revision, type, sender, mask: createMask(sender.describe()), changed };
+}
+
+/** Nothing if this process cannot open the channel, or does not know its type. */
+export function deriveFields(keyring: Keyring, channel: SealedChannel): OpenFields | undefined {
+  try {
+    return openFieldsOf(keyring, openChannel(keyring, channel).sender);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Opens sealed channels, and keeps each open for as long as its revision stands. */

@@ -1,7 +1,6 @@
 import type { Sender } from '../../providers/registry.js';
 import type { Keyring } from './keyring.js';
 
-export const CHANNEL_FORMAT = 1;
 export const channelStatuses = ['active', 'failing', 'gone', 'disabled'] as const;
 export type ChannelStatus = (typeof channelStatuses)[number];
 

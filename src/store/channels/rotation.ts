@@ -3,12 +3,9 @@ import { describeName } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import type { Keyring } from './keyring.js';
-import { openChannel, sealedChannelSchema, type SealedChannel } from './opener.js';
+import { deriveFields, sealedChannelSchema, type SealedChannel } from './opener.js';
 import { countChannelsByKey } from './reads.js';
-import { openFieldsOf } from './record.js';
-
-// The first release named a destination by a plain hash, of this length, from which a guessed URL can be confirmed.
-const PLAIN_PACE_KEY_LENGTH = 16;
+import type { OpenFields } from './record.js';
 
 export interface Rotation {
   /** Channels sealed again with the first key. */
@@ -19,17 +16,16 @@ export interface Rotation {
   remaining: number;
 }
 
-interface Rekeyed {
+interface Rekeyed extends Partial<OpenFields> {
   id: string;
   revision: string;
   previous: string;
-  paceKey?: string;
-  senderKey?: string | undefined;
-  resealed?: { sealed: string; digest: string | undefined };
+  sealed: string;
+  digest: string | undefined;
 }
 
 const readSealed = defineScript<
-  { after: string; withPaceKeyLength?: number },
+  { after: string },
   { channels: SealedChannel[]; reached?: string | undefined }
 >(
   'store/channels/read-sealed',
@@ -37,17 +33,6 @@ const readSealed = defineScript<
 );
 
 const rekey = defineScript<{ channels: Rekeyed[] }, number>('store/channels/rekey', z.number());
-
-/** It has no pace key if this process cannot open the channel, or does not know its type. */
-function withNewPaceKey(keyring: Keyring, channel: SealedChannel): Rekeyed {
-  const unchanged = { id: channel.id, revision: channel.revision, previous: channel.sealed };
-  try {
-    const { paceKey, senderKey } = openFieldsOf(keyring, openChannel(keyring, channel).sender);
-    return { ...unchanged, paceKey, senderKey };
-  } catch {
-    return unchanged;
-  }
-}
 
 /** Seals every stored channel again with the first key. Safe while workers run, and safe to repeat. */
 export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotation> {
@@ -66,7 +51,9 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
     }
     if (sealed.startsWith(`${firstKeyId}.`)) return [];
     const again = { sealed: keyring.seal(id, plain), digest: keyring.digests(id, plain)[0] };
-    return [{ ...withNewPaceKey(keyring, channel), resealed: again }];
+    return [
+      { id, revision: channel.revision, previous: sealed, ...again, ...deriveFields(keyring, channel) },
+    ];
   }
 
   let after: string | undefined = '0';
@@ -77,23 +64,4 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
   }
   const others = Object.entries(await countChannelsByKey(store)).filter(([keyId]) => keyId !== firstKeyId);
   return { resealed, unreadable, remaining: others.reduce((sum, [, count]) => sum + count, 0) };
-}
-
-/**
- * Goes round the stored channels, a stretch at each call, and replaces plain pace keys. It never ends, since a
- * scheduler may go on storing them with the first release's library. A call says whether it replaced any.
- */
-export function createPaceKeyUpgrade(store: Store, keyring: Keyring): () => Promise<boolean> {
-  let after = '0';
-  return async () => {
-    const { channels, reached } = await readSealed(store, {
-      after,
-      withPaceKeyLength: PLAIN_PACE_KEY_LENGTH,
-    });
-    after = reached ?? '0';
-    const changes = channels
-      .map((channel) => withNewPaceKey(keyring, channel))
-      .filter(({ paceKey }) => paceKey);
-    return changes.length > 0 && (await rekey(store, { channels: changes })) > 0;
-  };
 }

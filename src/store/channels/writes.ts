@@ -7,7 +7,7 @@ import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import type { Definition } from './definition.js';
 import type { Keyring } from './keyring.js';
-import { CHANNEL_FORMAT, openFieldsOf, type OpenFields } from './record.js';
+import { openFieldsOf, type OpenFields } from './record.js';
 
 const DEFINITIONS_PER_CALL = 100;
 
@@ -29,10 +29,10 @@ interface SealedDefinition extends OpenFields {
   isSigned: boolean;
 }
 
-const putScript = defineScript<
-  { format: number; keyIds: string[]; definitions: SealedDefinition[] },
-  BatchResult[] | null
->('store/channels/put', batchResultsSchema.nullable());
+const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition[] }, BatchResult[] | null>(
+  'store/channels/put',
+  batchResultsSchema.nullable(),
+);
 
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
   const { type, sender, enqueuedAt, ifRevision } = definition;
@@ -71,7 +71,6 @@ export async function putChannels(
       .slice(start, start + DEFINITIONS_PER_CALL)
       .map((definition) => seal(keyring, definition));
     const stored = await putScript(store, {
-      format: CHANNEL_FORMAT,
       keyIds: keyring.ids,
       definitions: sealed,
     });
@@ -88,14 +87,11 @@ export async function putChannels(
     .some((value) => value === 'erased' || value === 'changed');
 }
 
-const deleteScript = defineScript<{ id: string; format: number }, boolean>(
-  'store/channels/delete',
-  z.boolean(),
-);
+const deleteScript = defineScript<{ id: string }, boolean>('store/channels/delete', z.boolean());
 
 /** Says whether the channel was stored. */
 export function deleteChannel(store: Store, id: string): Promise<boolean> {
-  return deleteScript(store, { id, format: CHANNEL_FORMAT });
+  return deleteScript(store, { id });
 }
 
 export const switchChannel = defineScript<{ id: string; isEnabled: boolean }, boolean>(

@@ -5,7 +5,7 @@ import { reasonSchema } from '../../base/errors.js';
 import { tenantField } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, jsonText, luaList } from '../../redis/script.js';
-import { acceptedAt, attemptSchema, deliveryStates, DELIVERY_ID } from './job.js';
+import { attemptSchema, deliveryStates, DELIVERY_ID } from './job.js';
 import { waitingSchema } from './waiting.js';
 
 export const deliverySchema = z.object({
@@ -60,6 +60,7 @@ const storedSchema = z
     data: jsonText(dataSchema).catch({ channel: '', event: UNREADABLE_EVENT, isTest: false }),
     state: z.enum(deliveryStates).optional().catch(undefined),
     reason: jsonText(reasonSchema).optional().catch(undefined),
+    acceptedAt: z.number(),
     finishedAt: z.number().optional(),
     superseded: z.string().optional(),
     digest: z.string().optional(),
@@ -67,22 +68,33 @@ const storedSchema = z
       attempts.filter((attempt) => attempt !== undefined),
     ),
   })
-  .transform(({ id, data, state, reason, finishedAt, superseded, digest, attempts }): RecordedDelivery => ({
-    id,
-    ...tenantField(data.tenant),
-    event_id: data.event.id,
-    channel_id: data.channel || null,
-    // The gate records the end a moment before BullMQ does, and only then can a delivery be replayed.
-    state: finishedAt === undefined ? 'pending' : (state ?? 'failed'),
-    reason: reason ?? attempts.at(-1)?.error ?? null,
-    accepted_at: new Date(acceptedAt(id)).toISOString(),
-    finished_at: finishedAt === undefined ? null : new Date(finishedAt).toISOString(),
-    superseded: superseded !== undefined,
-    test: data.isTest,
-    digest_id: digest ?? null,
-    attempts,
-    event: data.event,
-  }));
+  .transform(
+    ({
+      id,
+      data,
+      state,
+      reason,
+      acceptedAt,
+      finishedAt,
+      superseded,
+      digest,
+      attempts,
+    }): RecordedDelivery => ({
+      id,
+      ...tenantField(data.tenant),
+      event_id: data.event.id,
+      channel_id: data.channel || null,
+      state: finishedAt === undefined ? 'pending' : (state ?? 'failed'),
+      reason: reason ?? attempts.at(-1)?.error ?? null,
+      accepted_at: new Date(acceptedAt).toISOString(),
+      finished_at: finishedAt === undefined ? null : new Date(finishedAt).toISOString(),
+      superseded: superseded !== undefined,
+      test: data.isTest,
+      digest_id: digest ?? null,
+      attempts,
+      event: data.event,
+    }),
+  );
 
 const readScript = defineScript<{ ids: string[] }, { deliveries: RecordedDelivery[]; count: number }>(
   'store/deliveries/read',

@@ -5,26 +5,21 @@ import { nameIn, type Scope } from '../../base/names.js';
 
 export const DEDUPLICATION_MS = 24 * 3_600_000;
 
-/** The first release would send a tenant's delivery to the channel of that id with no tenant. It leaves format 2 alone. */
-export const deliveryFormatOf = (tenant: unknown): number => (tenant === undefined ? 1 : 2);
-
 /** A delivery's BullMQ job data. It names its channel and never holds a credential. */
 export interface DeliveryData {
-  format: number;
   tenant?: Scope;
   /** Empty when the message gave no usable id. */
   channel: string;
   event: WebhookEvent;
   /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
   refusal?: Reason;
-  /** Its message's trace context. It needs no new format, as the first release passes over it. */
+  /** Its message's trace context. */
   traceparent?: string;
   /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
-  isTest?: true;
+  isTest?: true | undefined;
 }
 
 const dataSchema = z.object({
-  format: z.int(),
   tenant: z.string().optional(),
   channel: z.string(),
   event: eventSchema,
@@ -35,13 +30,7 @@ const dataSchema = z.object({
 
 /** It checks and does not copy, so that the body keeps the order of its fields. */
 export function isDeliveryData(data: unknown): data is DeliveryData {
-  const parsed = dataSchema.safeParse(data).data;
-  return parsed !== undefined && parsed.format === deliveryFormatOf(parsed.tenant);
-}
-
-export function isNewerData(data: unknown): boolean {
-  const parsed = z.object({ format: z.int(), tenant: z.unknown().optional() }).safeParse(data).data;
-  return parsed !== undefined && parsed.format > deliveryFormatOf(parsed.tenant);
+  return dataSchema.safeParse(data).success;
 }
 
 /** Where a delivery stands in the scripts' keys: the names of its channel and its cron job. */
@@ -50,6 +39,7 @@ export interface Placement {
   job: string;
   isOrdered: boolean;
   isRecovery?: true | undefined;
+  isTest?: true | undefined;
   /** Set for the alert of an incident. */
   incidentStartedAt?: string | undefined;
 }
@@ -58,7 +48,8 @@ export function placementOf({
   tenant,
   channel,
   event,
-}: Pick<DeliveryData, 'tenant' | 'channel' | 'event'>): Placement {
+  isTest,
+}: Pick<DeliveryData, 'tenant' | 'channel' | 'event' | 'isTest'>): Placement {
   const isAlert = event.type === 'job.failed' && 'incident' in event;
   const incidentStartedAt = isAlert ? incidentSchema.safeParse(event.incident).data?.started_at : undefined;
   return {
@@ -66,6 +57,7 @@ export function placementOf({
     job: nameIn(tenant, event.job.id),
     isOrdered: isIncidentType(event.type),
     isRecovery: event.type === 'job.recovered' || undefined,
+    isTest,
     incidentStartedAt,
   };
 }
@@ -73,12 +65,7 @@ export function placementOf({
 /** A delivery's id is the microsecond of its acceptance, so ids sort by age. */
 export const DELIVERY_ID = /^d[\da-f]{13}$/;
 
-export function idAt(microseconds: number): string {
-  return `d${Math.min(microseconds, 16 ** 13 - 1)
-    .toString(16)
-    .padStart(13, '0')}`;
-}
-
+/** On the fleet's clock. */
 export function acceptedAt(deliveryId: string): number {
   return Math.floor(parseInt(deliveryId.slice(1), 16) / 1000);
 }

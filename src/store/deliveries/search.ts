@@ -3,7 +3,7 @@ import { nameIn, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import { readDeliveries, type RecordedDelivery } from './history.js';
-import { idAt, type DeliveryState } from './job.js';
+import type { DeliveryState } from './job.js';
 
 interface HistoryFilter {
   /** Without it, every tenant's match, but an id below means the one with no tenant. */
@@ -20,9 +20,9 @@ interface HistoryFilter {
 interface Search {
   terms: Record<string, string | undefined>;
   state: DeliveryState | undefined;
-  /** Ids strictly between these. */
-  above: string;
-  below: string;
+  since: number | undefined;
+  until: number | undefined;
+  cursor: string | undefined;
   isOldestFirst: boolean;
   limit: number;
 }
@@ -52,15 +52,13 @@ export async function* findDeliveries(
   const search: Search = {
     terms: { tenant, channel, event, job },
     state,
-    above: since ? idAt(since * 1000 - 1) : 'd',
-    below: until === undefined ? 'e' : idAt((until + 1) * 1000),
+    since,
+    until,
+    cursor,
     isOldestFirst,
     limit: batchSize,
   };
-  let reached = cursor;
   do {
-    if (reached !== undefined && isOldestFirst && reached > search.above) search.above = reached;
-    if (reached !== undefined && !isOldestFirst && reached < search.below) search.below = reached;
     const found = await searchScript(store, search);
     const deliveries = await readDeliveries(store, found.ids);
     // The index has only digests, and an event's id as a filter is any text.
@@ -69,6 +67,6 @@ export async function* findDeliveries(
       (delivery) =>
         (state === undefined || delivery.state === state) && (!isExact || delivery.tenant === tenant),
     );
-    reached = found.reached;
-  } while (reached !== undefined);
+    search.cursor = found.reached;
+  } while (search.cursor !== undefined);
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { shownTenant } from '../../contract/ids.js';
-import { findDeliveries } from '../deliveries/search.js';
 import { tenantField, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
@@ -50,23 +49,12 @@ const listScript = defineScript<
 );
 
 const closeScript = defineScript<{ job: string }, boolean>('store/incidents/close', z.boolean());
-const tidyScript = defineScript<object, boolean>('store/incidents/tidy', z.boolean());
 
-/** For an incident of the first release, which kept no name. */
-async function nameInHistory(store: Store, tenant: Scope, job: number): Promise<string | null> {
-  for await (const [latest] of findDeliveries(store, { tenant, job }, { batchSize: 1 }))
-    if (latest) return latest.event.job.name;
-  return null;
-}
-
-async function show(
-  store: Store,
-  { tenant, job, jobName, failures, startedAt, channels }: Stored,
-): Promise<Incident> {
+function show({ tenant, job, jobName, failures, startedAt, channels }: Stored): Incident {
   return {
     ...tenantField(tenant),
     job_id: job,
-    job_name: jobName ?? (await nameInHistory(store, tenant, job)),
+    job_name: jobName ?? null,
     failures,
     started_at: startedAt,
     channels: channels.toSorted((left, right) =>
@@ -77,7 +65,7 @@ async function show(
 
 export async function getIncident(store: Store, job: string): Promise<Incident | null> {
   const stored = await getScript(store, { job });
-  return stored && show(store, stored);
+  return stored && show(stored);
 }
 
 export async function listIncidents(
@@ -96,7 +84,7 @@ export async function listIncidents(
     before = reached;
   } while (before !== undefined && found.length <= limit);
   return {
-    items: await Promise.all(found.slice(0, limit).map((stored) => show(store, stored))),
+    items: found.slice(0, limit).map(show),
     next_cursor: found.length > limit ? (found[limit - 1]?.position ?? null) : null,
   };
 }
@@ -106,7 +94,5 @@ export function closeIncident(store: Store, job: string): Promise<boolean> {
   return closeScript(store, { job });
 }
 
-/** Checks the next stretch of the list. Says whether it should be called again at once. */
-export function tidyIncidents(store: Store): Promise<boolean> {
-  return tidyScript(store, {});
-}
+/** Takes some of the incidents that have run out off the lists. */
+export const pruneIncidents = defineScript<object, boolean>('store/incidents/prune', z.boolean());

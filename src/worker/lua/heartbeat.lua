@@ -1,22 +1,41 @@
--- Records that a worker is alive or has left, and counts the fleet's slots.
--- Input:  worker: a name that ends in its number of slots; isLeaving
--- Output: true
+-- Records that a worker is alive or has left, and says whether it is to take work. One that lacks a key does so only
+-- if it has some of those in use, and no other worker lacks fewer: a key that is lost must not stop every channel.
+-- Input:  id, name, keyIds, isLeaving
+-- Output: isWorking, missingKeyIds, wallTime
 
+local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local input = require('redis/request').input
-local keys = require('redis/keys')
+local keyCounts = require('store/channels/key-counts')
+local workers = require('dispatch/workers')
 
 local PRESUMED_DEAD_MS = 10000
 
-local workers, slots = keys.fleet('workers'), 0
-redis.call('ZREMRANGEBYSCORE', workers, '-inf', clock.now)
+local inUse, missing, hasSome = keyCounts.read(), {}, false
+for _, keyId in ipairs(input.keyIds) do
+  hasSome, inUse[keyId] = hasSome or inUse[keyId] ~= nil, nil
+end
+for keyId in pairs(inUse) do
+  table.insert(missing, keyId)
+end
+
+local isWorking, alive, dead = #missing == 0 or hasSome, workers.list()
+for _, other in ipairs(alive) do
+  isWorking = isWorking and (other.id == input.id or not other.isWorking or #other.missingKeyIds >= #missing)
+end
+for _, other in ipairs(dead) do
+  redis.call('HDEL', workers.KEY, other.id)
+end
+
+local worker = { id = input.id, name = input.name, missingKeyIds = missing, isWorking = isWorking }
+worker.aliveUntil = clock.now + PRESUMED_DEAD_MS
 if input.isLeaving then
-  redis.call('ZREM', workers, input.worker)
+  redis.call('HDEL', workers.KEY, input.id)
 else
-  redis.call('ZADD', workers, clock.now + PRESUMED_DEAD_MS, input.worker)
+  redis.call('HSET', workers.KEY, input.id, cjson.encode(worker))
 end
-for _, worker in ipairs(redis.call('ZRANGE', workers, 0, -1)) do
-  slots = slots + string.match(worker, '%d+$')
-end
-redis.call('SET', keys.fleet('slots'), slots)
-return cjson.encode(true)
+-- Each time, so that they come back after Redis has lost its data. Only the dispatcher may take a delivery.
+bullmq.configure(bullmq.inbox, 1)
+bullmq.configure(bullmq.deliveries, 0)
+worker.wallTime = clock.toWall(clock.now)
+return cjson.encode(worker)

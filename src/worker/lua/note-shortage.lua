@@ -1,9 +1,10 @@
 -- Records that a worker lacks something, for `doctor` to see.
--- Input:  shortage: its name; keepMs
+-- Input:  shortage: its name
 -- Output: true
 
+local clock = require('redis/clock')
 local input = require('redis/request').input
 local keys = require('redis/keys')
 
-redis.call('SET', keys.shortage(input.shortage), '1', 'PX', input.keepMs)
+redis.call('ZADD', keys.fleet('shortages'), clock.now, input.shortage)
 return cjson.encode(true)

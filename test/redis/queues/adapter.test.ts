@@ -2,15 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { Queue, UnrecoverableError, Worker, type Job, type JobsOptions, type Processor } from 'bullmq';
-import {
-  ignoreProducerOptions,
-  keepFewEvents,
-  readUnparsedJob,
-  retryFirst,
-  retryWithoutLimit,
-  SturdyWorker,
-} from '../../../src/redis/queues/internals.js';
+import { Queue, UnrecoverableError, Worker, type Job, type Processor } from 'bullmq';
+import { ignoreProducerOptions, readUnparsedJob, SturdyWorker } from '../../../src/redis/queues/internals.js';
 import { link } from '../../../src/redis/lua-source.js';
 import { projectRoot } from '../../support/processes.js';
 import { dumpRedis, startRedis, type TestRedis } from '../../support/redis.js';
@@ -47,73 +40,99 @@ function open(name = 'deliveries') {
     async lua(method: string, ...parameters: unknown[]) {
       used.add(method);
       const input = JSON.stringify({ queue: name, method, parameters });
-      const reply = await redis.client.eval(caller, 1, `${PREFIX}:`, input, Date.now(), '');
+      const reply = await redis.client.eval(caller, 1, `${PREFIX}:`, input, '', '');
       return Object.values(JSON.parse(String(reply)));
     },
   };
 }
 
-const optionsOf = (priority: number | string): JobsOptions =>
-  priority === 'first' ? { lifo: true } : priority === 0 ? {} : { priority: Number(priority) };
+test('a job that we create, park, start, delay and end is in the state that BullMQ says', async () => {
+  const { queue, lua } = open();
+  const seen = async (id = 'j') => ({ state: await queue.getJobState(id), ...(await queue.getJob(id)) });
+  await lua('create', 'j', 'name', '{"n":1}');
+  await lua('park', 'j');
+  expect(await seen()).toMatchObject({
+    state: 'prioritized',
+    name: 'name',
+    data: { n: 1 },
+    timestamp: expect.closeTo(Date.now(), -4),
+  });
+  await lua('unpark', 'j');
+  await lua('activate', 'j', TOKEN, 60_000, 1);
+  expect(await seen()).toMatchObject({ state: 'active', attemptsStarted: 1 });
+  expect(await (await queue.getJob('j'))!.extendLock(TOKEN, 60_000)).toBe(1);
+  expect([await lua('deactivate', 'j', 'other', 1), await lua('deactivate', 'j', TOKEN, 1)]).toEqual([
+    [false],
+    [true],
+  ]);
 
-test.each(['deliveries', 'inbox'])(
-  'in %s, a job that we add is one that BullMQ adds, and is taken in the same order',
-  async (name) => {
-    const { queue, take, lua } = open(name);
-    const standings = [1, 0, 1, 0, 'first', 2 ** 21 - 1, 2];
-    const takeAll = async () => {
-      const jobs = [];
-      for (let job; (job = await take()); await job.moveToCompleted(null, TOKEN, false)) {
-        const { id, name, data, timestamp, delay, priority, opts } = job;
-        jobs.push({ id, name, data, timestamp, delay, priority, opts: { ...opts, jobId: id, timestamp } });
-      }
-      await queue.clean(0, 0);
-      return jobs;
-    };
-    for (const [n, standing] of standings.entries())
-      await queue.add('name', { n }, { jobId: `j${n}`, timestamp: 1000, ...optionsOf(standing) });
-    const theirs = await takeAll();
-    for (const [n, standing] of standings.entries())
-      await lua('add', `j${n}`, 'name', `{"n":${n}}`, standing, 1000);
-    expect(await takeAll()).toEqual(theirs);
-    expect(theirs.map(({ id }) => id)).toEqual(['j4', 'j1', 'j3', 'j0', 'j2', 'j6', 'j5']);
-  },
-);
+  const dueAt = Date.now() + 60_000;
+  await lua('delay', 'j', dueAt, 'why');
+  await queue.add('name', {}, { jobId: 'theirs', timestamp: dueAt - 59_000, delay: 60_000 });
+  expect(await seen()).toMatchObject({ state: 'delayed', failedReason: 'why' });
+  expect([await lua('firstDelayed'), await lua('dueAt', 'theirs'), await lua('takeLoose')]).toEqual([
+    ['j', dueAt],
+    [dueAt + 1000],
+    [],
+  ]);
+  await lua('promote', 'j');
+  expect(await lua('takeLoose')).toEqual(['j']);
 
-test("our prioritized jobs take their turns among BullMQ's", async () => {
-  const { queue, take, lua } = open();
-  for (const jobId of ['d', 'c']) await queue.add('name', {}, { jobId, priority: 1 });
-  await lua('add', 'b', 'name', '{}', 1, 1);
-  await queue.add('name', {}, { jobId: 'a', priority: 1 });
-  for (const id of ['d', 'c', 'b', 'a']) expect((await take()).id).toBe(id);
+  await lua('finish', 'j', 'for good');
+  expect(await seen()).toMatchObject({ state: 'failed', failedReason: 'for good' });
+  await lua('unfinish', 'j');
+  await lua('wait', 'j');
+  expect(await seen()).toMatchObject({ state: 'waiting' });
+  expect([await lua('finishedAt', 'j'), await lua('withdraw', 'j'), await lua('withdraw', 'j')]).toEqual([
+    [],
+    [true],
+    [false],
+  ]);
+  await lua('finish', 'j');
+  expect(await seen()).toMatchObject({ state: 'completed', returnvalue: null });
 });
 
-test('a blocked worker is roused by an add, a wake and a rerun, and a paused queue holds what is added', async () => {
+test('the stall check takes back a job whose lock has run out, and its worker can end it until it is started again', async () => {
   const { queue, work, lua } = open();
-  const done: string[] = [];
-  const worker = work(async () => undefined, { drainDelay: 600 }).on('completed', ({ id }) => done.push(id!));
-  await queue.add('name', {}, { jobId: 'later', delay: 3_600_000 });
-  await worker.waitUntilReady();
-  for (const call of [
-    ['add', 'new', 'name', '{}', 0, 1],
-    ['wake', 'later'],
-    ['runAgain', 'new'],
-  ]) {
-    await waitFor('the worker to block', async () =>
-      String(await redis.client.client('LIST')).match(/flags=b .*cmd=bzpopmin/),
-    );
-    const before = done.length;
-    await lua(...call);
-    // Less than the ten seconds after which BullMQ looks by itself.
-    await waitFor(`the job after ${call[0]}`, () => done.length > before, 8000);
+  await queue.getMeta();
+  await lua('configure', 0);
+  for (const id of ['late', 'taken']) {
+    await lua('create', id, 'name', '{}');
+    await lua('activate', id, TOKEN, 3_600_000, 1);
   }
-  await worker.close();
+  await redis.client.set(`${PREFIX}:deliveries:stalled-check`, 1, 'PX', 3_600_000);
+  work(() => Promise.reject(new Error('No worker of its own may take a job.')), { stalledInterval: 20 });
+  await lua('shortenLocks', 1, 10);
+  await waitFor('the stall check', async () => (await queue.getWaitingCount()) === 2);
+  expect(await lua('deactivate', 'late', TOKEN, 1)).toEqual([true]);
+  await lua('activate', await lua('takeLoose').then(([id]) => id), 'other', 60_000, 2);
+  expect(await lua('deactivate', 'taken', TOKEN, 1)).toEqual([false]);
+  expect(await queue.getMeta()).toMatchObject({ concurrency: 0, maxLenEvents: 1000 });
+});
+
+test('a nudge and a resumed queue rouse a worker that waits', async () => {
+  const { queue, work, lua } = open();
+  const worker = work(async () => undefined, { autorun: false });
+  await lua('configure', 0);
+  await lua('park', 'j');
   await queue.pause();
-  await lua('add', 'held', 'name', '{}', 0, 1);
-  const { take } = open();
-  expect(await take()).toBeUndefined();
-  await queue.resume();
-  expect((await take()).id).toBe('held');
+  for (const rouse of [() => queue.resume(), () => lua('nudge')]) {
+    const waiting = worker.waitForNudge(3_600_000);
+    await rouse();
+    await expect(waiting).resolves.toBeUndefined();
+  }
+});
+
+test("anyone else's jobs are ready, and are taken loose in BullMQ's order, while ours stay parked", async () => {
+  const { queue, lua } = open();
+  expect(await lua('ready')).toEqual([0, 0, 'never']);
+  await lua('park', 'ours');
+  for (const jobId of ['a', 'b']) await queue.add('name', {}, { jobId, timestamp: 1000 });
+  await queue.add('name', {}, { jobId: 'ranked', priority: 2 ** 21 - 1 });
+  await queue.add('name', {}, { jobId: 'due', delay: 1, timestamp: 1 });
+  expect([await lua('waiting', 1), await lua('ready')]).toEqual([[['a']], [0, 4, 2]]);
+  expect([await lua('loosen', 9), await lua('loosen', 9)]).toEqual([[true], [false]]);
+  for (const ids of [['due'], ['a'], ['b'], ['ranked'], []]) expect(await lua('takeLoose')).toEqual(ids);
 });
 
 test("we read a job's data, lock, log and end as BullMQ does, and it ignores our fields", async () => {
@@ -142,111 +161,39 @@ test("we read a job's data, lock, log and end as BullMQ does, and it ignores our
   await job.moveToFailed(new Error('why'), TOKEN, false);
   expect(await lua('finishedAt', 'j')).toEqual([(await queue.getJob('j'))!.finishedOn]);
   expect([await lua('latestFailed'), await lua('failureOf', 'j')]).toEqual([['j'], ['why']]);
-  await lua('forgetFailure', 'j');
-  expect((await queue.getJob('j'))!.failedReason).toBeUndefined();
   await queue.remove('j');
   expect(await redis.client.keys('*:j*')).toEqual([]);
 });
 
-test('ending a job fetches one that was woken with no nudge, and that fetch nudges as we do', async () => {
-  const { queue, take, lua } = open();
-  await queue.add('name', {}, { jobId: 'ending' });
-  await queue.add('name', {}, { jobId: 'woken', delay: 3_600_000 });
-  const job = await take();
-  const [marker] = await redis.client.keys('*:marker');
-  const takeNudge = async () => (await redis.client.zpopmin(marker, 9)).slice(0, 2);
-  await lua('expectFetch');
-  await lua('wake', 'woken');
-  await takeNudge();
-  expect((await job.moveToCompleted(null, TOKEN, true))[1]).toBe('woken');
-  const theirs = await takeNudge();
-  await lua('nudge');
-  expect([await takeNudge(), theirs.length]).toEqual([theirs, 2]);
-});
-
-test('a wake brings a delayed job forward, never back, and touches no other', async () => {
-  const { queue, take, lua } = open();
-  await queue.add('name', {}, { jobId: 'j', delay: 3_600_000 });
-  const minutesLeft = async () => Math.round(Number(await lua('delayLeft', 'j')) / 60_000);
-  expect(await minutesLeft()).toBe(60);
-  expect([await lua('wake', 'j', 600_000), await lua('wake', 'j', 1_200_000), await minutesLeft()]).toEqual([
-    [true],
-    [false],
-    10,
-  ]);
-  expect([await take(), (await lua('ready'))[0]]).toEqual([undefined, 0]);
-  await lua('wake', 'j');
-  expect(await lua('ready')).toEqual([1, ['j']]);
-  expect((await take()).id).toBe('j');
-  expect([await lua('wake', 'j'), await lua('delayLeft', 'j'), await queue.getJobState('j')]).toEqual([
-    [false],
-    [],
-    'active',
-  ]);
-});
-
-test('we see the jobs that wait in the order in which BullMQ takes them', async () => {
-  const { queue, take, lua } = open();
-  for (const jobId of ['a', 'b', 'c']) await queue.add('name', {}, { jobId });
-  for (const jobId of ['p', 'q']) await queue.add('name', {}, { jobId, priority: 1 });
-  expect([await lua('waiting', 2), await lua('ready')]).toEqual([[['a', 'b']], [0, ['a', 'p']]]);
-  expect([(await take()).id, (await take()).id]).toEqual(['a', 'b']);
-});
-
 test.each(['completed', 'failed'] as const)(
-  'a %s job is run again as by retry, and removed as by remove',
+  'a %s job is counted, and removed as by remove',
   async (ending) => {
     const { queue, take, lua } = open();
-    const finish = async () => {
-      const job = await take();
-      await job.log('line');
-      await (ending === 'failed'
-        ? job.moveToFailed(new Error('why'), TOKEN, false)
-        : job.moveToCompleted(1, TOKEN, false));
-      return job;
-    };
-    for (const jobId of ['theirs', 'ours']) await queue.add('name', {}, { jobId });
-    await (await finish()).retry(ending, { resetAttemptsMade: true, resetAttemptsStarted: true });
-    await finish();
-    await lua('runAgain', 'ours');
-    const countsOf = ({ attemptsMade, attemptsStarted, finishedOn, failedReason, returnvalue }: Job) => [
-      attemptsMade,
-      attemptsStarted,
-      finishedOn,
-      failedReason,
-      returnvalue,
-    ];
-    expect(countsOf((await queue.getJob('ours'))!)).toEqual(countsOf((await queue.getJob('theirs'))!));
-    expect(await queue.getJobCountByTypes(ending)).toBe(0);
-
-    const finished = [await finish(), await finish()];
+    await queue.add('name', {}, { jobId: 'ours' });
+    const job: Job = await take();
+    await job.log('line');
+    await (ending === 'failed'
+      ? job.moveToFailed(new Error('why'), TOKEN, false)
+      : job.moveToCompleted(1, TOKEN, false));
     expect([
       await lua('countFinished', ending),
-      await lua('countFinished', ending, finished[0].finishedOn! - 1),
-    ]).toEqual([[2], [0]]);
-    expect((await lua('oldestFinished', ending, Date.now(), 5)).flat().sort()).toEqual(['ours', 'theirs']);
+      await lua('countFinished', ending, job.finishedOn! - 1),
+    ]).toEqual([[1], [0]]);
+    expect(await lua('oldestFinished', ending, Date.now(), 5)).toEqual([['ours']]);
     await lua('removeFinished', ending, 'ours');
-    expect([await redis.client.keys('*ours*'), await queue.getJobCountByTypes(ending)]).toEqual([[], 1]);
+    expect([await redis.client.keys('*ours*'), await queue.getJobCountByTypes(ending)]).toEqual([[], 0]);
   },
 );
 
 test('BullMQ honours the options that a processor sets', async () => {
   const { queue, work } = open();
-  await queue.add('limited', {}, { jobId: 'limited', attempts: 5, removeOnFail: true });
-  for (const name of ['endless', 'behind']) await queue.add(name, {});
-  const runs: string[] = [];
-  work(
-    async (job) => {
-      runs.push(job.name);
-      (job.name === 'limited' ? ignoreProducerOptions : retryWithoutLimit)(job);
-      retryFirst(job);
-      throw job.name === 'behind' || job.attemptsMade === 2 ? new UnrecoverableError() : new Error();
-    },
-    { settings: { backoffStrategy: () => 0 } },
-  );
-  await waitFor('all to fail', async () => (await queue.getFailedCount()) === 3);
-  expect(runs).toEqual(['limited', 'endless', 'endless', 'endless', 'behind']);
-  expect((await queue.getJob('limited'))!.stacktrace).toEqual([]);
+  await queue.add('name', {}, { jobId: 'j', attempts: 5, removeOnFail: true });
+  work(async (job) => {
+    ignoreProducerOptions(job);
+    throw new Error();
+  });
+  await waitFor('it to fail', async () => (await queue.getFailedCount()) === 1);
+  expect(await queue.getJob('j')).toMatchObject({ attemptsMade: 1, stacktrace: [] });
 });
 
 test('a job whose data is not JSON reaches the processor', async () => {
@@ -269,41 +216,6 @@ test('a worker that has not asked for the version still blocks for fractions of 
   await worker.getBackend().waitForJob(0.05);
   await worker.close();
   expect(JSON.stringify(await redis.client.slowlog('GET', 100))).toContain('fractions:marker","0.05"');
-});
-
-test('a priority that we set counts after a delay, and a job that we bring forward goes first', async () => {
-  const { queue, take, lua } = open();
-  await queue.add('name', {}, { jobId: 'woken', priority: 9, delay: 3_600_000 });
-  for (const jobId of ['a', 'b']) await queue.add('name', {}, { jobId, priority: jobId === 'a' ? 1 : 5 });
-  expect([await lua('waitingPriority', 'b'), await lua('waitingPriority', 'woken')]).toEqual([[5], []]);
-  await lua('setPriority', 'woken', 0);
-  await lua('wake', 'woken');
-  for (const id of ['b', 'missing']) await lua('bringForward', id);
-  for (const id of ['woken', 'b', 'a', undefined]) expect((await take())?.id).toBe(id);
-});
-
-test('we fail a job that waits as a worker would, leave one that is held, and count those asleep', async () => {
-  const { queue, take, lua } = open();
-  for (const jobId of ['theirs', 'held']) await queue.add('name', {}, { jobId });
-  await (await take()).moveToFailed(new UnrecoverableError('why'), TOKEN, false);
-  await take();
-  const waiting = { plain: {}, ranked: { priority: 3 }, due: { delay: 1, timestamp: 1 } };
-  const asleep = { sooner: { delay: 3_600_000 }, later: { delay: 7_200_000 } };
-  for (const [jobId, options] of Object.entries({ ...waiting, ...asleep }))
-    await queue.add('name', {}, { jobId, ...options });
-  expect([await lua('countAsleep'), await lua('asleepAt', 0), await lua('asleepAt', 1)].flat()).toEqual([
-    2,
-    'later',
-    'sooner',
-  ]);
-
-  expect(await lua('failIdle', 'held', 'why')).toEqual([false]);
-  const ids = Object.keys({ ...waiting, ...asleep });
-  for (const id of ids) expect(await lua('failIdle', id, 'why')).toEqual([true]);
-  expect(
-    (await queue.getFailed()).map((job) => [job.id, job.failedReason, job.finishedOn! > 0]).sort(),
-  ).toEqual([...ids, 'theirs'].sort().map((id) => [id, 'why', true]));
-  expect([await queue.count(), await queue.getActiveCount()]).toEqual([0, 1]);
 });
 
 test('we list, rewrite and remove jobs in every state, and know which a worker holds', async () => {
@@ -359,16 +271,7 @@ test('a waiting job that we complete is one that BullMQ completes, and only a pl
   expect(await lua('isPaused')).toEqual([true]);
 });
 
-test('few events are kept', async () => {
-  const { queue } = open();
-  await queue.getMeta();
-  await keepFewEvents(queue);
-  expect((await queue.getMeta()).maxLenEvents).toBe(1000);
-});
-
 test('every function of the Lua adapter is held above', () => {
   const source = readFileSync(join(projectRoot, 'src/redis/queues/lua/includes/bullmq.lua'), 'utf8');
-  // These are parts of others, and of what turnover.test.ts holds.
-  const parts = ['enqueue', 'announceCompleted', 'due'];
-  expect([...used, ...parts].sort()).toEqual(source.match(/(?<=^function bullmq\.)\w+/gm)!.sort());
+  expect([...used].sort()).toEqual(source.match(/(?<=^function bullmq\.)\w+/gm)!.sort());
 });

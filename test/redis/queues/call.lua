@@ -4,5 +4,11 @@
 
 local bullmq = require('redis/queues/bullmq')
 local input = require('redis/request').input
+local later = require('redis/later')
 
-return cjson.encode({ bullmq[input.method](bullmq[input.queue], unpack(input.parameters)) })
+local results = { bullmq[input.method](bullmq[input.queue], unpack(input.parameters)) }
+later.flush()
+for index, result in ipairs(results) do
+  results[index] = result == math.huge and 'never' or result
+end
+return cjson.encode(results)

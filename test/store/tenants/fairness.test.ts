@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../../src/contract/event.js';
 import { DELIVERED, REFUSED, RETRY, useGate, type DirectGate } from '../../dispatch/direct.js';
-import { answerAll, answerNext, stateOf } from '../../dispatch/steps.js';
+import { answerAll, answerNext, startsAfter, stateOf } from '../../dispatch/steps.js';
 import { sampleEvent } from '../../support/events.js';
 
 const openGate = useGate();
@@ -27,6 +27,11 @@ async function flood(direct: DirectGate, count: number, { tenant, host, type, pr
 
 async function deliver(direct: DirectGate, ids: string[], isSlow: boolean) {
   for (const id of ids) await direct.answer(id, DELIVERED, { isSlow });
+}
+
+async function hangAll(direct: DirectGate) {
+  for (let started; (started = await direct.run()).length > 0;)
+    for (const id of started) await direct.answer(id, RETRY, { isSlow: true });
 }
 
 test("a tenant is held to its limit and by nothing else, and its own limit overrides the setting's", async () => {
@@ -65,42 +70,24 @@ test("a killed worker's attempts are taken over within their tenant's limit, and
   expect([...started, ...(await answerAll(direct))].sort()).toEqual(ids);
 });
 
-test('a host starts with 8 slots, is still limited while it is slow, and is not once it is quick', async () => {
+test("channels that have not worked get a quarter of a worker's slots on their host, each for a second at most", async () => {
   const direct = await openGate({ NOTIFY_CONCURRENCY: '64' });
-  await flood(direct, 200, { host: 'one' });
-  const first = await direct.run();
-  expect(first).toHaveLength(8);
-  await deliver(direct, first, true);
-  await direct.run();
-  direct.pass(3000);
-  await direct.run();
-  expect([direct.inFlight.size >= 8, direct.inFlight.size < 64]).toEqual([true, true]);
-
-  await deliver(direct, [...direct.inFlight].slice(0, 8), false);
-  await direct.run();
-  expect(direct.inFlight.size).toBe(200 - 16);
-});
-
-test('a channel that has just had a quick success is not held to its slow host', async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '16' });
-  await flood(direct, 1, { host: 'one', prefix: 'quick' });
-  await answerAll(direct);
-  await flood(direct, 1, { host: 'one', prefix: 'slow' });
+  await flood(direct, 1, { host: 'one', prefix: 'working' });
   await deliver(direct, await direct.run(), true);
   await flood(direct, 100, { host: 'one' });
-  expect((await direct.run()).length).toBeLessThan(100);
-  expect(await flood(direct, 1, { host: 'one', prefix: 'quick' })).toEqual(await direct.run());
-});
+  const first = await direct.run();
+  expect(first).toHaveLength(16);
+  expect(await flood(direct, 1, { host: 'one', prefix: 'working' })).toEqual(await direct.run());
 
-test("a quick refusal does not lift a host's limit", async () => {
-  const direct = await openGate();
-  await flood(direct, 30, { host: 'one' });
-  await direct.answer((await direct.run())[0], REFUSED);
+  await direct.answer(first[0], REFUSED);
   expect(await direct.run()).toHaveLength(1);
+  const [bystander] = await flood(direct, 1, { host: 'one', tenant: 'other' });
+  const next = await startsAfter(direct, 1000);
+  expect([next.length, next.slice(0, 2)]).toEqual([16, expect.arrayContaining([bystander])]);
 });
 
 test("channels that wait for a host keep none of their tenant's slots from its others", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '4' });
+  const direct = await openGate({ NOTIFY_CONCURRENCY: '32', NOTIFY_TENANT_CONCURRENCY: '4' });
   await flood(direct, 8, { host: 'shared' });
   const own = await flood(direct, 4, { tenant: 'acme' });
   await direct.run();
@@ -144,10 +131,10 @@ test('receivers that succeed slowly stay active, and all get their turn', async 
   expect((await direct.notifier.channels.list({ status: 'active' })).items).toHaveLength(10);
 });
 
-test('failing channels share a pool, which holds up no healthy one and none that has mended', async () => {
+test('hanging channels share a pool, which holds up no healthy one and none that has mended', async () => {
   const direct = await openGate({ NOTIFY_CONCURRENCY: '8', NOTIFY_MAX_ATTEMPTS: '1' });
   await flood(direct, 60);
-  await answerAll(direct, () => RETRY);
+  await hangAll(direct);
   const ids = await flood(direct, 60);
   const started = await direct.run();
   expect([started.length > 0, started.length < 50]).toEqual([true, true]);
@@ -162,13 +149,13 @@ test('tenants take turns in the pool, however many channels each has waiting', a
   const direct = await openGate({ NOTIFY_CONCURRENCY: '2', NOTIFY_MAX_ATTEMPTS: '1' });
   await flood(direct, 30, { tenant: 'big' });
   await flood(direct, 3, { tenant: 'small' });
-  await answerAll(direct, () => RETRY);
+  await hangAll(direct);
   await flood(direct, 30, { tenant: 'big' });
   await direct.run();
   const small = await flood(direct, 3, { tenant: 'small' });
   const turns = await direct.run();
   for (let count = 0; count < 8; count++) {
-    await direct.answer([...direct.inFlight][0], RETRY);
+    await direct.answer([...direct.inFlight][0], RETRY, { isSlow: true });
     turns.push(...(await direct.run()));
   }
   expect(turns).toEqual(expect.arrayContaining(small));

@@ -1,167 +1,188 @@
--- Every move of a delivery from one state to another, named as in the table in docs/gate.md.
--- A `delivery` is { id, channel, job, isOrdered, isRecovery?, incidentStartedAt? }.
+-- Every move of a delivery from one state to another. Each takes a job that is in none of BullMQ's states, and a
+-- script that moves any ends with `moves.commit`.
+-- A `delivery` is { id, channel, job, isOrdered, isRecovery?, isTest?, incidentStartedAt? }.
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
-local covered = require('dispatch/covered')
 local history = require('store/deliveries/history')
 local ids = require('store/deliveries/ids')
+local later = require('redis/later')
 local line = require('dispatch/line')
+local names = require('redis/names')
 local notices = require('store/notices/notices')
 local order = require('dispatch/order')
 local outcomes = require('store/incidents/outcomes')
-local pace = require('store/channels/pace')
-local pending = require('store/channels/pending')
-local priority = require('dispatch/priority')
 local record = require('store/deliveries/record')
-local slots = require('dispatch/slots')
 local superseded = require('store/deliveries/superseded')
+local tenantBacklog = require('store/tenants/backlog')
+local turns = require('dispatch/turns')
 
-local moves = {}
+-- `failed` has what this script has failed, for the worker's log and metrics.
+local moves = { TEST_WAIT_MS = 15000, failed = {} }
 
--- Takes it out of the line, the backoff or its wait for an older one.
-local function stopWaiting(delivery)
-  line.leave(delivery.channel, delivery.id)
-  redis.call('HDEL', record.key(delivery.id), 'heldBy', 'waitsFor')
+local QUEUE = bullmq.deliveries
+
+local offered, bestRanks, countChanges = {}, {}, {}
+
+local function count(channelId, change)
+  local tenant = names.tenantOf(channelId)
+  if tenant then
+    countChanges[tenant] = (countChanges[tenant] or 0) + change
+  end
 end
 
--- Here `delivery` also has its event's `event` id and `type`, `isTest` and `isRefused`. `data` is JSON text.
-function moves.accept(delivery, data)
+function moves.rank(channelId, id, rank)
+  if line.put(channelId, id, rank) then
+    count(channelId, 1)
+  end
+  if line.isReady(rank) then
+    offered[#offered + 1] = not bestRanks[channelId] and channelId or nil
+    bestRanks[channelId] = math.min(rank, bestRanks[channelId] or rank)
+  end
+end
+
+function moves.drop(channelId, id)
+  if line.remove(channelId, id) then
+    count(channelId, -1)
+  end
+end
+
+-- Only the oldest alert or recovery of a job is ready.
+function moves.advance(delivery, oldestId)
+  if oldestId and line.stateOf(delivery.channel, oldestId) == 'behind' then
+    moves.rank(delivery.channel, oldestId, record.since(oldestId))
+  end
+end
+
+-- Puts it in its channel's line, in the order of `time`. Gives the older one that it must wait for, if any.
+function moves.queue(delivery, time)
+  bullmq.park(QUEUE, delivery.id)
+  local oldestId = delivery.id
   if delivery.isOrdered then
     order.join(delivery)
+    oldestId = order.first(delivery)
+  elseif delivery.isTest then
+    redis.call('ZADD', turns.TIMERS, record.since(delivery.id) + moves.TEST_WAIT_MS, 'test:' .. delivery.id)
   end
+  local isNext = oldestId == delivery.id
+  moves.rank(delivery.channel, delivery.id, isNext and line.readyRank(delivery, time) or line.BEHIND)
+  return not isNext and oldestId or nil
+end
+
+-- Here `delivery` also has its `event` id and `type`, and `isRefused`: a worker then fails it. `data` is JSON text.
+function moves.accept(delivery, data)
   history.add(delivery)
-  local number = delivery.isRefused and bullmq.LAST_PRIORITY or priority.countNew(delivery)
-  bullmq.add(
-    bullmq.deliveries,
-    delivery.id,
-    delivery.type,
-    data,
-    delivery.isTest and 'first' or number,
-    clock.text(clock.now)
-  )
-end
-
--- It has had its wait in the queue. When it is woken a slot is kept for it, which it must not leave idle.
-function moves.joinLine(delivery, rank)
-  line.join(delivery.channel, delivery.id, rank)
-  redis.call('HSET', record.key(delivery.id), 'heldBy', 'channel')
-  bullmq.setPriority(bullmq.deliveries, delivery.id, line.isIncident(rank) and '0' or '1')
-end
-
--- For another delivery of the same order, which goes ahead of every retry.
-function moves.joinLineFor(delivery, otherId)
-  moves.joinLine({ id = otherId, channel = delivery.channel }, ids.microsecondsOf(otherId))
-end
-
-function moves.waitForOlder(delivery)
-  stopWaiting(delivery)
-  redis.call('HSET', record.key(delivery.id), 'heldBy', 'order', 'waitsFor', order.previous(delivery))
-end
-
--- Gives the stamp that names this attempt.
-function moves.start(delivery, channel, shares, leaseMs, wasWaiting)
-  local stamp = string.format('%x', clock.microseconds)
-  if #shares > 0 then
-    redis.call('HSET', record.key(delivery.id), 'pass', stamp, 'shares', table.concat(shares, '\n'))
-  else
-    redis.call('HSET', record.key(delivery.id), 'pass', stamp)
+  bullmq.create(QUEUE, delivery.id, delivery.type, data)
+  if not delivery.isRefused then
+    return moves.queue(delivery, ids.millisecondsOf(delivery.id))
+  elseif delivery.isOrdered then
+    order.join(delivery)
   end
-  slots.take(channel.id, shares, delivery.id, leaseMs, delivery.isTest)
-  pace.occupy(channel, delivery.id, leaseMs)
-  if wasWaiting then
-    stopWaiting(delivery)
-  end
-  return stamp
+  bullmq.wait(QUEUE, delivery.id)
+  bullmq.nudge(QUEUE)
 end
 
--- Gives back all that an attempt held, and names the shares among that. `held` is { paceKey, paceMs }, as they were
--- at its start, and `sharesText` the record's field.
-function moves.endAttempt(delivery, held, sharesText, restOf)
-  local shares = {}
-  for share in string.gmatch(sharesText or '', '[^\n]+') do
-    table.insert(shares, share)
-  end
-  slots.release(delivery.channel, shares, delivery.id, restOf)
-  pace.vacate(held, delivery.id)
-  redis.call('HDEL', record.key(delivery.id), 'pass', 'shares', 'isHurried', 'gathersFor')
-  return shares
+-- `message` is what Bull Board shows meanwhile.
+function moves.backOff(delivery, time, message)
+  bullmq.delay(QUEUE, delivery.id, time, message)
+  moves.rank(delivery.channel, delivery.id, line.BACKING_OFF + clock.now)
 end
 
--- One that is to try again early keeps its due time, but is not held to it.
-function moves.backOff(delivery, attemptsSpent, waitMs, isEarly)
-  local dueAt = clock.now + waitMs
-  -- stylua: ignore
-  redis.call('HSET', record.key(delivery.id),
-    'spent', attemptsSpent, 'dueAt', dueAt, 'readyAt', dueAt, 'heldBy', 'channel')
-  if not isEarly then
-    line.backOff(delivery.channel, delivery.id, line.retryRank(delivery.isOrdered, clock.microseconds))
-  end
-end
-
-local function leaveOrder(delivery, state)
-  order.leave(delivery)
-  local newerId = order.first(delivery)
-  if newerId and record.read(newerId, 'heldBy').heldBy == 'order' then
-    moves.joinLineFor(delivery, newerId)
-  end
-  if state == 'failed' then
-    superseded.noteFailed(delivery)
-    batch.try(outcomes.failed, delivery)
-  else
-    superseded.noteDelivered(delivery)
-    batch.try(outcomes.delivered, delivery, newerId == nil)
+local function leaveLine(delivery, state)
+  moves.drop(delivery.channel, delivery.id)
+  if delivery.isTest then
+    redis.call('ZREM', turns.TIMERS, 'test:' .. delivery.id)
+  elseif delivery.isOrdered then
+    order.leave(delivery)
+    local oldestId = order.first(delivery)
+    moves.advance(delivery, oldestId)
+    if state == 'failed' then
+      superseded.noteFailed(delivery)
+      outcomes.failed(delivery)
+    else
+      superseded.noteDelivered(delivery)
+      outcomes.delivered(delivery, oldestId == nil)
+    end
   end
 end
 
 -- The end is recorded first, so that it stands even if a damaged key stops the rest.
-local function finish(delivery, state, ...)
-  redis.call('HSET', record.key(delivery.id), 'state', state, ...)
+local function finish(delivery, state, failure, ...)
+  bullmq.finish(QUEUE, delivery.id, failure, 'state', state, ...)
   history.finish(delivery.id, state)
-  pending.remove(delivery.channel, delivery.id, delivery.isOrdered)
-  if delivery.isOrdered then
-    leaveOrder(delivery, state)
-  end
+  batch.tryInTurn(leaveLine, delivery, state)
 end
 
-function moves.deliver(delivery, digestId)
-  finish(delivery, 'delivered', unpack(digestId and { 'digest', digestId } or {}))
+function moves.deliver(delivery, ...)
+  finish(delivery, 'delivered', nil, ...)
 end
 
--- Another delivery's digest has told of it. It is woken only for BullMQ to hear that it has ended.
-function moves.cover(delivery, digest)
-  record.logAttempt(delivery.id, digest.attempt)
-  moves.deliver(delivery, digest.id)
-  stopWaiting(delivery)
-  record.wake(delivery.id)
-  if bullmq.isHeld(bullmq.deliveries, delivery.id) then
-    covered.noteHeld(delivery.id)
-  end
-end
-
--- `reason` is JSON text. A delivery whose record cannot be read has no job, and may have been an alert.
+-- A delivery whose record cannot be read has no job, and may have been an alert.
 function moves.fail(delivery, reason)
-  if delivery.isOrdered or delivery.job == '' then
-    local about = { channel = delivery.channel, delivery = delivery.id, job = delivery.job, reason = reason }
+  local text = cjson.encode(reason)
+  if (delivery.isOrdered or not delivery.job) and reason.code ~= 'superseded' then
+    local about = { channel = delivery.channel, delivery = delivery.id, job = delivery.job, reason = text }
     notices.write('delivery.failed', about)
   end
-  finish(delivery, 'failed', 'reason', reason)
-  stopWaiting(delivery)
+  finish(delivery, 'failed', reason.message, 'reason', text)
+  table.insert(moves.failed, {
+    delivery_id = delivery.id,
+    tenant = names.tenantOf(delivery.channel),
+    channel_id = names.idOf(delivery.channel),
+    job_id = delivery.job and names.idOf(delivery.job),
+    event_id = delivery.event,
+    traceparent = delivery.traceparent,
+    wasAttempted = delivery.attempt ~= nil,
+    reason = reason,
+  })
 end
 
--- Those of one call take their turns by `position`.
-function moves.replay(delivery, position)
-  local key = record.key(delivery.id)
-  redis.call('HSET', key, 'replayedAt', clock.microseconds + position, 'readyAt', clock.now)
-  redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults', 'digest')
+-- Ends whatever state a delivery is in, for a fault that its record or its channel's will meet again.
+function moves.failDamaged(id, channelId, fault)
+  local isRead, delivery = pcall(record.parse, id, bullmq.data(QUEUE, id))
+  local message = 'The service could not handle this delivery. ' .. fault .. '.'
+  bullmq.withdraw(QUEUE, id)
+  moves.fail(
+    isRead and delivery or { id = id, channel = channelId or '' },
+    { code = 'internal_error', message = message }
+  )
+end
+
+function moves.replay(delivery)
+  local key, formerFirstId = record.key(delivery.id), delivery.isOrdered and order.first(delivery)
+  bullmq.unfinish(QUEUE, delivery.id)
+  redis.call('HSET', key, 'replayedAt', clock.text(clock.unique()))
+  redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults', 'stalls', 'digest')
   history.reopen(delivery.id)
-  bullmq.setPriority(bullmq.deliveries, delivery.id, priority.count(delivery))
+  local isFirst = not moves.queue(delivery, clock.now)
+  if isFirst and formerFirstId and line.stateOf(delivery.channel, formerFirstId) == 'ready' then
+    moves.rank(delivery.channel, formerFirstId, line.BEHIND)
+  end
   if delivery.isOrdered then
-    order.join(delivery)
     outcomes.replayed(delivery)
   end
-  bullmq.runAgain(bullmq.deliveries, delivery.id)
+end
+
+-- Says whether any channel has something new to send.
+function moves.commit()
+  later.flush()
+  for tenant, change in pairs(countChanges) do
+    tenantBacklog.change(tenant, clock.text(change))
+  end
+  for _, channelId in ipairs(offered) do
+    turns.offer(channelId, bestRanks[channelId])
+  end
+  local isOffering = #offered > 0
+  offered, bestRanks, countChanges = {}, {}, {}
+  return isOffering
+end
+
+-- The same, for a script that claims nothing itself.
+function moves.announce()
+  if moves.commit() then
+    bullmq.nudge(QUEUE)
+  end
 end
 
 return moves

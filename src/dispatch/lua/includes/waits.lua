@@ -1,71 +1,112 @@
--- Why a pending delivery waits. It changes nothing.
+-- Why a pending delivery waits, and how many wait for nothing but a worker. It changes nothing.
 
+local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local channels = require('store/channels/channel')
 local clock = require('redis/clock')
-local ids = require('store/deliveries/ids')
+local holds = require('dispatch/holds')
+local limits = require('dispatch/limits')
 local line = require('dispatch/line')
-local pace = require('store/channels/pace')
-local rates = require('dispatch/rates')
 local record = require('store/deliveries/record')
-local request = require('redis/request')
-local shareLine = require('dispatch/share-line')
+local tenants = require('store/tenants/tenant')
+local turns = require('dispatch/turns')
 
 local waits = {}
 
--- A backoff that only repeats the receiver's pause is written a moment after it.
-local SAME_MS = 50
-local LONGEST_TURN_MS = 3600000
+local QUEUE = bullmq.deliveries
+local MOST_SAMPLED = 200
 
-local ofChannel = {}
+local known = {}
 
--- The millisecond of its acceptance or replay.
-function waits.since(id)
-  return math.floor((tonumber(record.read(id, 'replayedAt').replayedAt) or ids.microsecondsOf(id)) / 1000)
-end
-
--- An attempt whose worker has died is not on its way.
-function waits.isInFlight(id)
-  return record.isInFlight(id) and bullmq.isHeld(bullmq.deliveries, id)
-end
-
--- Gives what holds the channel's whole line, and for how long at least. A test send skips a failing channel's gap.
+-- Gives what holds the channel's whole line, and until when if that is known. A test send skips a failing one's gap.
 local function holdOf(channelId, isTest)
   local channel = channels.read(channelId)
-  if not channel.sealed then
+  if channels.closedReason(channel, isTest) then
     return { reason = 'queued' }
   end
-  local probeAt = not isTest and tonumber(channel.probeAt) or 0
-  local pauseMs, probeMs = pace.askedWait(channel), probeAt - clock.now
-  if math.max(pauseMs, probeMs) > 0 then
-    return { reason = pauseMs >= probeMs and 'retry_after' or 'backoff', waitMs = math.max(pauseMs, probeMs) }
+  local pausedUntil, probeAt = limits.pausedUntil(channel), not isTest and tonumber(channel.probeAt) or 0
+  if math.max(pausedUntil, probeAt) > clock.now then
+    return {
+      reason = pausedUntil >= probeAt and 'retry_after' or 'backoff',
+      endsAt = math.max(pausedUntil, probeAt),
+    }
   end
-  local share = shareLine.placeOf(channelId)
-  local isPaced = share and rates.isRate(share) or not share and channel.paceMs > 0
-  return { reason = isPaced and 'pace' or 'busy', frontId = line.front(channelId) }
+  local place, isPaced, frontId = turns.placeOf(channelId), channel.paceMs > 0, line.front(channelId, 1)[1]
+  local restsUntil = isPaced and holds.freeAt('destination:' .. channel.paceKey, 1) or 0
+  if restsUntil > clock.now then
+    -- While a request is in flight, it is not known when the rest will end.
+    return {
+      reason = 'pace',
+      frontId = frontId,
+      frontEndsAt = restsUntil <= clock.now + channel.paceMs and restsUntil,
+    }
+  elseif (place and tonumber(redis.call('ZSCORE', turns.TIMERS, place)) or 0) > clock.now then
+    return { reason = string.find(place, '^rate:') and 'pace' or 'busy' }
+  end
+  return { reason = isPaced and 'pace' or 'queued', frontId = frontId, isFrontFree = true }
 end
 
--- Gives a reason other than `paused`, and when the wait ends if that is known.
+-- Gives a reason other than `paused`, and when the wait ends if that is known. It gives none for an attempt in flight.
 function waits.reasonOf(id, channelId)
-  local sleepMs, stored = bullmq.delayLeft(bullmq.deliveries, id), record.read(id, 'heldBy')
-  if not sleepMs or sleepMs <= 0 then
-    return 'queued'
-  elseif stored.heldBy == 'order' then
+  local state, rank = line.stateOf(channelId, id)
+  if state == 'behind' then
     return 'order'
+  elseif not state or state == 'away' then
+    return not bullmq.isHeld(QUEUE, id) and 'queued' or nil
   end
-  ofChannel[channelId] = ofChannel[channelId] or holdOf(channelId)
-  local rank = line.rankOf(channelId, id)
-  local hold = rank == line.TEST_RANK and holdOf(channelId, true) or ofChannel[channelId]
-  -- BullMQ's delays go by the callers' clock, and ours by Redis's. Mixed, the end would differ on every read.
-  local wakesAt, holdEndsAt = request.callerTime + sleepMs, hold.waitMs and clock.now + hold.waitMs
-  if not rank then
-    -- Its own backoff, or one for trouble of ours.
-    local isOutlasted = hold.waitMs and hold.waitMs + SAME_MS >= sleepMs
-    return isOutlasted and hold.reason or 'backoff', math.max(wakesAt, holdEndsAt or 0)
+  known[channelId] = known[channelId] or holdOf(channelId)
+  local hold = rank == line.TEST and holdOf(channelId, true) or known[channelId]
+  local dueAt = state == 'backingOff' and bullmq.dueAt(QUEUE, id) or 0
+  if dueAt > math.max(clock.now, hold.endsAt or 0) then
+    return 'backoff', dueAt
+  elseif hold.frontId == id then
+    return hold.isFrontFree and 'queued' or hold.reason, hold.frontEndsAt or nil
   end
-  -- Only the front is given a time to wake. Until then it sleeps to its expiry.
-  local isTimed = hold.reason == 'pace' and hold.frontId == id and sleepMs < LONGEST_TURN_MS
-  return hold.reason, holdEndsAt or isTimed and wakesAt or nil
+  return hold.reason, hold.endsAt
+end
+
+-- The sum of `valueOf` over a sorted set's members, from a sample if there are more than `most`.
+local function sum(key, most, valueOf)
+  local sample, total = redis.call('ZRANDMEMBER', key, math.max(1, math.floor(most))), 0
+  for _, member in ipairs(sample) do
+    total = total + valueOf(member, most / #sample)
+  end
+  return #sample > 0 and total * redis.call('ZCARD', key) / #sample or 0
+end
+
+-- Gives how many deliveries workers could take as fast as they came, and since when the first of them has waited.
+function waits.countReady(tenantSlots)
+  local since = tonumber(redis.call('ZRANGE', turns.TIMERS, 0, 0, 'WITHSCORES')[2]) or math.huge
+
+  local function countChannel(channelId, laneKey)
+    local channel, frontId, rank = channels.read(channelId), unpack(line.front(channelId, 1))
+    if not line.isReady(tonumber(rank)) then
+      return 0
+    elseif channel.paceMs > 0 or channel.failures > 0 then
+      since = math.min(
+        since,
+        math.max(record.since(frontId), turns.timeOf(redis.call('ZSCORE', laneKey, channelId)))
+      )
+      return 1
+    end
+    since = math.min(since, record.since(frontId))
+    return line.count(channelId, 0, line.BACKING_OFF)
+  end
+
+  local function countRoom(room, most)
+    local count = sum(turns.roomKey(room), most, function(lane, mostInLane)
+      local key = turns.laneKey(room, lane)
+      return sum(key, mostInLane, function(channelId)
+        return batch.try(countChannel, channelId, key).value or 1
+      end)
+    end)
+    local tenant = string.match(room, '^tenant:(.*)$')
+    local slots = tenant and (tonumber(tenants.read(tenant).concurrency) or tenantSlots) or 1
+    return (room == turns.OPEN or room == turns.POOL) and count or math.min(count, slots)
+  end
+
+  local due = redis.call('ZCOUNT', turns.TIMERS, '-inf', clock.now)
+  return math.floor(sum(turns.ROOMS, MOST_SAMPLED, countRoom) + 0.5) + due, since
 end
 
 return waits

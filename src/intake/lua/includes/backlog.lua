@@ -6,8 +6,8 @@ local health = require('store/channels/health')
 local history = require('store/deliveries/history')
 local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
+local line = require('dispatch/line')
 local names = require('redis/names')
-local pending = require('store/channels/pending')
 
 local backlog = {}
 
@@ -37,12 +37,12 @@ end
 local function backlogOf(channelId)
   local sinceItWorked =
     history.countSince(history.term('channel', channelId), ids.at(health.lastMendedAt(channelId)))
-  return math.max(pending.count(channelId), sinceItWorked)
+  return math.max(line.length(channelId), sinceItWorked)
 end
 
 local function isProbeDue(channelId)
   local lately = ids.at(clock.microseconds - PROBE_AFTER_MS * 1000)
-  return history.countSince(history.term('channel', channelId), lately) == 0 and pending.count(channelId) == 0
+  return history.countSince(history.term('channel', channelId), lately) == 0 and line.length(channelId) == 0
 end
 
 local function name(channelId)

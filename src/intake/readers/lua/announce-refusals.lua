@@ -4,8 +4,8 @@
 --         routine?: { code, cause: the channel or the fields }, if it may come with every run }
 -- Output: a list of the tenants among them that have been erased since it was added, and so get no notice
 
+local allowance = require('redis/allowance')
 local bullmq = require('redis/queues/bullmq')
-local clock = require('redis/clock')
 local input = require('redis/request').input
 local keys = require('redis/keys')
 local notices = require('store/notices/notices')
@@ -15,8 +15,12 @@ local tenants = require('store/tenants/tenant')
 local QUIET_MS = 3600000
 
 local function isFirstInAWhile(notice)
-  local key = keys.recent(notice.routine.code, (notice.tenant or '') .. '\n' .. notice.routine.cause)
-  return clock.timeLeft(key) == 0 and redis.call('SET', key, 1, 'PX', clock.lifetime(QUIET_MS))
+  local key = keys.allowance(notice.routine.code, (notice.tenant or '') .. '\n' .. notice.routine.cause)
+  local isFirst = allowance.waitFor(key, 1) == 0
+  if isFirst then
+    allowance.spend(key, QUIET_MS)
+  end
+  return isFirst
 end
 
 local key, field, erased = keys.fleet('announced'), input.id, {}

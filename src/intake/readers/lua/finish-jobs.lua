@@ -5,6 +5,7 @@
 
 local bullmq = require('redis/queues/bullmq')
 local input = require('redis/request').input
+local later = require('redis/later')
 
 if bullmq.holdsLock(bullmq.inbox, input.id, input.token) then
   for _, job in ipairs(input.jobs) do
@@ -18,4 +19,5 @@ if bullmq.holdsLock(bullmq.inbox, input.id, input.token) then
     end
   end
 end
+later.flush()
 return cjson.encode(true)

@@ -9,7 +9,7 @@ local input = require('redis/request').input
 local keys = require('redis/keys')
 
 local MOST_ENTRIES = 500
-local STREAM, LEASE = keys.messages(), keys.fleet('stream-reader')
+local STREAM, LEASE = keys.messages(), keys.fleet('stream-lease')
 
 local function sizeOf(entry)
   local bytes = 0
@@ -39,13 +39,16 @@ if #input.done > 0 then
   redis.call('XDEL', STREAM, unpack(input.done))
   redis.call('HDEL', keys.fleet('announced'), unpack(input.done))
 end
-local holder = redis.call('GET', LEASE)
-if holder and holder ~= input.reader then
+if not input.isLeaving and redis.call('XLEN', STREAM) == 0 then
+  return cjson.encode({ count = 0 })
+end
+local holder, endsAt = unpack(redis.call('HMGET', LEASE, 'reader', 'endsAt'))
+if holder and holder ~= input.reader and tonumber(endsAt) > clock.now then
   return '{}'
 elseif input.isLeaving or bullmq.isPaused(bullmq.inbox) then
   redis.call('DEL', LEASE)
   return '{}'
 end
-redis.call('SET', LEASE, input.reader, 'PX', clock.lifetime(input.leaseMs))
+redis.call('HSET', LEASE, 'reader', input.reader, 'endsAt', clock.text(clock.now + input.leaseMs))
 local count, tooLarge = measure()
 return cjson.encode({ count = count, tooLarge = tooLarge })

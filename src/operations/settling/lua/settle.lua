@@ -1,9 +1,10 @@
 -- Takes one step of what a suspension, a resumption or an erasure has left to do. Any number may call it.
--- Input:  limits: as in dispatch/slots, tenant?: without it, one whose caller seems to have died
+-- Input:  tenant?: without it, one whose caller seems to have died
 -- Output: tenant?: the one that may need another step; isWaiting?: for a worker to let go of a delivery;
 --         inbox?: as in operations/settling/inbox
 
 local batch = require('redis/batch')
+local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local erase = require('operations/settling/erasure')
 local hash = require('redis/hash')
@@ -12,7 +13,6 @@ local input = require('redis/request').input
 local keys = require('redis/keys')
 local listing = require('redis/listing')
 local lists = require('store/channels/lists')
-local waking = require('dispatch/waking')
 
 local STRETCH = 100
 local ABANDONED_AFTER_MS = 1000
@@ -20,8 +20,7 @@ local UNSETTLED = keys.tenants('unsettled')
 
 local function bringAlong(id, isSuspended)
   if isSuspended then
-    -- The gate reads this, and lets go of whatever waits for the channel.
-    redis.call('SADD', keys.channels('changed'), id)
+    changes.noteChannel(id)
   else
     redis.call('HSET', keys.channel(id), 'enabledAt', clock.microseconds)
   end
@@ -49,7 +48,6 @@ redis.call('ZADD', UNSETTLED, clock.now, tenant)
 local part, reached, news
 if record.erasing then
   part, reached, news = erase(tenant, record.erasing, record.reached)
-  waking.wakeNoted(input.limits)
 else
   reached = switchChannels(tenant, record)
 end

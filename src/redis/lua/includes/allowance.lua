@@ -4,16 +4,23 @@ local clock = require('redis/clock')
 
 local allowance = {}
 
+local function read(key)
+  local used, endsAt = unpack(redis.call('HMGET', key, 'used', 'endsAt'))
+  local leftMs = math.max(0, (tonumber(endsAt) or 0) - clock.now)
+  return leftMs > 0 and tonumber(used) or 0, leftMs
+end
+
 -- 0 if there is one left.
 function allowance.waitFor(key, most)
-  return (tonumber(redis.call('GET', key)) or 0) >= most and clock.timeLeft(key) or 0
+  local used, leftMs = read(key)
+  return used >= most and leftMs or 0
 end
 
 function allowance.spend(key, withinMs)
-  if clock.timeLeft(key) == 0 then
-    redis.call('SET', key, 0, 'PX', clock.lifetime(withinMs))
-  end
-  redis.call('INCR', key)
+  local used, leftMs = read(key)
+  leftMs = used > 0 and leftMs or withinMs
+  redis.call('HSET', key, 'used', used + 1, 'endsAt', clock.now + leftMs)
+  redis.call('PEXPIRE', key, clock.lifetime(leftMs))
 end
 
 return allowance

@@ -10,10 +10,6 @@ function keys.fleet(name)
   return prefix .. 'fleet:' .. name
 end
 
-function keys.shortage(name)
-  return keys.fleet('shortage:' .. name)
-end
-
 function keys.channel(channelId)
   return prefix .. 'channel:' .. channelId
 end
@@ -58,17 +54,16 @@ function keys.failedInOrder(jobId, channelId)
   return prefix .. 'unsent:' .. jobId .. ':' .. channelId
 end
 
-function keys.gate(kind, owner)
-  return prefix .. 'gate:' .. kind .. ':' .. owner
+function keys.line(channelId)
+  return prefix .. 'dispatch:line:' .. channelId
 end
 
--- The first release has the same keys for the pool.
-function keys.share(share, part)
-  return keys.gate('fleet', share .. '-' .. part)
+function keys.holds(limit)
+  return prefix .. 'dispatch:holds:' .. limit
 end
 
-function keys.host(digest)
-  return prefix .. 'host:' .. digest
+function keys.dispatch(name)
+  return prefix .. 'dispatch:' .. name
 end
 
 function keys.tenant(kind, tenant)
@@ -83,9 +78,9 @@ function keys.erased(tenant)
   return keys.tenants('erased:' .. names.digest(tenant))
 end
 
--- For a count or a mark that runs out within minutes.
-function keys.recent(kind, name)
-  return prefix .. 'recent:' .. kind .. ':' .. names.digest(name)
+-- For a count that runs out within minutes.
+function keys.allowance(kind, name)
+  return prefix .. 'allowance:' .. kind .. ':' .. names.digest(name)
 end
 
 return keys

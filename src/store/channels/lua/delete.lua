@@ -1,7 +1,8 @@
 -- Deletes a channel. It leaves a tombstone even where there was none, as a definition may still be in the inbox.
--- Input:  id, format
+-- Input:  id
 -- Output: whether the channel was stored
 
+local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local input = require('redis/request').input
 local keys = require('redis/keys')
@@ -17,10 +18,9 @@ if tenants.isErased(tenant) then
   return cjson.encode(false)
 end
 local wasStored = remove(input.id)
-redis.call('HSET', key, 'format', input.format, 'deletedAt', clock.microseconds)
+redis.call('HSET', key, 'deletedAt', clock.unique())
+clock.save()
 redis.call('PEXPIRE', key, clock.lifetime(TOMBSTONE_MS))
 tenants.own(tenant, key)
-if wasStored then
-  redis.call('SADD', keys.channels('changed'), input.id)
-end
+changes.noteChannel(input.id)
 return cjson.encode(wasStored)

@@ -13,9 +13,10 @@ if redis.call('HGET', key, 'revision') ~= input.revision then
 end
 hash.write(key, {
   learned = input.learned,
-  revision = string.format('%x', clock.microseconds),
+  revision = string.format('%x', clock.unique()),
   destination = input.maskedDestination,
   paceKey = input.paceKey,
   paceMs = input.paceMs,
 })
+clock.save()
 return cjson.encode(true)

@@ -1,12 +1,13 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
 -- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
--- Input:  format, keyIds, definitions: a list of
+-- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
 --         enqueuedAt?, ifRevision? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
 --         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
 local batch = require('redis/batch')
+local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local hash = require('redis/hash')
 local health = require('store/channels/health')
@@ -43,7 +44,7 @@ local function put(definition)
     return 'changed'
   end
   -- A producer's clock that runs ahead must not shut out later writes.
-  local definedAt = math.min(definition.enqueuedAt or clock.now, clock.now)
+  local definedAt = math.min(clock.fromWall(definition.enqueuedAt or math.huge), clock.now)
   if definition.enqueuedAt and isOutdated(stored, definedAt) then
     return
   end
@@ -55,20 +56,18 @@ local function put(definition)
   keyCounts.change(definition.sealed, 1)
   if stored.sealed then
     keyCounts.change(stored.sealed, -1)
-    -- The gate reads this, and lets go of whatever waits for the channel.
-    redis.call('SADD', keys.channels('changed'), id)
+    changes.noteChannel(id)
   else
     lists.join('all', id)
     tenants.register(names.tenantOf(id))
     redis.call('PERSIST', key)
   end
-  redis.call('HDEL', key, 'learned', 'succeededAt', 'isSlow', 'senderKey', 'logsIn', 'digestLimit')
+  redis.call('HDEL', key, 'learned', 'succeededAt', 'senderKey', 'logsIn', 'digestLimit')
   hash.write(key, {
-    format = input.format,
     type = definition.type,
     sealed = definition.sealed,
     digest = definition.digests[1],
-    revision = string.format('%x', clock.microseconds),
+    revision = string.format('%x', clock.unique()),
     destination = definition.maskedDestination,
     signed = definition.isSigned and 1 or 0,
     paceKey = definition.paceKey,
@@ -82,4 +81,6 @@ end
 if not keyCounts.admits(input.keyIds) then
   return cjson.encode(cjson.null)
 end
-return cjson.encode(batch.each(input.definitions, put, batch.tryInTurn))
+local results = batch.each(input.definitions, put, batch.tryInTurn)
+clock.save()
+return cjson.encode(results)

@@ -1,28 +1,35 @@
 -- Replaces what an encryption key has made of channels. One that was written since it was read is left alone.
--- Input:  channels: a list of { id, revision, previous: its sealed text, paceKey?, senderKey?,
---         resealed?: { sealed, digest } }
+-- Input:  channels: a list of { id, revision, previous: its sealed text, sealed, digest, paceKey?, senderKey? }
 -- Output: how many were changed
 
 local channels = require('store/channels/channel')
+local hash = require('redis/hash')
 local input = require('redis/request').input
 local keyCounts = require('store/channels/key-counts')
 local keys = require('redis/keys')
-local pace = require('store/channels/pace')
+
+-- The destination has another name, and its wait goes on.
+local function renameDestination(channel, paceKey)
+  local old, new = keys.holds('destination:' .. channel.paceKey), keys.holds('destination:' .. paceKey)
+  local lifetime = math.max(redis.call('PTTL', old), redis.call('PTTL', new))
+  redis.call('ZUNIONSTORE', new, 2, old, new, 'AGGREGATE', 'MAX')
+  redis.call('PEXPIRE', new, lifetime)
+end
 
 local count = 0
 for _, change in ipairs(input.channels) do
-  local channel, resealed = channels.read(change.id), change.resealed
+  local channel = channels.read(change.id)
   if channel.sealed == change.previous and channel.revision == change.revision then
-    if resealed then
-      redis.call('HSET', keys.channel(change.id), 'sealed', resealed.sealed, 'digest', resealed.digest)
-      keyCounts.change(resealed.sealed, 1)
-      keyCounts.change(change.previous, -1)
-    end
+    hash.write(keys.channel(change.id), {
+      sealed = change.sealed,
+      digest = change.digest,
+      paceKey = change.paceKey,
+      senderKey = change.senderKey,
+    })
+    keyCounts.change(change.sealed, 1)
+    keyCounts.change(change.previous, -1)
     if change.paceKey then
-      pace.rename(channel, change.paceKey)
-    end
-    if change.senderKey then
-      redis.call('HSET', keys.channel(change.id), 'senderKey', change.senderKey)
+      renameDestination(channel, change.paceKey)
     end
     count = count + 1
   end

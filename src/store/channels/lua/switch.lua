@@ -2,6 +2,7 @@
 -- Input:  id, isEnabled
 -- Output: whether the channel is stored
 
+local changes = require('store/channels/changes')
 local channels = require('store/channels/channel')
 local clock = require('redis/clock')
 local health = require('store/channels/health')
@@ -14,7 +15,7 @@ if not channel.sealed then
 end
 if not input.isEnabled then
   redis.call('HSET', keys.channel(input.id), 'disabled', 1)
-  redis.call('SADD', keys.channels('changed'), input.id)
+  changes.noteChannel(input.id)
   health.updateStatus(input.id)
 elseif channel.disabled then
   redis.call('HDEL', keys.channel(input.id), 'disabled')

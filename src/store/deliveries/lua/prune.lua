@@ -1,5 +1,5 @@
 -- Removes some of the finished jobs that are past their age or count. BullMQ's own retention would leave their
--- index entries behind, and does nothing while a queue is idle.
+-- index entries behind, and does nothing while a queue is idle. It also makes the marks that `superseded` owes.
 -- Input:  keepDeliveredHours, keepDeliveredCount, keepFailedHours
 -- Output: whether there may be more
 
@@ -16,6 +16,8 @@ local MOST_BYTES = 256 * 1024
 -- Time for whoever waits on a test send to read its result, however little history is kept.
 local LEAST_KEPT_MS = 1000
 
+local now = clock.toWall(clock.now)
+
 local function unindex(id, text)
   local delivery = record.parse(id, text)
   history.removeTerms(delivery)
@@ -23,9 +25,9 @@ local function unindex(id, text)
 end
 
 local function prune(ending, state, hours, mostKept)
-  local old = bullmq.countFinished(bullmq.deliveries, ending, clock.now - hours * 3600000)
+  local old = bullmq.countFinished(bullmq.deliveries, ending, now - hours * 3600000)
   local count = math.min(math.max(old, bullmq.countFinished(bullmq.deliveries, ending) - mostKept), MOST_JOBS)
-  local found, bytes = bullmq.oldestFinished(bullmq.deliveries, ending, clock.now - LEAST_KEPT_MS, count), 0
+  local found, bytes = bullmq.oldestFinished(bullmq.deliveries, ending, now - LEAST_KEPT_MS, count), 0
   for _, id in ipairs(found) do
     if bytes > MOST_BYTES then
       return true
@@ -42,4 +44,5 @@ local function prune(ending, state, hours, mostKept)
 end
 
 local hasMoreDelivered = prune('completed', 'delivered', input.keepDeliveredHours, input.keepDeliveredCount)
-return cjson.encode(prune('failed', 'failed', input.keepFailedHours, math.huge) or hasMoreDelivered)
+local hasMoreFailed = prune('failed', 'failed', input.keepFailedHours, math.huge)
+return cjson.encode(superseded.catchUp() or hasMoreDelivered or hasMoreFailed)

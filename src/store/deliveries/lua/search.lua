@@ -1,16 +1,31 @@
 -- Finds ids in one stretch of the history. It walks the shortest matching index, and looks each id up in the others.
--- Input:  terms: { tenant?, channel?, job?, event? }, state?, above and below: ids that are left out,
---         isOldestFirst, limit
+-- Input:  terms: { tenant?, channel?, job?, event? }, state?, since? and until?: wall times,
+--         cursor?: the id to go on from, isOldestFirst, limit
 -- Output: ids; reached?: the last id that it looked at, if there may be more
 
+local clock = require('redis/clock')
 local history = require('store/deliveries/history')
+local ids = require('store/deliveries/ids')
 local input = require('redis/request').input
 
 -- When several terms must match, so that a rare match does not take a call for every few ids.
 local LEAST_STRETCH = 500
 
+local function idAt(wallTime, shift)
+  return ids.at(math.max(0, math.min(clock.fromWall(wallTime) * 1000 + shift, 16 ^ 13 - 1)))
+end
+
+-- Both are left out.
+local above = input.since and idAt(input.since, -1) or 'd'
+local below = input['until'] and idAt(input['until'], 1000) or 'e'
+if input.cursor and input.isOldestFirst then
+  above = input.cursor > above and input.cursor or above
+elseif input.cursor then
+  below = input.cursor < below and input.cursor or below
+end
+
 local function boundsOf(term)
-  return '(' .. term.tag .. input.above, '(' .. term.tag .. input.below
+  return '(' .. term.tag .. above, '(' .. term.tag .. below
 end
 
 local function idsOf(term, count)

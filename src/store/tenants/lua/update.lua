@@ -1,7 +1,8 @@
--- Changes a tenant's limit, or suspends or resumes it. The gate obeys at once, and `settle` brings its channels along.
+-- Changes a tenant's limit, or suspends or resumes it. It holds at once, and `settle` brings its channels along.
 -- Input:  tenant, concurrency?: 0 for the setting's, isSuspended?
 -- Output: whether the tenant exists
 
+local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local input = require('redis/request').input
 local keys = require('redis/keys')
@@ -22,6 +23,7 @@ end
 
 if input.concurrency then
   set('concurrency', input.concurrency > 0 and input.concurrency)
+  changes.noteLimit('tenant:' .. input.tenant)
 end
 if input.isSuspended ~= nil and input.isSuspended ~= (record.suspended ~= nil) then
   set('suspended', input.isSuspended and 1)

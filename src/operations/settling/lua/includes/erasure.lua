@@ -3,38 +3,32 @@
 
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
-local covered = require('dispatch/covered')
 local history = require('store/deliveries/history')
 local inboxErasure = require('operations/settling/inbox')
 local keys = require('redis/keys')
-local line = require('dispatch/line')
 local lists = require('store/channels/lists')
 local noticeErasure = require('store/notices/erasure')
 local open = require('store/incidents/open')
 local order = require('dispatch/order')
-local pending = require('store/channels/pending')
 local record = require('store/deliveries/record')
 local removeChannel = require('store/channels/removal')
 local seen = require('intake/seen')
-local slots = require('dispatch/slots')
+local settling = require('dispatch/settling')
 local superseded = require('store/deliveries/superseded')
 local tenantBacklog = require('store/tenants/backlog')
-local waking = require('dispatch/waking')
+local turns = require('dispatch/turns')
 
 local MOST_DELIVERIES, MOST_CHANNELS, MOST_KEYS = 100, 50, 200
 local MOST_BYTES = 256 * 1024
 -- Longer than any message can wait in the inbox to be retried, on default settings.
 local REMEMBERED_MS = 400 * 24 * 3600000
 
--- Waking a channel with no line takes it out of wherever it waited.
-local function clearGate(channelId)
-  line.clear(channelId)
-  covered.clear(channelId)
-  pending.clear(channelId)
-  redis.call('UNLINK', keys.gate('leases', channelId))
+local function clearLine(channelId)
+  redis.call('UNLINK', keys.line(channelId))
+  turns.restart(channelId)
+  redis.call('ZREM', settling.FLUSHING, channelId)
   redis.call('SREM', keys.channels('changed'), channelId)
   redis.call('ZREM', keys.channels('full'), channelId)
-  waking.note(channelId)
 end
 
 local function unindex(id, text)
@@ -45,7 +39,7 @@ local function unindex(id, text)
   seen.forget(seen.entry(delivery.event, delivery.channel, delivery.refusal))
   -- A deleted channel is in no list.
   if redis.call('ZSCORE', lists.key('all'), delivery.channel) == false then
-    clearGate(delivery.channel)
+    clearLine(delivery.channel)
   end
 end
 
@@ -77,7 +71,7 @@ local function eraseChannels(tenant)
     pcall(removeChannel, id)
     redis.call('UNLINK', keys.channel(id))
     lists.leave('all', id)
-    clearGate(id)
+    clearLine(id)
   end
   return found[1] and ''
 end
@@ -94,8 +88,6 @@ local function eraseKeys(tenant)
   local found = redis.call('SPOP', keys.tenant('keys', tenant), MOST_KEYS)
   for _, key in ipairs(found) do
     redis.call('UNLINK', key)
-    -- It may be the tombstone of a channel whose deletion no worker has seen.
-    redis.call('SREM', keys.channels('changed'), string.sub(key, #keys.channel('') + 1))
   end
   return found[1] and ''
 end
@@ -113,10 +105,9 @@ local function eraseRecord(tenant)
   bullmq.forgetEvents(bullmq.inbox)
   tenantBacklog.forget(tenant)
   redis.call('ZREM', keys.tenants('all'), tenant)
-  redis.call('UNLINK', keys.tenant('record', tenant), keys.share(slots.tenantShare(tenant), 'leases'))
-  -- No earlier delivery has a later id than the history's clock.
-  local at = math.max(clock.microseconds, tonumber(redis.call('GET', keys.history('clock'))) or 0)
-  redis.call('HSET', keys.erased(tenant), 'at', at)
+  redis.call('UNLINK', keys.tenant('record', tenant), keys.holds('tenant:' .. tenant))
+  redis.call('HSET', keys.erased(tenant), 'at', clock.text(clock.unique()))
+  clock.save()
   redis.call('PEXPIRE', keys.erased(tenant), clock.lifetime(REMEMBERED_MS))
 end
 

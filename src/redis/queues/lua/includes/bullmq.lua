@@ -1,19 +1,19 @@
 -- All that our scripts know of how BullMQ stores a queue. BullMQ's own steps cannot be called from a script, and
 -- would not be atomic with ours. test/redis/queues/adapter.test.ts holds each function against BullMQ's public API.
 
+local clock = require('redis/clock')
+local later = require('redis/later')
 local request = require('redis/request')
 
-local bullmq = {
-  inbox = request.prefix .. 'inbox:',
-  deliveries = request.prefix .. 'deliveries:',
-  LAST_PRIORITY = 2 ^ 21 - 1,
-}
+local bullmq = { inbox = request.prefix .. 'inbox:', deliveries = request.prefix .. 'deliveries:' }
 
--- A delayed job's score is its time in milliseconds, by the workers' clock, with 12 more bits for order.
+-- A delayed job's score is its time in milliseconds, with 12 more bits for order.
 local DELAY_SCALE = 4096
-local PRIORITY_SCALE = 2 ^ 32
+-- The last score of the last priority. Jobs that share it are listed by id, and anyone else's comes before them.
+local PARKED = '9007199254740991'
+local WALL_TIME = clock.text(clock.toWall(clock.now))
 
-local isNudged, isFetchComing = {}, {}
+local isNudged = {}
 
 -- Has an idle worker look at the queue.
 function bullmq.nudge(queue)
@@ -23,10 +23,9 @@ function bullmq.nudge(queue)
   end
 end
 
--- The caller is about to end a job, which also fetches the next and nudges the other workers. So a job that is
--- woken for now needs no nudge, which would only have them all ask for it.
-function bullmq.expectFetch(queue)
-  isFetchComing[queue] = true
+-- With 0, BullMQ's own workers take no job at all.
+function bullmq.configure(queue, concurrency)
+  redis.call('HSET', queue .. 'meta', 'concurrency', concurrency, 'opts.maxLenEvents', 1000)
 end
 
 -- A job's hash. BullMQ ignores fields that it does not know, and removes them with the job.
@@ -62,17 +61,13 @@ function bullmq.failureOf(queue, id)
   return redis.call('HGET', queue .. id, 'failedReason') or nil
 end
 
-function bullmq.forgetFailure(queue, id)
-  redis.call('HDEL', queue .. id, 'failedReason')
-end
-
--- Says whether it is the job's first line.
+-- Gives the number of lines.
 function bullmq.log(queue, id, line, mostLines)
   local count = redis.call('RPUSH', queue .. id .. ':logs', line)
   if count > mostLines then
     redis.call('LPOP', queue .. id .. ':logs')
   end
-  return count == 1
+  return count
 end
 
 -- All of them, or the last `count`.
@@ -80,78 +75,115 @@ function bullmq.logLines(queue, id, count)
   return redis.call('LRANGE', queue .. id .. ':logs', count and -count or '0', '-1')
 end
 
--- Puts a job behind those of its priority.
-function bullmq.enqueue(queue, id, priority)
-  if priority == 0 then
-    redis.call('LPUSH', queue .. 'wait', id)
-  else
-    local count = redis.call('INCR', queue .. 'pc')
-    redis.call(
-      'ZADD',
-      queue .. 'prioritized',
-      string.format('%d', priority * PRIORITY_SCALE + count % PRIORITY_SCALE),
-      id
-    )
+-- A new job is in no state until it is parked or made to wait.
+function bullmq.create(queue, id, name, data)
+  redis.call('HSET', queue .. id, 'name', name, 'data', data, 'timestamp', WALL_TIME)
+end
+
+-- The steps below that move a job take effect at `later.flush`. Each takes a job that is in no state, or leaves it so.
+
+-- It waits among the prioritized jobs, from which any one can be taken cheaply.
+function bullmq.park(queue, id)
+  later.add('ZADD', queue .. 'prioritized', PARKED, id)
+end
+
+function bullmq.unpark(queue, id)
+  later.add('ZREM', queue .. 'prioritized', id)
+end
+
+function bullmq.wait(queue, id)
+  later.add('LPUSH', queue .. 'wait', id)
+end
+
+function bullmq.activate(queue, id, token, lockMs, starts)
+  redis.call('SET', queue .. id .. ':lock', token, 'PX', lockMs)
+  redis.call('HSET', queue .. id, 'processedOn', WALL_TIME, 'ats', clock.text(starts))
+  later.add('LPUSH', queue .. 'active', id)
+end
+
+-- Takes an active job from its worker. That still has it after its lock has run out, until it is started again.
+function bullmq.deactivate(queue, id, token, starts)
+  local lock = queue .. id .. ':lock'
+  if redis.call('GET', lock) ~= token then
+    local isLatest = tonumber(redis.call('HGET', queue .. id, 'ats')) == starts
+    return isLatest and not bullmq.isHeld(queue, id) and bullmq.withdraw(queue, id)
   end
-end
-
--- Jobs are taken by `priority`, from 0 up, and in the order of adding within one. 'first' goes before all that wait.
-function bullmq.add(queue, id, name, data, priority, time)
-  local isFirst = priority == 'first'
-  local number = (isFirst or priority == 0) and '0' or string.format('%d', priority)
-  local option = isFirst and ',"lifo":true' or priority > 0 and ',"priority":' .. number or ''
-  -- stylua: ignore
-  redis.call('HSET', queue .. id, 'name', name, 'data', data, 'opts', '{"attempts":0' .. option .. '}',
-    'timestamp', time, 'delay', '0', 'priority', number)
-  if isFirst then
-    redis.call('RPUSH', queue .. 'wait', id)
-  else
-    bullmq.enqueue(queue, id, priority)
-  end
-  bullmq.nudge(queue)
-end
-
--- Nothing for a job that does not wait with a priority.
-function bullmq.waitingPriority(queue, id)
-  local score = tonumber(redis.call('ZSCORE', queue .. 'prioritized', id))
-  return score and math.floor(score / PRIORITY_SCALE)
-end
-
--- It counts from the next time that the job comes out of a delay.
-function bullmq.setPriority(queue, id, priority)
-  redis.call('HSET', queue .. id, 'priority', priority)
-end
-
--- Puts a job that waits with a priority before all others that have one.
-function bullmq.bringForward(queue, id)
-  redis.call('ZADD', queue .. 'prioritized', 'XX', PRIORITY_SCALE, id)
-end
-
--- Brings a delayed job forward: to now, or to the end of a wait. Says whether that changed anything.
-function bullmq.wake(queue, id, wait)
-  local score = wait and (request.callerTime + wait) * DELAY_SCALE or '0'
-  if redis.call('ZADD', queue .. 'delayed', 'XX', 'LT', 'CH', score, id) == 0 then
-    return false
-  end
-  if wait or not isFetchComing[queue] then
-    bullmq.nudge(queue)
-  end
+  redis.call('DEL', lock)
+  redis.call('LREM', queue .. 'active', '1', id)
+  later.add('SREM', queue .. 'stalled', id)
   return true
 end
 
--- Nothing for a job that is not delayed.
-function bullmq.delayLeft(queue, id)
-  local score = tonumber(redis.call('ZSCORE', queue .. 'delayed', id))
-  return score and math.floor(score / DELAY_SCALE) - request.callerTime
+function bullmq.delay(queue, id, time, failure)
+  redis.call('ZADD', queue .. 'delayed', clock.text(time * DELAY_SCALE), id)
+  redis.call('HSET', queue .. id, 'failedReason', failure)
 end
 
--- Has a finished job run again, as if for the first time.
-function bullmq.runAgain(queue, id)
+-- It is completed if there is no `failure`. Further fields and their values are stored with it.
+function bullmq.finish(queue, id, failure, ...)
+  local field = failure and 'failedReason' or 'returnvalue'
+  redis.call('HSET', queue .. id, 'finishedOn', WALL_TIME, field, failure or 'null', ...)
+  later.add('ZADD', queue .. (failure and 'failed' or 'completed'), WALL_TIME, id)
+end
+
+function bullmq.unfinish(queue, id)
   redis.call('ZREM', queue .. 'completed', id)
   redis.call('ZREM', queue .. 'failed', id)
-  redis.call('HDEL', queue .. id, 'finishedOn', 'processedOn', 'failedReason', 'returnvalue', 'atm', 'ats')
-  redis.call('ZADD', queue .. 'delayed', '0', id)
-  bullmq.nudge(queue)
+  redis.call('HDEL', queue .. id, 'finishedOn', 'processedOn', 'failedReason', 'returnvalue')
+end
+
+-- Says whether the job was unfinished. In a list, it costs a step for each job that is ahead.
+function bullmq.withdraw(queue, id)
+  later.flush()
+  return redis.call('ZREM', queue .. 'prioritized', id) == 1
+    or redis.call('ZREM', queue .. 'delayed', id) == 1
+    or redis.call('LREM', queue .. 'active', 1, id) == 1
+    or redis.call('LREM', queue .. 'wait', -1, id) == 1
+end
+
+-- Makes a delayed job due now.
+function bullmq.promote(queue, id)
+  redis.call('ZADD', queue .. 'delayed', 'XX', 'LT', clock.text(clock.now * DELAY_SCALE), id)
+end
+
+-- Nothing for a job that is not delayed.
+function bullmq.dueAt(queue, id)
+  local score = tonumber(redis.call('ZSCORE', queue .. 'delayed', id))
+  return score and math.floor(score / DELAY_SCALE)
+end
+
+-- The delayed job that is due first, and when.
+function bullmq.firstDelayed(queue)
+  local id, score = unpack(redis.call('ZRANGE', queue .. 'delayed', '0', '0', 'WITHSCORES'))
+  return id, score and math.floor(score / DELAY_SCALE)
+end
+
+-- Takes a job that is due, or else one that waits and is not parked.
+function bullmq.takeLoose(queue)
+  local id, dueAt = bullmq.firstDelayed(queue)
+  if id and dueAt <= clock.now then
+    redis.call('ZREM', queue .. 'delayed', id)
+    return id
+  end
+  return redis.call('RPOP', queue .. 'wait') or nil
+end
+
+-- Makes some of the prioritized jobs that are not parked wait. Says whether there were any.
+function bullmq.loosen(queue, count)
+  local ids = redis.call('ZRANGEBYSCORE', queue .. 'prioritized', 0, '(' .. PARKED, 'LIMIT', 0, count)
+  for _, id in ipairs(ids) do
+    bullmq.unpark(queue, id)
+    bullmq.wait(queue, id)
+  end
+  return #ids > 0
+end
+
+-- BullMQ's locks and its stall check go by the expiry of keys, which lasts as much longer as Redis's clock is set back.
+function bullmq.shortenLocks(queue, lockMs, count)
+  redis.call('DEL', queue .. 'stalled-check')
+  for _, id in ipairs(redis.call('LRANGE', queue .. 'active', -count, -1)) do
+    redis.call('PEXPIRE', queue .. id .. ':lock', lockMs, 'LT')
+  end
 end
 
 -- The ids of the next jobs in the wait list, the first to be taken first.
@@ -176,13 +208,6 @@ function bullmq.readPlain(queue, id)
   end
 end
 
--- A producer or an operator may be listening for this.
-function bullmq.announceCompleted(queue, id)
-  -- stylua: ignore
-  redis.call('XADD', queue .. 'events', '*',
-    'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
-end
-
 -- Completes a plain job without its having been active. Says whether it was the next in the wait list.
 function bullmq.completeWaiting(queue, id, isKept)
   if redis.call('LINDEX', queue .. 'wait', -1) ~= id then
@@ -190,26 +215,14 @@ function bullmq.completeWaiting(queue, id, isKept)
   end
   redis.call('RPOP', queue .. 'wait')
   if isKept then
-    local time = string.format('%d', request.callerTime)
-    redis.call(
-      'HSET',
-      queue .. id,
-      'processedOn',
-      time,
-      'finishedOn',
-      time,
-      'returnvalue',
-      'null',
-      'ats',
-      '1',
-      'atm',
-      '1'
-    )
-    redis.call('ZADD', queue .. 'completed', time, id)
+    bullmq.finish(queue, id, nil, 'processedOn', WALL_TIME, 'ats', '1', 'atm', '1')
   else
     redis.call('DEL', queue .. id, queue .. id .. ':logs')
   end
-  bullmq.announceCompleted(queue, id)
+  -- A producer or an operator may be listening for this.
+  -- stylua: ignore
+  redis.call('XADD', queue .. 'events', '*',
+    'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
   return true
 end
 
@@ -217,30 +230,18 @@ function bullmq.countWaiting(queue)
   return redis.call('LLEN', queue .. 'wait')
 end
 
-local LAST_DUE = string.format('%d', (request.callerTime + 1) * DELAY_SCALE - 1)
-
--- The first delayed jobs that are due.
-function bullmq.due(queue, count)
-  return redis.call('ZRANGEBYSCORE', queue .. 'delayed', '0', LAST_DUE, 'LIMIT', '0', count)
-end
-
--- How many delayed jobs are not yet due.
-function bullmq.countAsleep(queue)
-  return redis.call('ZCOUNT', queue .. 'delayed', '(' .. LAST_DUE, '+inf')
-end
-
--- One of those, counted from 0 for the last to be due.
-function bullmq.asleepAt(queue, position)
-  return redis.call('ZREVRANGE', queue .. 'delayed', position, position)[1]
-end
-
--- How many delayed jobs are due, and the first id in each of the places where jobs wait for a worker.
+-- How many jobs are active, and how many more a worker of BullMQ's own could take, but for those that are parked.
+-- With those, the wall time since which the first of them has waited.
 function bullmq.ready(queue)
-  local firsts = {}
-  firsts[#firsts + 1] = redis.call('LINDEX', queue .. 'wait', -1) or nil
-  firsts[#firsts + 1] = redis.call('ZRANGE', queue .. 'prioritized', 0, 0)[1]
-  firsts[#firsts + 1] = bullmq.due(queue, 1)[1]
-  return redis.call('ZCOUNT', queue .. 'delayed', 0, LAST_DUE), firsts
+  local firstId, dueAt = bullmq.firstDelayed(queue)
+  local since = firstId and dueAt <= clock.now and clock.toWall(dueAt) or math.huge
+  local prioritized = redis.call('ZCOUNT', queue .. 'prioritized', 0, '(' .. PARKED)
+  firstId = bullmq.waiting(queue, 1)[1]
+    or prioritized > 0 and redis.call('ZRANGE', queue .. 'prioritized', 0, 0)[1]
+  local due = redis.call('ZCOUNT', queue .. 'delayed', 0, clock.text((clock.now + 1) * DELAY_SCALE - 1))
+  return redis.call('LLEN', queue .. 'active'),
+    bullmq.countWaiting(queue) + prioritized + due,
+    math.min(since, firstId and bullmq.addedAt(queue, firstId) or since)
 end
 
 -- In these three, `ending` is `completed` or `failed`, and `time` is the latest end that counts.
@@ -265,29 +266,11 @@ function bullmq.isHeld(queue, id)
   return redis.call('EXISTS', queue .. id .. ':lock') == 1
 end
 
--- Says whether the job was waiting. In `wait`, it costs a step for each job that is ahead.
-local function stopWaiting(queue, id)
-  return redis.call('ZREM', queue .. 'delayed', id) == 1
-    or redis.call('ZREM', queue .. 'prioritized', id) == 1
-    or redis.call('LREM', queue .. 'wait', -1, id) == 1
-end
-
--- Fails a job that waits, and says whether it did.
-function bullmq.failIdle(queue, id, message)
-  if not stopWaiting(queue, id) then
-    return false
-  end
-  local time = string.format('%d', request.callerTime)
-  redis.call('HSET', queue .. id, 'finishedOn', time, 'failedReason', message)
-  redis.call('ZADD', queue .. 'failed', time, id)
-  return true
-end
-
 -- For a job in any state that no worker holds.
 function bullmq.remove(queue, id)
   local removed = redis.call('ZREM', queue .. 'completed', id) + redis.call('ZREM', queue .. 'failed', id)
-  if removed == 0 and redis.call('LREM', queue .. 'active', 1, id) == 0 then
-    stopWaiting(queue, id)
+  if removed == 0 then
+    bullmq.withdraw(queue, id)
   end
   bullmq.removeFinished(queue, 'failed', id)
 end

@@ -9,14 +9,11 @@ local names = require('redis/names')
 local notices = require('store/notices/notices')
 local tenants = require('store/tenants/tenant')
 
-local health = {}
+local health = { FAILING_AFTER = 5 }
 
 local RECENT_SUCCESS_MS = 60000
-local FAILING_AFTER = 5
 -- Providers ban senders who keep calling dead webhooks.
 local GONE_MS = 5 * 60000
-
-local hasSucceeded = {}
 
 local function statusOf(id, channel)
   if channel.disabled or tenants.read(names.tenantOf(id)).suspended then
@@ -24,7 +21,8 @@ local function statusOf(id, channel)
   elseif channel.goneUntil then
     return 'gone'
   end
-  return (channel.isBroken or (tonumber(channel.failures) or 0) >= FAILING_AFTER) and 'failing' or 'active'
+  return (channel.isBroken or (tonumber(channel.failures) or 0) >= health.FAILING_AFTER) and 'failing'
+    or 'active'
 end
 
 local function isTrouble(status)
@@ -64,27 +62,19 @@ function health.updateStatus(id)
 end
 
 function health.forgetFailures(id)
-  redis.call(
-    'HDEL',
-    keys.channel(id),
-    'failures',
-    'probeAt',
-    'goneUntil',
-    'triedGoneAt',
-    'isBroken',
-    'reason'
-  )
+  -- stylua: ignore
+  redis.call('HDEL', keys.channel(id),
+    'failures', 'probeAt', 'goneUntil', 'triedGoneAt', 'isBroken', 'reason', 'isSlow', 'downUntil')
   health.updateStatus(id)
 end
 
 -- The last microsecond at which the channel was changed, was enabled or had a success.
 function health.lastMendedAt(id)
-  local channel = hash.read(keys.channel(id), 'revision', 'enabledAt', 'lastSuccessAt', 'succeededAt')
+  local channel = hash.read(keys.channel(id), 'revision', 'enabledAt', 'lastSuccessAt')
   return math.max(
     tonumber(channel.revision or '0', 16),
     tonumber(channel.enabledAt) or 0,
-    tonumber(channel.lastSuccessAt) or 0,
-    (tonumber(channel.succeededAt) or 0) * 1000
+    tonumber(channel.lastSuccessAt) or 0
   )
 end
 
@@ -99,32 +89,19 @@ function health.allowTry(id)
   end
 end
 
--- Lets a failing channel make its next attempt now. Says whether it had to wait for that.
-function health.endGap(id)
-  local isSpaced = (tonumber(redis.call('HGET', keys.channel(id), 'probeAt')) or 0) > clock.now
-  return isSpaced and redis.call('HDEL', keys.channel(id), 'probeAt') == 1
-end
+-- The functions below take `channel` as store/channels/channel reads it.
 
--- What the functions below take as `channel`.
-function health.read(id)
-  -- stylua: ignore
-  local channel = hash.read(keys.channel(id),
-    'revision', 'type', 'paceKey', 'failures', 'goneUntil', 'isBroken', 'isSlow', 'succeededAt', 'destination')
-  channel.id, channel.failures = id, tonumber(channel.failures) or 0
-  return channel
+-- Lets a failing channel make its next attempt by this time. Says whether it had to wait longer.
+function health.shortenGap(channel, time)
+  local isLonger = (tonumber(channel.probeAt) or 0) > time
+  if isLonger then
+    redis.call('HSET', keys.channel(channel.id), 'probeAt', time)
+  end
+  return isLonger
 end
 
 function health.isProven(channel)
   return (tonumber(channel.succeededAt) or 0) > clock.now - RECENT_SUCCESS_MS
-end
-
--- It counts for slots, and not for the status.
-function health.recordSpeed(channel, isSlow)
-  if isSlow and not channel.isSlow then
-    redis.call('HSET', keys.channel(channel.id), 'isSlow', 1)
-  elseif channel.isSlow and not isSlow then
-    redis.call('HDEL', keys.channel(channel.id), 'isSlow')
-  end
 end
 
 -- The most jobs that its next digest may have. False lifts the limit, and nil leaves it.
@@ -136,30 +113,38 @@ function health.limitDigests(id, limit)
   end
 end
 
--- Says whether the channel's attempts had been spaced.
+function health.isWell(channel)
+  return channel.failures == 0 and not channel.goneUntil and not channel.isBroken
+end
+
 function health.recordSuccess(channel)
-  local isUnwell = channel.failures > 0 or channel.goneUntil or channel.isBroken
-  if isUnwell then
+  local now = clock.text(clock.now)
+  if not health.isWell(channel) then
     health.forgetFailures(channel.id)
+  elseif channel.succeededAt == now then
+    return
   end
-  if isUnwell or not hasSucceeded[channel.id] then
-    local now, microseconds = clock.text(clock.now), clock.text(clock.microseconds)
-    redis.call('HSET', keys.channel(channel.id), 'succeededAt', now, 'lastSuccessAt', microseconds)
-    hasSucceeded[channel.id] = true
-  end
-  return channel.failures >= FAILING_AFTER
+  channel.succeededAt = now
+  redis.call(
+    'HSET',
+    keys.channel(channel.id),
+    'succeededAt',
+    now,
+    'lastSuccessAt',
+    clock.text(clock.microseconds)
+  )
 end
 
 -- Once the channel is failing, the gap to its next attempt doubles from `probeGap.baseMs` to `probeGap.maxMs`.
-function health.recordRetryable(channel, reason, probeGap)
+function health.recordRetryable(channel, reason, isSlow, probeGap)
   local key, failures = keys.channel(channel.id), channel.failures + 1
-  redis.call('HDEL', key, 'succeededAt', 'goneUntil')
-  redis.call('HSET', key, 'failures', failures, 'reason', reason)
+  redis.call('HDEL', key, 'succeededAt', 'goneUntil', 'isSlow')
+  hash.write(key, { failures = failures, reason = reason, isSlow = isSlow and 1 or nil })
   if channel.goneUntil then
     redis.call('HSET', key, 'isBroken', 1)
   end
-  if failures >= FAILING_AFTER then
-    local gap = probeGap.baseMs * 2 ^ math.min(failures - FAILING_AFTER, 20)
+  if failures >= health.FAILING_AFTER then
+    local gap = probeGap.baseMs * 2 ^ math.min(failures - health.FAILING_AFTER, 20)
     redis.call('HSET', key, 'probeAt', clock.now + math.min(gap, probeGap.maxMs))
   end
   health.updateStatus(channel.id)
@@ -174,7 +159,7 @@ end
 -- Any refusal breaks a short row of retryable failures, but only a success ends the status failing or gone.
 function health.recordRefusal(channel, reason, isAboutDestination)
   local key = keys.channel(channel.id)
-  if channel.failures > 0 and channel.failures < FAILING_AFTER then
+  if channel.failures > 0 and channel.failures < health.FAILING_AFTER then
     redis.call('HDEL', key, 'failures')
   end
   if isAboutDestination then

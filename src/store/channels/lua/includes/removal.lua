@@ -4,14 +4,12 @@ local hash = require('redis/hash')
 local keyCounts = require('store/channels/key-counts')
 local keys = require('redis/keys')
 local lists = require('store/channels/lists')
-local pending = require('store/channels/pending')
 
 -- Says whether it was stored.
 return function(id)
   local stored = hash.read(keys.channel(id), 'sealed', 'status')
   redis.call('DEL', keys.channel(id))
   if stored.sealed then
-    pending.clear(id)
     keyCounts.change(stored.sealed, -1)
     lists.leave('all', id)
     lists.leave(stored.status, id)

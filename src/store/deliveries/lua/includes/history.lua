@@ -3,6 +3,7 @@
 -- the id. Redis keeps small sets compactly, so this takes a quarter of the memory of a key for each value.
 
 local keys = require('redis/keys')
+local later = require('redis/later')
 local names = require('redis/names')
 
 local history = { STATES = { 'pending', 'delivered', 'failed' }, SHARDS = 4096 }
@@ -34,7 +35,7 @@ local function termsOf(delivery)
 end
 
 function history.add(delivery)
-  redis.call('ZADD', PENDING, '0', delivery.id)
+  later.add('ZADD', PENDING, '0', delivery.id)
   for _, term in ipairs(termsOf(delivery)) do
     redis.call('ZADD', term.key, '0', term.tag .. delivery.id)
   end
@@ -72,8 +73,8 @@ function history.isIn(state, id)
 end
 
 function history.finish(id, state)
-  redis.call('ZREM', PENDING, id)
-  redis.call('ZADD', keys.history(state), '0', id)
+  later.add('ZREM', PENDING, id)
+  later.add('ZADD', keys.history(state), '0', id)
 end
 
 function history.reopen(id)

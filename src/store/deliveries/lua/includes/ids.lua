@@ -10,4 +10,8 @@ function ids.microsecondsOf(id)
   return tonumber(string.sub(id, 2), 16)
 end
 
+function ids.millisecondsOf(id)
+  return math.floor(ids.microsecondsOf(id) / 1000)
+end
+
 return ids

@@ -1,8 +1,8 @@
--- A delivery's BullMQ job, whose hash also holds our own fields. docs/gate.md says what they mean.
+-- A delivery's BullMQ job, whose hash also holds our own fields. docs/architecture.md says what they mean.
 
 local bullmq = require('redis/queues/bullmq')
-local clock = require('redis/clock')
 local hash = require('redis/hash')
+local ids = require('store/deliveries/ids')
 local names = require('redis/names')
 
 local record = {}
@@ -28,7 +28,12 @@ function record.parse(id, text)
     event = event.id,
     type = event.type,
     isOrdered = event.type == 'job.failed' or event.type == 'job.recovered',
+    isRecovery = event.type == 'job.recovered' or nil,
+    incidentStartedAt = event.type == 'job.failed'
+      and type(event.incident) == 'table'
+      and event.incident.started_at,
     refusal = data.refusal,
+    traceparent = data.traceparent,
     isTest = data.isTest,
   }
 end
@@ -41,25 +46,15 @@ function record.isUnfinished(id)
   return redis.call('HEXISTS', record.key(id), 'state') == 0 and record.exists(id)
 end
 
-function record.isInFlight(id)
-  return redis.call('HEXISTS', record.key(id), 'pass') == 1
+-- The millisecond of its acceptance or replay.
+function record.since(id)
+  local replayedAt = tonumber(redis.call('HGET', record.key(id), 'replayedAt'))
+  return replayedAt and math.floor(replayedAt / 1000) or ids.millisecondsOf(id)
 end
 
--- BullMQ would go on showing why the attempt before it failed.
+-- Gives how many it has had.
 function record.logAttempt(id, attempt)
-  if not bullmq.log(bullmq.deliveries, id, attempt, MOST_ATTEMPTS_KEPT) then
-    bullmq.forgetFailure(bullmq.deliveries, id)
-  end
-end
-
--- Has a sleeping delivery ask the gate again, now or after a wait. It does nothing to one that is awake.
-function record.wake(id, wait, priority)
-  if bullmq.wake(bullmq.deliveries, id, wait) then
-    redis.call('HSET', record.key(id), 'readyAt', clock.now + (wait or 0))
-    if priority then
-      bullmq.setPriority(bullmq.deliveries, id, priority)
-    end
-  end
+  return bullmq.log(bullmq.deliveries, id, attempt, MOST_ATTEMPTS_KEPT)
 end
 
 return record

@@ -7,7 +7,7 @@ local record = require('store/deliveries/record')
 local superseded = {}
 
 -- By key, the time up to which marks are still owed.
-local OWED = keys.gate('fleet', 'superseding')
+local OWED = keys.history('superseding')
 
 local marksLeft = 300
 

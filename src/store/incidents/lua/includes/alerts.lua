@@ -3,7 +3,7 @@
 -- `channel:<id>`, its mark, once its threshold was reached: the count of failures at its latest alert, or 0 if it
 -- asked for none. It is negative while an alert is owed: until that one is queued, and so if intake refuses it.
 --
--- `alert:<id>`, as JSON. The first release wrote none, so each part may be missing.
+-- `alert:<id>`, as JSON:
 --   before, startedAt  the failures that came before the row which reached its threshold, and when that row began
 --   first, latest      the microseconds from which its deliveries count: all of them, and those of the latest alert.
 --                      They are text, which JSON does not round
@@ -58,8 +58,8 @@ local function newestFailed(jobId, channelId, alert)
   return newestSince(keys.failedInOrder(jobId, channelId), alert.latest)
 end
 
--- What became of the latest alert: `pending`, `failed` or `delivered`. It goes by the order's own keys, which the
--- first release keeps too. A place in the order with no unfinished delivery is an alert that will never come.
+-- What became of the latest alert: `pending`, `failed` or `delivered`. It goes by the order's own keys.
+-- A place in the order with no unfinished delivery is an alert that will never come.
 function alerts.fateOf(jobId, channelId, alert)
   local unfinishedId = newestSince(keys.order(jobId, channelId), alert.latest)
   if unfinishedId then

@@ -9,8 +9,6 @@ local health = require('store/channels/health')
 local keys = require('redis/keys')
 local open = require('store/incidents/open')
 
--- Longer than a yearly job's wait for its next run.
-local KEPT_MS = 400 * 24 * 3600000
 local LONGEST_GAP = 64
 
 -- Of what it gives, `rowStart` is the count of failures before the present row, and `rowStartedAt` when that began.
@@ -28,7 +26,7 @@ local function count(jobId, run)
     fields.lastFiredAt, fields.lastRun = run.firedAt, run.id
   end
   hash.write(key, fields)
-  redis.call('PEXPIRE', key, clock.lifetime(KEPT_MS))
+  redis.call('PEXPIRE', key, clock.lifetime(open.KEPT_MS))
   open.add(jobId)
   return {
     failures = fields.failures,

@@ -2,9 +2,9 @@
 
 local firing = {}
 
--- `incident` has the stored `lastFiredAt`, `lastRun` and `startedAt`. The first release kept only the last of these.
+-- `incident` has the stored `lastFiredAt` and `lastRun`.
 function firing.isBeforeLatestFailure(run, incident)
-  local firedAt = incident.lastFiredAt or incident.startedAt or ''
+  local firedAt = incident.lastFiredAt or ''
   if run.firedAt ~= firedAt then
     return run.firedAt < firedAt
   end

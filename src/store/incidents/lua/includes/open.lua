@@ -6,7 +6,8 @@ local listing = require('redis/listing')
 local names = require('redis/names')
 local tenants = require('store/tenants/tenant')
 
-local open = {}
+-- Longer than a yearly job's wait for its next run.
+local open = { KEPT_MS = 400 * 24 * 3600000 }
 
 function open.list(tenant)
   return tenant and keys.tenant('incidents', tenant) or keys.incidents('open')

@@ -2,10 +2,7 @@
 
 local alerts = require('store/incidents/alerts')
 local clock = require('redis/clock')
-local hash = require('redis/hash')
 local ids = require('store/deliveries/ids')
-local keys = require('redis/keys')
-local open = require('store/incidents/open')
 
 local outcomes = {}
 
@@ -15,18 +12,9 @@ local function ownerOf(delivery)
     return nil
   end
   local mark, alert = alerts.read(delivery.job, delivery.channel)
-  local startedAt = alert.startedAt or mark and hash.read(keys.incident(delivery.job), 'startedAt').startedAt
   local isEarlier = ids.microsecondsOf(delivery.id) < (tonumber(alert.first) or 0)
-  if mark ~= 0 and startedAt == delivery.incidentStartedAt and not isEarlier then
+  if mark and mark ~= 0 and alert.startedAt == delivery.incidentStartedAt and not isEarlier then
     return mark, alert
-  end
-end
-
-local function save(delivery, mark, alert)
-  alerts.write(delivery.job, delivery.channel, mark, alert)
-  -- The first release opened it, and did not list it.
-  if not alert.first then
-    open.add(delivery.job)
   end
 end
 
@@ -36,7 +24,7 @@ function outcomes.delivered(delivery, isLast)
     -- Only a replay can bring a recovery after the next incident's alert.
     local mark, alert = alerts.read(delivery.job, delivery.channel)
     if isLast and mark and mark > 0 then
-      save(delivery, -mark, alert)
+      alerts.write(delivery.job, delivery.channel, -mark, alert)
     end
     return
   end
@@ -46,7 +34,7 @@ function outcomes.delivered(delivery, isLast)
     if isLast then
       mark, alert.latest, alert.hasFailed = math.abs(mark), clock.text(clock.microseconds), nil
     end
-    save(delivery, mark, alert)
+    alerts.write(delivery.job, delivery.channel, mark, alert)
   end
 end
 
@@ -54,7 +42,7 @@ function outcomes.failed(delivery)
   local mark, alert = ownerOf(delivery)
   if mark and ids.microsecondsOf(delivery.id) >= (tonumber(alert.latest) or 0) then
     alert.hasFailed = true
-    save(delivery, mark, alert)
+    alerts.write(delivery.job, delivery.channel, mark, alert)
   end
 end
 
@@ -63,7 +51,7 @@ function outcomes.replayed(delivery)
   local mark, alert = ownerOf(delivery)
   if mark and not alerts.isTold(delivery.job, delivery.channel) then
     alert.latest = clock.text(ids.microsecondsOf(delivery.id))
-    save(delivery, math.abs(mark), alert)
+    alerts.write(delivery.job, delivery.channel, math.abs(mark), alert)
   end
 end
 

@@ -44,17 +44,21 @@ local function append(noticeType, about)
     return
   end
   -- The id is in the JSON too, so Redis cannot choose it.
-  local last = tonumber(redis.call('GET', keys.fleet('notice-clock'))) or 0
-  local microseconds = math.max(clock.microseconds, last + 1)
+  local microseconds = clock.unique()
   local id = string.format('%.0f-%d', math.floor(microseconds / 1000), microseconds % 1000)
-  local data = string.format('{"id":"%s","type":"%s","at":"%s"', id, noticeType, timeText(clock.now))
-    .. notices.markOf(tenant)
-    .. field('channel_id', quoted(names.idOf(about.channel or '')))
-    .. field('delivery_id', quoted(about.delivery))
-    .. field('job_id', about.job and about.job ~= '' and names.idOf(about.job))
-    .. field('reason', about.reason)
-    .. '}'
-  redis.call('SET', keys.fleet('notice-clock'), microseconds)
+  local data = string.format(
+    '{"id":"%s","type":"%s","at":"%s"',
+    id,
+    noticeType,
+    timeText(clock.toWall(clock.now))
+  ) .. notices.markOf(tenant) .. field('channel_id', quoted(names.idOf(about.channel or ''))) .. field(
+    'delivery_id',
+    quoted(about.delivery)
+  ) .. field('job_id', about.job and about.job ~= '' and names.idOf(about.job)) .. field(
+    'reason',
+    about.reason
+  ) .. '}'
+  clock.save()
   redis.call('XADD', keys.notices(), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)
   if tenant then
     redis.call('XADD', keys.notices(tenant), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)

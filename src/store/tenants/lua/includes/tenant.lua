@@ -1,5 +1,6 @@
 -- A tenant's record. Each function also takes nil, for what has no tenant.
 
+local clock = require('redis/clock')
 local hash = require('redis/hash')
 local keys = require('redis/keys')
 local listing = require('redis/listing')
@@ -48,7 +49,9 @@ end
 
 -- Whether nothing may be stored of a message. `enqueuedAt` is set if it has waited in the inbox.
 function tenants.isErased(tenant, enqueuedAt)
-  local isOlder = enqueuedAt and tenant and enqueuedAt < math.floor(tenants.erasedAt(tenant) / 1000)
+  local isOlder = enqueuedAt
+    and tenant
+    and clock.fromWall(enqueuedAt) < math.floor(tenants.erasedAt(tenant) / 1000)
   return isOlder or tenants.read(tenant).erasing ~= nil
 end
 

@@ -1,0 +1,108 @@
+-- The limits that a channel's attempts are held to. They take their sizes from the script's input: channelSlots,
+-- tenantSlots, hostSlots, providers, and attemptMs, which no attempt outlasts.
+
+local clock = require('redis/clock')
+local health = require('store/channels/health')
+local holds = require('dispatch/holds')
+local input = require('redis/request').input
+local line = require('dispatch/line')
+local names = require('redis/names')
+local rates = require('dispatch/rates')
+local tenants = require('store/tenants/tenant')
+
+local limits = {}
+
+-- An attempt that has been silent for this long costs little but a socket.
+local HOST_HELD_MS = 1000
+
+-- A list of { name, size, heldMs? }. Without `heldMs`, attempts take no part of it, and only a pause fills it.
+local function sharedBy(channel, isTest)
+  local isPaced, attemptMs = channel.paceMs > 0, input.attemptMs
+  local found = { { name = 'destination:' .. channel.paceKey, size = 1, heldMs = isPaced and attemptMs } }
+  if isPaced then
+    found[2] = { name = 'provider:' .. channel.type, size = 1 }
+  end
+  if input.providers[channel.type] then
+    for _, name in ipairs(rates.namesOf(channel)) do
+      found[#found + 1] = { name = name, size = rates.bucketOf(name).burst, heldMs = attemptMs }
+    end
+  elseif not channel.succeededAt and not isTest then
+    -- A masked destination starts with its host, unless the channel's type has only one.
+    local host = names.digest(string.match(channel.destination, '^([^/]*)/') or channel.type)
+    found[#found + 1] = { name = 'host:' .. host, size = input.hostSlots, heldMs = HOST_HELD_MS }
+  end
+  if channel.tenant and not isTest then
+    local size = tonumber(tenants.read(channel.tenant).concurrency) or input.tenantSlots
+    found[#found + 1] = { name = 'tenant:' .. channel.tenant, size = size, heldMs = attemptMs, isOwn = true }
+  end
+  return found
+end
+
+function limits.of(channel, isTest)
+  channel.limits = channel.limits or sharedBy(channel)
+  return isTest and sharedBy(channel, true) or channel.limits
+end
+
+-- When the channel's own limit lets it go on, if that is not now. Its line counts its attempts.
+function limits.restsUntil(channel)
+  local probeAt = tonumber(channel.probeAt)
+  if probeAt and probeAt > clock.now then
+    return probeAt
+  end
+  channel.away = channel.away or line.count(channel.id, line.AWAY + clock.now + 1, 2 * line.AWAY)
+  local slots = channel.paceMs == 0 and health.isProven(channel) and input.channelSlots or 1
+  return channel.away >= slots and clock.now + input.attemptMs or nil
+end
+
+-- The shared limit that stops the channel now: that of the room in which it stands, if that does.
+function limits.obstacle(channel, isTest, room)
+  local first
+  for _, limit in ipairs(limits.of(channel, isTest)) do
+    if (not first or limit.name == room) and holds.count(limit.name) >= limit.size then
+      first = limit
+    end
+  end
+  return first
+end
+
+-- Those that keep hanging or failing get only a part of each worker.
+function limits.isPooled(channel)
+  return channel.failures >= health.FAILING_AFTER or (channel.failures > 0 and channel.isSlow ~= nil)
+end
+
+-- The end of the pause that the channel's receiver or provider has asked for.
+function limits.pausedUntil(channel)
+  local ofProvider = channel.paceMs > 0 and holds.endOf('provider:' .. channel.type, holds.PAUSE) or 0
+  return math.max(ofProvider, holds.endOf('destination:' .. channel.paceKey, holds.PAUSE))
+end
+
+-- Gives the names of what the attempt then holds. A test send takes no slot of its channel.
+function limits.take(channel, id, isTest)
+  line.put(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + input.attemptMs)
+  channel.away = channel.away and not isTest and channel.away + 1 or channel.away
+  local held = {}
+  for _, limit in ipairs(limits.of(channel, isTest)) do
+    if limit.isOwn then
+      holds.take(limit.name, id, clock.now + limit.heldMs)
+    elseif limit.heldMs then
+      holds.takeFor(limit.name, id, limit.heldMs)
+    end
+    held[#held + 1] = limit.heldMs and limit.name or nil
+  end
+  return held
+end
+
+-- The pace counts from the end of a request. `attempt` has its `id`, `paceMs` and `invalidFor`.
+function limits.release(name, attempt)
+  holds.release(name, attempt.id)
+  local kind = string.match(name, '^%a+')
+  if kind == 'destination' or kind == 'rate' then
+    local holder = attempt.id .. clock.text(clock.now)
+    local restMs = kind == 'rate' and rates.restAfter(name, holder, attempt.invalidFor) or attempt.paceMs
+    if restMs > 0 then
+      holds.takeFor(name, holder, restMs)
+    end
+  end
+end
+
+return limits

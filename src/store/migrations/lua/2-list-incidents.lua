@@ -1,0 +1,65 @@
+-- Format 1 kept no list of open incidents. A Redis user that may not SCAN finds them by their deliveries, and any other
+-- is listed at its next failed run.
+-- Input:  as in store/migrations/progress
+-- Output: the same
+
+local listing = require('redis/listing')
+local progress = require('store/migrations/progress')
+
+local key = progress.key
+local KEYS_SCANNED, DELIVERIES_READ, MOST_BYTES = 1000, 200, 256 * 1024
+local STATES = { 'pending', 'delivered', 'failed' }
+
+local function list(jobId)
+  if
+    jobId
+    and redis.call('EXISTS', key('incident:' .. jobId)) == 1
+    and not redis.call('ZSCORE', key('incidents:open'), jobId)
+  then
+    listing.append(key('incidents:open'), jobId)
+  end
+end
+
+local function scan(cursor)
+  local reached, found = unpack(
+    redis.call('SCAN', cursor == '' and '0' or cursor, 'MATCH', key('incident:*'), 'COUNT', KEYS_SCANNED)
+  )
+  for _, name in ipairs(found) do
+    list(string.match(name, '^%-?%d+$', #key('incident:') + 1))
+  end
+  return reached ~= '0' and reached or nil
+end
+
+local function jobIn(text)
+  return string.format('%.0f', cjson.decode(text).event.job.id)
+end
+
+local function walkHistory(cursor)
+  local state, after = string.match(cursor, '^(%d) (.*)$')
+  state = tonumber(state) or 1
+  local ids = redis.call(
+    'ZRANGEBYLEX',
+    key('history:' .. STATES[state]),
+    '(' .. (after or ''),
+    '+',
+    'LIMIT',
+    0,
+    DELIVERIES_READ
+  )
+  local bytes = 0
+  for index, id in ipairs(ids) do
+    local text = redis.call('HGET', key('deliveries:' .. id), 'data') or ''
+    local isRead, jobId = pcall(jobIn, text)
+    list(isRead and jobId)
+    bytes = bytes + #text
+    if bytes > MOST_BYTES or index == DELIVERIES_READ then
+      return state .. ' ' .. id
+    end
+  end
+  return STATES[state + 1] and state + 1 .. ' '
+end
+
+return progress.run(function(cursor)
+  local isAsked, mayScan = pcall(redis.acl_check_cmd, 'SCAN', '0')
+  return ((mayScan or not isAsked) and not string.find(cursor, ' ') and scan or walkHistory)(cursor)
+end)

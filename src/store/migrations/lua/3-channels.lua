@@ -1,0 +1,76 @@
+-- Gives channels their destinations' new names and what format 1 did not keep of their health, and carries over the
+-- pauses and rates that they are held to.
+-- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, senderKey?, logsIn? }
+-- Output: as in store/migrations/progress
+
+local clock = require('redis/clock')
+local hash = require('redis/hash')
+local input = require('redis/request').input
+local progress = require('store/migrations/progress')
+
+local key = progress.key
+
+local function carryPause(old, limit, holder)
+  local leftMs, new = redis.call('PTTL', key(old)), key('dispatch:holds:' .. limit)
+  if leftMs > 0 then
+    redis.call('ZADD', new, 'GT', clock.now + leftMs, holder)
+    redis.call('PEXPIRE', new, math.max(leftMs, redis.call('PTTL', new)))
+    redis.call('DEL', key(old))
+  end
+end
+
+local function carryRate(rate)
+  if redis.call('EXISTS', key('gate:fleet:' .. rate .. '-leases')) == 1 then
+    redis.call('RENAME', key('gate:fleet:' .. rate .. '-leases'), key('dispatch:holds:' .. rate))
+    carryPause('gate:fleet:' .. rate .. '-refill', 'refill:' .. rate, 'last')
+  end
+end
+
+local function migrate(change)
+  local id, channelKey = change.id, key('channel:' .. change.id)
+  local channel = hash.read(
+    channelKey,
+    'revision',
+    'type',
+    'paceKey',
+    'senderKey',
+    'statusSince',
+    'succeededAt',
+    'lastSuccessAt'
+  )
+  redis.call(
+    'UNLINK',
+    key('gate:line:' .. id),
+    key('gate:backoff:' .. id),
+    key('gate:pending:' .. id),
+    key('gate:leases:' .. id)
+  )
+  if channel.revision ~= change.revision then
+    return
+  end
+  redis.call('HDEL', channelKey, 'format')
+  hash.write(channelKey, {
+    paceKey = change.paceKey,
+    senderKey = change.senderKey,
+    logsIn = change.logsIn and 1 or nil,
+    -- The definition's date is the nearest that is known.
+    statusSince = channel.statusSince or math.floor(tonumber(channel.revision, 16) / 1000),
+    lastSuccessAt = channel.lastSuccessAt or channel.succeededAt and channel.succeededAt .. '000',
+  })
+  carryPause('gate:pause:' .. channel.paceKey, 'destination:' .. change.paceKey, 'pause')
+  if channel.type ~= 'webhook' then
+    carryPause('gate:provider-pause:' .. channel.type, 'provider:' .. channel.type, 'pause')
+    for _, part in ipairs({ '', ':proven', ':unproven' }) do
+      carryRate('rate:' .. channel.type .. ':' .. (channel.senderKey or '') .. part)
+    end
+  end
+end
+
+return progress.run(function(cursor)
+  local reached
+  for _, change in ipairs(input.channels) do
+    pcall(migrate, change)
+    reached = redis.call('ZSCORE', key('channels:all'), change.id) or reached or cursor
+  end
+  return reached and string.format('%.0f', tonumber(reached) or 0)
+end)

@@ -1,0 +1,213 @@
+import { createHash } from 'node:crypto';
+import { describe, expect, test } from '@jest/globals';
+import { Worker } from 'bullmq';
+import { verifyWebhook } from '../../../src/index.js';
+import { diagnose } from '../../../src/operations/doctor.js';
+import { generateKey } from '../../../src/store/channels/keyring.js';
+import { FORMAT } from '../../../src/store/migrations/format.js';
+import { migrate, MIGRATIONS } from '../../../src/store/migrations/migrate.js';
+import { LONG_BACKOFF } from '../../dispatch/support.js';
+import { dumpRedis } from '../../support/redis.js';
+import { report, taken } from '../../support/reports.js';
+import { leftovers } from '../../support/stored.js';
+import { waitFor } from '../../support/wait.js';
+import { useWorld, type World } from '../../support/world.js';
+import { DUMP_KEY, restoreDump, SECRET } from './dump.js';
+
+const createWorld = useWorld();
+const PREFIX = '{cronengine}:';
+const NEVER = new AbortController().signal;
+
+async function openDump(format: number) {
+  const world = await createWorld({ ...LONG_BACKOFF, NOTIFY_ENCRYPTION_KEYS: DUMP_KEY });
+  return { world, ...(await restoreDump(world.redis.client, format)) };
+}
+
+const migrateAll = ({ context }: World, store = context.store) =>
+  migrate(store, context.keyring, NEVER, () => undefined);
+const readiness = async ({ url }: { url: string }) => (await fetch(`${url}/readyz`)).status;
+
+/** The dump's clock is far ahead of Redis's, so times are shown as that much earlier. */
+const withoutTimes = (items: object[]) =>
+  JSON.parse(JSON.stringify(items), (name, value) =>
+    ['accepted_at', 'status_since', 'last_success_at', 'waiting'].includes(name) ? undefined : value,
+  );
+
+test('the migrations lead to the current format', () => {
+  expect(Object.keys(MIGRATIONS).map(Number)).toEqual(
+    Array.from({ length: FORMAT - 1 }, (_, index) => index + 2),
+  );
+});
+
+describe.each([1, 2])('format %d', (format) => {
+  test('opens whole, and its work finishes', async () => {
+    const { world, shown, port } = await openDump(format);
+    const { notifier, receiver, redis } = world;
+    expect(await migrateAll(world)).toBe('migrated');
+    // A digest had told of some of these, which its worker did not live to record.
+    const apartFromChat = (items: { channel_id?: string; id: string }[]) =>
+      withoutTimes(items.filter(({ channel_id, id }) => (channel_id ?? id) !== 'chat'));
+    for (const [part, items] of Object.entries<never[]>(shown))
+      expect(apartFromChat((await notifier[part].list({ limit: 500 })).items)).toMatchObject(
+        apartFromChat(
+          items.map((item) => (part === 'incidents' && item.job_id >= 100 ? { job_id: item.job_id } : item)),
+        ),
+      );
+    expect(await Promise.all([1, 2, 4].map((job) => notifier.incidents.get(job)))).toMatchObject([
+      { job_name: 'Nightly invoice sync', channels: [{ channel_id: 'told', told: true }] },
+      { failures: 1, channels: [] },
+      { channels: [{ channel_id: 'refusing', told: false }] },
+    ]);
+    expect((await notifier.incidents.list()).items).toHaveLength(format === 1 ? 5 : 15);
+    const plainHash = createHash('sha256')
+      .update(`https://hooks.receiver.test:${port}/limited`)
+      .digest('base64url');
+    expect(await dumpRedis(redis.client)).not.toContain(plainHash.slice(0, 16));
+
+    await world.startWorker({}, { ports: { 'hooks.receiver.test': receiver.port } });
+    const waits = async () =>
+      (await notifier.deliveries.list({ state: 'pending' })).items
+        .map(({ waiting }) => waiting?.reason)
+        .sort();
+    const held = [...Array(format + 1).fill('backoff'), 'order', 'retry_after'];
+    await waitFor('only what is held to be left', async () => String(await waits()) === String(held));
+    const mended = (id: string) => ({
+      ...world.webhook(id),
+      url: receiver.url(`/${id}?mended`),
+      secret: SECRET,
+    });
+    for (const id of ['down', 'limited']) await notifier.channels.put(mended(id));
+    if (format === 2) await notifier.tenant('acme').channels.put({ ...mended('own'), id: 'down' });
+    await world.drained();
+    expect(await notifier.enqueue(report(1, 1, false, 'told'))).toMatchObject([{ status: 'duplicate' }]);
+    for (const run of [2, 3]) {
+      await notifier.enqueue(
+        [1, 2, 4].map((job) => report(job, run, run === 3, job === 4 ? 'refusing' : 'told')),
+      );
+      await world.drained();
+    }
+
+    const ofFormat2 = (...ids: string[]) => (format === 2 ? ids : []);
+    expect(taken(world, '/told').sort()).toEqual([
+      ...ofFormat2('11_1_failed'),
+      ...['1_3_recovered', '2_2_failed', '2_3_recovered', '8_1_failed', '9_1_run_succeeded'],
+    ]);
+    expect(
+      ['/down?mended', '/refusing', '/inboxed', '/own?mended'].map((path) => taken(world, path)),
+    ).toEqual([
+      ['3_1_failed', '3_2_recovered'],
+      ['4_2_failed', '4_3_recovered'],
+      ['10_1_failed'],
+      ofFormat2('2_1_failed'),
+    ]);
+    expect(['/slow', '/limited?mended', '/hooks/chat'].map((path) => receiver.to(path).length)).toEqual([
+      3, 2, 0,
+    ]);
+    for (const request of receiver.requests) verifyWebhook({ ...request, secret: SECRET });
+    const digested = (await notifier.deliveries.list({ channel: 'chat', state: 'delivered' })).items;
+    expect([digested.length, new Set(digested.map(({ digest_id }) => digest_id)).size]).toEqual(
+      format === 2 ? [8, 1] : [0, 0],
+    );
+    expect((await notifier.tenants.list()).items.map(({ pending }) => pending)).toEqual(
+      format === 2 ? [0, 0] : [],
+    );
+    expect(await leftovers(redis.client)).toEqual([]);
+  });
+
+  test('ends the same wherever its migration is killed, and when two migrate at once', async () => {
+    const { world } = await openDump(format);
+    const contents = async () =>
+      (await dumpRedis(world.redis.client))
+        .replace(/\b\d{13}\b/g, 'a time')
+        .split('\n')
+        .sort();
+    await Promise.all([migrateAll(world), migrateAll(world)]);
+    const whole = await contents();
+    let scripts = 1;
+    for (let isKilled = true; isKilled; scripts++) {
+      await restoreDump(world.redis.client, format);
+      let left = scripts;
+      // A store is asked for this before each script.
+      const microseconds = () => {
+        if (left-- === 0) throw new Error('Killed.');
+        return undefined;
+      };
+      isKilled = await migrateAll(world, { ...world.context.store, microseconds }).then(
+        () => false,
+        () => true,
+      );
+      expect(await migrateAll(world)).toBe('migrated');
+      expect(await contents()).toEqual(whole);
+    }
+    expect(scripts).toBeGreaterThan(Object.values(MIGRATIONS).flatMap(Object.keys).length + 2);
+  });
+});
+
+test('a Redis user that may not SCAN finds the incidents of format 1 that have deliveries', async () => {
+  const { world } = await openDump(1);
+  await world.redis.client.acl('SETUSER', 'default', '-scan');
+  world.onEnd(() => world.redis.client.acl('SETUSER', 'default', '+scan'));
+  await migrateAll(world);
+  expect((await world.notifier.incidents.list()).items.map(({ job_id }) => job_id).sort()).toEqual([
+    1, 4, 7, 8,
+  ]);
+});
+
+test('a worker is ready while it waits for those of an earlier release and their attempts, and then shuts them out', async () => {
+  const { world } = await openDump(2);
+  const { client } = world.redis;
+  const [active] = await client.lrange(`${PREFIX}deliveries:active`, 0, 0);
+  const signsOfLife = [
+    () => client.zadd(`${PREFIX}fleet:workers`, Date.now() + 3_600_000, 'earlier 256'),
+    () => client.multi().set(`${PREFIX}deliveries:${active}:lock`, 1).del(`${PREFIX}fleet:workers`).exec(),
+  ];
+  await signsOfLife[0]();
+  // No receiver of this test is on the dump's port.
+  const settings = { NOTIFY_ALLOWED_NETWORKS: '', NOTIFY_BLOCKED: `receiver.test` };
+  const [worker, wrong] = await Promise.all([
+    world.spawnWorker(settings),
+    world.spawnWorker({ ...settings, NOTIFY_ENCRYPTION_KEYS: generateKey() }),
+  ]);
+  const countWaits = () => worker.output.stdout.split('waiting for the running workers to stop').length;
+  for (const showLife of signsOfLife) {
+    await showLife();
+    const before = countWaits();
+    await waitFor('it to look twice', () => countWaits() > before + 1);
+    expect([await readiness(worker), await readiness(wrong)]).toEqual([200, 503]);
+  }
+  const refusal = { code: 'unavailable', message: expect.stringContaining('not yet been migrated') };
+  await Promise.all([
+    expect(world.notifier.enqueue(report(20, 1, false, 'told'))).rejects.toMatchObject(refusal),
+    expect(diagnose(world.environment)).resolves.toMatchObject({
+      ok: false,
+      findings: expect.arrayContaining([expect.objectContaining({ check: 'format' })]),
+    }),
+  ]);
+  await world.stream(report(21, 1, false, 'told'));
+
+  await client.del(`${PREFIX}deliveries:${active}:lock`);
+  await waitFor('the stream to be read', () => world.notifier.incidents.get(21).catch(() => false));
+  // The first commands of an earlier release's `enqueue` and of its worker.
+  await expect(client.get(`${PREFIX}history:clock`)).rejects.toThrow('WRONGTYPE');
+  await expect(client.zremrangebyscore(`${PREFIX}fleet:workers`, '-inf', 0)).rejects.toThrow('WRONGTYPE');
+  await worker.kill();
+  await world.notifier.enqueue(report(22, 1, false, 'told'));
+  const earlier = new Worker('deliveries', null, {
+    connection: { port: world.redis.port, host: '127.0.0.1' },
+    prefix: '{cronengine}',
+  });
+  expect(await earlier.getNextJob('token', { block: false }).finally(() => earlier.close())).toBeUndefined();
+});
+
+test('nothing is written to a later format, and a running worker stands down', async () => {
+  const world = await createWorld();
+  const worker = await world.startWorker();
+  await world.redis.client.hset(`${PREFIX}fleet:state`, 'format', FORMAT + 1);
+  await waitFor('it to stand down', () => world.logs.some((line) => line.includes('takes no work')));
+  await world.stream(report(1, 1, false, world.webhook(1)));
+  const before = await dumpRedis(world.redis.client);
+  await expect(world.notifier.enqueue(report(1, 1, false, world.webhook(1)))).rejects.toThrow(
+    'A later release',
+  );
+  expect([await readiness(worker), await dumpRedis(world.redis.client)]).toEqual([503, before]);
+});
