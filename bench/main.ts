@@ -10,17 +10,18 @@ import { tableOf, type Row } from './harness/report.js';
 import { deletedWebhooks, deletedWebhooksInFull } from './scenarios/ban.js';
 import { slowCommands } from './scenarios/blocking.js';
 import { consolePages } from './scenarios/console.js';
-import { hundredHung, oneChannel, thousandHung } from './scenarios/gate.js';
+import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
 import { reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
-import { busyTenant, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
-import { alertmanager, backlog, core, hosts, workers } from './scenarios/throughput.js';
+import { busyTenant, hungTenants, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
+import { alertmanager, backlog, core, hosts, idleWorker, workers } from './scenarios/throughput.js';
 
 const scenarios: Record<string, Scenario> = {
   core,
   alertmanager,
+  idle: idleWorker,
   workers,
   hosts,
   latency,
@@ -38,6 +39,7 @@ const scenarios: Record<string, Scenario> = {
   'slow-host': slowHost,
   'slow-tenant': slowTenant,
   'busy-tenant': busyTenant,
+  'hung-tenants': hungTenants,
   'one-host': oneHost,
   tenants: manyTenants,
   ban: deletedWebhooks,

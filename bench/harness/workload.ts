@@ -45,6 +45,9 @@ export function createChannels(lab: Lab, count = CHANNELS, path = '/hooks/'): We
   });
 }
 
+export const ofTenant = (tenant: string | undefined, channels: Webhook[]): Webhook[] =>
+  channels.map((channel) => ({ ...channel, tenant }));
+
 /** The contract's example for each of the cron jobs in turn, dealt out over the channels. */
 export function createBatch(channels: readonly Webhook[], count: number, types = USUAL_TYPES): Batch {
   const first = nextEvent;

@@ -48,16 +48,16 @@ export async function slowCommands(lab: Lab): Promise<Row[]> {
   const [waiting, large] = [lab.scaled(100_000), lab.scaled(100)];
   const countPending = (): Promise<number> => deliveries.getJobCountByTypes('waiting', 'active', 'delayed');
 
-  async function parkUpTo(count: number): Promise<void> {
+  async function holdUpTo(count: number): Promise<void> {
     await receiver.setDown(true);
     await service.enqueue(createBatch(channels, count - (await countPending())).notifications);
-    await processes.until('the backlog to be parked', async () => {
-      const isFailing = (await notifier.channels.get(channel)).status === 'failing';
-      return isFailing && (await deliveries.getJobCountByTypes('waiting')) === 0;
-    });
+    await processes.until(
+      'the channel to be failing',
+      async () => (await notifier.channels.get(channel)).status === 'failing',
+    );
   }
 
-  await parkUpTo(waiting - large);
+  await holdUpTo(waiting - large);
   for (let count = 0; count < large; count++) {
     const event = sampleEvent({ type: 'job.run.failed', padding: 'x'.repeat(LARGE_EVENT_BYTES) });
     await notifier.enqueue({ event, channels: [channel] });
@@ -79,7 +79,7 @@ export async function slowCommands(lab: Lab): Promise<Row[]> {
     );
   });
 
-  await parkUpTo(waiting);
+  await holdUpTo(waiting);
   const deleted = await longestDuring(lab, 'as their channel is deleted', async () => {
     await notifier.channels.delete(channel);
     await processes.until('all to fail', async () => (await countPending()) === 0);

@@ -9,7 +9,7 @@ import { compare, type Row } from '../harness/report.js';
 import { clock, figureOf } from '../harness/statistics.js';
 import { createBatch, createChannels, partsOf, type Webhook } from '../harness/workload.js';
 
-const [STREAM, LEASE] = ['{cronengine}:messages', '{cronengine}:fleet:stream-reader'];
+const [STREAM, LEASE] = ['{cronengine}:messages', '{cronengine}:fleet:stream-lease'];
 const JOBS = 100_000;
 
 let lastRun = 0;

@@ -3,24 +3,33 @@ import { openService } from '../contenders/service.js';
 import { draining, ratesOf, type Drained } from '../harness/drain.js';
 import { interleave, type Lab, type Scenario } from '../harness/lab.js';
 import { latenciesOf } from '../harness/latency.js';
-import { SLOW_PATH } from '../harness/receiver.js';
+import { HUNG_PATH, SLOW_PATH } from '../harness/receiver.js';
 import { compare, type Row } from '../harness/report.js';
 import { figureOf, percentile } from '../harness/statistics.js';
-import { CHANNELS, createBatch, createChannels, type Batch, type Webhook } from '../harness/workload.js';
+import {
+  CHANNELS,
+  createBatch,
+  createChannels,
+  ofTenant,
+  type Batch,
+  type Webhook,
+} from '../harness/workload.js';
 
 const HEAD_START_MS = 2000;
 const BYSTANDER_PER_SECOND = 20;
 // Four seconds' worth, so that three rounds span the first slow answers and the attempts after them.
 const BYSTANDER_PER_ROUND = 80;
 
-const ofTenant = (tenant: string | undefined, channels: Webhook[]): Webhook[] =>
-  channels.map((channel) => ({ ...channel, tenant }));
-
 const onOneHost = (channels: Webhook[]): Webhook[] =>
   channels.map((channel) => ({ ...channel, url: channel.url.replace(/customer-\d+/, 'shared') }));
 
 /** Each of the bystander's messages is for a channel and a host that the worker has not met, as most alerts are. */
-function beside(what: string, bystander: string | undefined, floodOf: (lab: Lab) => Batch): Scenario {
+function beside(
+  what: string,
+  bystander: string | undefined,
+  floodOf: (lab: Lab) => Batch,
+  mostMs = 1000,
+): Scenario {
   return async (lab) => {
     const flood = floodOf(lab).notifications;
     const service = await openService(lab, [...new Set(flood.map(({ channel }) => channel))]);
@@ -34,11 +43,14 @@ function beside(what: string, bystander: string | undefined, floodOf: (lab: Lab)
     await sleep(HEAD_START_MS);
     const rounds: number[][] = [];
     for (const batch of batches) rounds.push(await latenciesOf(lab, service, batch, BYSTANDER_PER_SECOND));
-    if (lab.scale === 1 && (await service.deliveries.getJobCountByTypes('prioritized', 'delayed')) === 0)
+    if (
+      lab.scale === 1 &&
+      (await service.deliveries.getJobCountByTypes('prioritized', 'delayed', 'active')) === 0
+    )
       throw new Error('The flood was over before the bystander was.');
     const byRound = figureOf(rounds.map((latencies) => percentile(latencies, 0.95)));
     const ours = { ...byRound, value: percentile(rounds.flat(), 0.95) };
-    return [{ measure: `a bystander's p95 beside ${what}`, unit: 'ms', ours, target: ['under', 1000] }];
+    return [{ measure: `a bystander's p95 beside ${what}`, unit: 'ms', ours, target: ['under', mostMs] }];
   };
 }
 
@@ -55,6 +67,18 @@ export const slowTenant = beside("one tenant's 2,000 slow hosts", 'bystander', (
 
 export const busyTenant = beside("one tenant's 50,000 deliveries", 'bystander', (lab) =>
   createBatch(ofTenant('busy', createChannels(lab)), lab.scaled(50_000)),
+);
+
+export const hungTenants = beside(
+  "40 tenants' 1,280 hung receivers",
+  'bystander',
+  (lab) =>
+    oneEach(
+      Array.from({ length: 40 }, (_, index) =>
+        ofTenant(`hung-${index}`, createChannels(lab, lab.scaled(32), HUNG_PATH)),
+      ).flat(),
+    ),
+  3000,
 );
 
 export async function oneHost(lab: Lab): Promise<Row[]> {

@@ -13,7 +13,7 @@ const HEALTHY_PER_SECOND = 40;
 // Five seconds' worth, so that three rounds span a timeout and the retries after it.
 const HEALTHY_PER_ROUND = 200;
 // Long enough for every hung channel to time out and be tried again.
-const PARKED_WATCH_MS = 11_000;
+const BACKLOG_WATCH_MS = 11_000;
 
 async function redisPercentDuring(lab: Lab, work: () => Promise<unknown>): Promise<number> {
   const before = { cpu: cpuMs([lab.redis.child]), at: clock() };
@@ -28,17 +28,13 @@ async function startTwoWorkers(lab: Lab, channels: readonly Webhook[]): Promise<
   return service;
 }
 
-/** Two warm workers, with 10,000 deliveries parked for channels that never answer. */
-async function parkBacklog(lab: Lab, hungCount: number): Promise<Service> {
+/** Two warm workers, with 10,000 deliveries waiting for channels that never answer. */
+async function holdBacklog(lab: Lab, hungCount: number): Promise<Service> {
   const warming = createChannels(lab);
   const hung = createChannels(lab, hungCount, HUNG_PATH);
   const service = await startTwoWorkers(lab, [...warming, ...hung]);
   await draining(lab, service, warming, 2000)(true);
   await service.enqueue(createBatch(hung, lab.scaled(10_000)).notifications);
-  await lab.processes.until('the backlog to be parked', async () => {
-    const ready = await service.deliveries.getJobCountByTypes('waiting', 'prioritized');
-    return ready === 0 && (await service.deliveries.getActiveCount()) <= hungCount;
-  });
   return service;
 }
 
@@ -66,15 +62,15 @@ async function watchHealthy(lab: Lab, service: Service): Promise<{ p99: Figure; 
 }
 
 export async function hundredHung(lab: Lab): Promise<Row[]> {
-  const service = await parkBacklog(lab, lab.scaled(100));
+  const service = await holdBacklog(lab, lab.scaled(100));
   const { p99, redisPercent } = await watchHealthy(lab, service);
-  const parkedPercent = await redisPercentDuring(lab, () => sleep(lab.scaled(PARKED_WATCH_MS)));
+  const backlogPercent = await redisPercentDuring(lab, () => sleep(lab.scaled(BACKLOG_WATCH_MS)));
   return [
     { measure: 'healthy p99 beside 100 hung channels', unit: 'ms', ours: p99, target: ['under', 250] },
     {
-      measure: "Redis's share of a core, that backlog parked",
+      measure: "Redis's share of a core, with only that backlog",
       unit: '%',
-      ours: figureOf([parkedPercent]),
+      ours: figureOf([backlogPercent]),
       target: ['under', 10],
     },
     {
@@ -88,7 +84,7 @@ export async function hundredHung(lab: Lab): Promise<Row[]> {
 
 export async function thousandHung(lab: Lab): Promise<Row[]> {
   const count = lab.scaled(1000);
-  const service = await parkBacklog(lab, count);
+  const service = await holdBacklog(lab, count);
   await lab.processes.until('each hung channel to time out', async () => {
     return (await lab.receiver.tally()).abandoned === count;
   });
@@ -98,7 +94,7 @@ export async function thousandHung(lab: Lab): Promise<Row[]> {
   ];
 }
 
-/** From the release to the last arrival: the steady state alone would leave out the parking of the backlog. */
+/** From the release to the last arrival. */
 export async function oneChannel(lab: Lab): Promise<Row[]> {
   const channels = createChannels(lab);
   const service = await startTwoWorkers(lab, channels);
