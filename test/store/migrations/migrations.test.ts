@@ -143,14 +143,40 @@ describe.each([1, 2])('format %d', (format) => {
   });
 });
 
-test('a Redis user that may not SCAN finds the incidents of format 1 that have deliveries', async () => {
-  const { world } = await openDump(1);
-  await world.redis.client.acl('SETUSER', 'default', '-scan');
-  world.onEnd(() => world.redis.client.acl('SETUSER', 'default', '+scan'));
+describe.each([
+  ['a user that may not SCAN', ['--user', 'default', 'on', 'nopass', '~*', '+@all', '-scan']],
+  ['a server that has no SCAN', ['--rename-command', 'SCAN', 'HIDDEN']],
+])('%s', (_name, redisArguments) => {
+  const createLimitedWorld = useWorld(redisArguments);
+
+  test('finds the incidents of format 1 that have deliveries, even when Redis is full', async () => {
+    const world = await createLimitedWorld({ NOTIFY_ENCRYPTION_KEYS: DUMP_KEY });
+    await restoreDump(world.redis.client, 1);
+    await world.redis.client.config('SET', 'maxmemory', 1);
+    expect(await migrateAll(world)).toBe('migrated');
+    expect((await world.notifier.incidents.list()).items.map(({ job_id }) => job_id).sort()).toEqual([
+      1, 4, 7, 8,
+    ]);
+  });
+});
+
+test('a pause holds for each channel that shared it, though they are now told apart', async () => {
+  const { world } = await openDump(2);
+  const { client } = world.redis;
+  // As for webhooks that differ only in their credentials.
+  await client.hset(
+    `${PREFIX}channel:told`,
+    'paceKey',
+    await client.hget(`${PREFIX}channel:limited`, 'paceKey'),
+  );
   await migrateAll(world);
-  expect((await world.notifier.incidents.list()).items.map(({ job_id }) => job_id).sort()).toEqual([
-    1, 4, 7, 8,
-  ]);
+  await world.startWorker({}, { ports: { 'hooks.receiver.test': world.receiver.port } });
+  const isPaused = async (channel: string) =>
+    (await world.notifier.deliveries.list({ channel, state: 'pending' })).items.some(
+      ({ waiting }) => waiting?.reason === 'retry_after',
+    );
+  await waitFor('both to wait', async () => (await isPaused('told')) && (await isPaused('limited')));
+  expect([world.receiver.to('/told'), world.receiver.to('/limited')]).toEqual([[], []]);
 });
 
 test('a worker is ready while it waits for those of an earlier release and their attempts, and then shuts them out', async () => {
@@ -187,8 +213,9 @@ test('a worker is ready while it waits for those of an earlier release and their
 
   await client.del(`${PREFIX}deliveries:${active}:lock`);
   await waitFor('the stream to be read', () => world.notifier.incidents.get(21).catch(() => false));
-  // The first commands of an earlier release's `enqueue` and of its worker.
+  // The first commands of an earlier release's `enqueue`, of its stream reader and of its heartbeat.
   await expect(client.get(`${PREFIX}history:clock`)).rejects.toThrow('WRONGTYPE');
+  await expect(client.get(`${PREFIX}fleet:stream-reader`)).rejects.toThrow('WRONGTYPE');
   await expect(client.zremrangebyscore(`${PREFIX}fleet:workers`, '-inf', 0)).rejects.toThrow('WRONGTYPE');
   await worker.kill();
   await world.notifier.enqueue(report(22, 1, false, 'told'));

@@ -60,6 +60,7 @@ local function walkHistory(cursor)
 end
 
 return progress.run(function(cursor)
-  local isAsked, mayScan = pcall(redis.acl_check_cmd, 'SCAN', '0')
-  return ((mayScan or not isAsked) and not string.find(cursor, ' ') and scan or walkHistory)(cursor)
+  -- The question itself fails where the command has been renamed.
+  local hasScan, mayScan = pcall(redis.acl_check_cmd, 'SCAN', '0')
+  return (hasScan and mayScan and not string.find(cursor, ' ') and scan or walkHistory)(cursor)
 end)

@@ -15,7 +15,8 @@ local function carryPause(old, limit, holder)
   if leftMs > 0 then
     redis.call('ZADD', new, 'GT', clock.now + leftMs, holder)
     redis.call('PEXPIRE', new, math.max(leftMs, redis.call('PTTL', new)))
-    redis.call('DEL', key(old))
+    -- Another channel may share it, so the next step removes it.
+    redis.call('ZADD', key('gate:fleet:carried'), 0, old)
   end
 end
 

@@ -39,6 +39,7 @@ return progress.run(function()
   if
     removeListed('gate:fleet:watched', 'gate:line:%s', 'gate:backoff:%s')
     or removeListed('gate:fleet:shares', 'gate:fleet:%s-line', 'gate:fleet:%s-flows')
+    or removeListed('gate:fleet:carried', '%s')
     or removeTurns()
   then
     return ''

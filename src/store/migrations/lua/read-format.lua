@@ -26,10 +26,10 @@ local function isInUse()
     or hasLock(bullmq.deliveries)
 end
 
--- Those releases read no format number. But each reads the first of these keys before it accepts a message, and the
--- second before its worker takes a job, and fails if that is a hash. BullMQ keeps a job from one that is running.
+-- Those releases read no format number. But they read one of these keys before they accept a message, start a worker
+-- or read the stream, and fail if it is a hash. BullMQ keeps deliveries from a worker that is already running.
 local function shutOutEarlierReleases()
-  for _, name in ipairs({ 'history:clock', 'fleet:workers' }) do
+  for _, name in ipairs({ 'history:clock', 'fleet:workers', 'fleet:stream-reader' }) do
     redis.call('DEL', key(name))
     redis.call('HSET', key(name), 'closed', 1)
   end
