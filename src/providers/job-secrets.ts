@@ -6,8 +6,10 @@ import { createMask, SHORTEST_PIECE } from './mask.js';
 const LONGEST_READ = 8192;
 const MOST_PARAMETERS = 20;
 
-// A plain word, such as the `backup` of `?task=backup`, may well be in the error's own sentences.
-const isTelling = (text: string): boolean => text.length >= SHORTEST_PIECE && !/^[a-z]{1,15}$/.test(text);
+// A value by itself is hidden only if it is named or spelt as a key: that of `?task=daily-report` is the job's name.
+const KEY = /^[^=]*(?:key|token|secret|pass|pw|auth|sig)|[\da-f]{12}|(?=[a-z]{0,15}\d)[a-z\d]{16}/i;
+
+const isTelling = (text: string): boolean => text.length >= SHORTEST_PIECE;
 
 /** Read from the text, as an error quotes the URL as it was typed, even one that does not parse. */
 function secretsOf(url: string): string[] {
@@ -15,12 +17,15 @@ function secretsOf(url: string): string[] {
   const [head = '', login = ''] = form.exec(url) ?? [];
   const query = /\?([^#]*)/.exec(url.slice(head.length))?.[1] ?? '';
   const pairs = query.split('&').slice(0, MOST_PARAMETERS);
+  const parts = pairs.flatMap((pair) => [
+    pair.includes('=') ? pair : '',
+    KEY.test(pair) ? pair.replace(/^[^=]*=/, '') : '',
+  ]);
   const password = login.slice(login.indexOf(':') + 1);
   const secrets = [
-    login.length < SHORTEST_PIECE ? login && `${login}@` : login,
-    isTelling(query) ? query : query && `?${query}`,
-    password.length < SHORTEST_PIECE ? '' : password,
-    ...[...pairs, ...pairs.map((pair) => pair.replace(/^[^=]*=/, ''))].filter(isTelling),
+    isTelling(login) ? login : login && `${login}@`,
+    isTelling(query) && query.includes('=') ? query : query && `?${query}`,
+    ...[password, ...parts].filter(isTelling),
   ].filter(Boolean);
   const basic = login.includes(':') ? [Buffer.from(unescape(login)).toString('base64')] : [];
   return [...new Set([...secrets, ...secrets.map((secret) => unescape(secret)), ...basic])];
@@ -35,12 +40,12 @@ export function maskForJob(url: string, mostRead = LONGEST_READ): (text: string)
   return (text) =>
     shortenMiddle(text.trim(), mostRead)
       .split(CUT_MARK)
+      .map((part) => mask(part))
       .map((part, index, { length }) => {
         // A cut may have gone through a secret, so the broken words beside it go too.
         const start = index === 0 ? 0 : part.slice(0, reach).search(/\s|$/);
         const broken = index === length - 1 ? '' : (part.slice(-reach).split(/\s/).at(-1) ?? '');
         return part.slice(start, part.length - broken.length);
       })
-      .map((part) => mask(part))
       .join(CUT_MARK);
 }

@@ -50,6 +50,10 @@ test.each([
   ],
   [JOB_URL, 'Authorization: Basic b3BzOmh1bnRlcjJwYXNz', 'Authorization: Basic [hidden]'],
   [JOB_URL, 'The backup task of ops failed at /run', 'The backup task of ops failed at /run'],
+  ['https://example.com/?task=daily-report', 'daily-report', 'daily-report'],
+  ['https://example.com/?SendInvoices', 'SendInvoices at /?SendInvoices', 'SendInvoices at /[hidden]'],
+  ['https://example.com/?token=opensesame', 'opensesame is wrong', '[hidden] is wrong'],
+  ['https://example.com/?t=Zk3Qm9XvLr2TnB7w', 'Zk3Qm9XvLr2TnB7w is wrong', '[hidden] is wrong'],
   [
     'https://a:1@example.com/?k=2',
     '1 of 2: https://a:1@example.com/?k=2',
@@ -68,6 +72,7 @@ test.each([
 test('no piece of a secret is shown beside the cut of a stored error', () => {
   for (let limit = 20; limit < 170; limit++) {
     const stored = shortenMiddle(`GET ${JOB_URL} ${'x'.repeat(200)} ${JOB_URL} failed`, limit);
-    expect(maskForJob(JOB_URL)(stored)).not.toMatch(/hun|pass|T0P|RET/);
+    const unspaced = shortenMiddle(`${JOB_URL}"${'x'.repeat(900)}"${JOB_URL}`.padEnd(999 + limit, 'x'), 300);
+    expect([stored, unspaced].map(maskForJob(JOB_URL)).join()).not.toMatch(/hun|pass|T0P|RET/);
   }
 });
