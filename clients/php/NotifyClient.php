@@ -157,6 +157,9 @@ final class NotifyClient
         }
         $error = is_array($message) && is_array($message['run'] ?? null) ? $message['run']['error'] ?? null : null;
         $error = $error instanceof \Throwable ? $error->getMessage() : $error;
+        if (is_array($error) && array_is_list($error) && array_filter($error, 'is_string') === $error) {
+            $error = implode("\n", $error);
+        }
         if (!is_string($error)) {
             return $message;
         }

@@ -7,6 +7,7 @@ export const MOST_NESTING = 32;
 const MOST_VALUES = 250_000;
 // Too short to be nested deeply enough to overflow a stack.
 const LONGEST_UNPRUNED = 1000;
+const NOT_FINITE = /NaN|Infinity/;
 
 const decoder = new TextDecoder();
 
@@ -18,16 +19,25 @@ export function decodeUtf8(bytes: Buffer): string | undefined {
 
 /**
  * Empties what is nested too deep and ends what has too many entries, each a little past its limit, so that the
- * result is still seen to be past it. Gives nothing if too many values remain.
+ * result is still seen to be past it. Python's NaN and Infinity become a number that is as plainly wrong. Gives
+ * nothing if too many values remain.
  */
 export function pruneJson(text: string): string | undefined {
-  if (text.length <= LONGEST_UNPRUNED) return text;
+  if (text.length <= LONGEST_UNPRUNED && !NOT_FINITE.test(text)) return text;
   const [kept, entries]: [string[], number[]] = [[], []];
   let [from, depth, values, skippedAt] = [0, 0, 0, Infinity];
   for (let at = 0; at < text.length && values <= MOST_VALUES; at++) {
     const character = text[at];
     if (character === '"') {
       for (at++; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
+    } else if ((character === 'N' || character === 'I') && depth < skippedAt) {
+      const word = character === 'N' ? 'NaN' : 'Infinity';
+      // Anything else is not JSON, and the parser stops there too.
+      if (!text.startsWith(word, at)) break;
+      values++;
+      kept.push(text.slice(from, at), '1e999 ');
+      from = at + word.length;
+      at = from - 1;
     } else if (character === ']' || character === '}') {
       if (depth-- === skippedAt) [from, skippedAt] = [at, Infinity];
     } else if (character === '[' || character === '{' || character === ',') {
@@ -51,6 +61,6 @@ export function parseJson(text: string): { value: unknown } | { position?: numbe
     return { value: JSON.parse(pruned) };
   } catch (error) {
     const position = /at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(messageOf(error))?.[1];
-    return position === undefined || pruned.length < text.length ? {} : { position: Number(position) };
+    return position === undefined || pruned !== text ? {} : { position: Number(position) };
   }
 }

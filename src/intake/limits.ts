@@ -9,7 +9,8 @@ export const MOST_BYTES_FANNED_OUT_PER_CALL = 25 * 2 ** 20;
 export const MOST_MESSAGES_PER_CALL = 1000;
 export const MOST_CHANNELS_PER_MESSAGE = 100;
 // A definition or a wrong rule costs far more to read than an id. Past so many, a message may name only a few channels.
-export const MOST_DEFINITIONS_PER_CALL = 10_000;
+// No call of 1 MiB has this many definitions.
+export const MOST_DEFINITIONS_PER_CALL = 30_000;
 export const FEW_CHANNELS = 10;
 export const MOST_ERROR_LENGTH = 8192;
 export const MOST_EVENT_ID_LENGTH = 200;

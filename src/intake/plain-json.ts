@@ -68,7 +68,7 @@ export function toPlainJson(value: unknown, path: Path = []): unknown {
   if (typeof value === 'string') return value.toWellFormed();
   if (typeof value === 'number' || typeof value === 'bigint') {
     const number = Number(value);
-    if (Number.isNaN(number)) return NOT_A_NUMBER;
+    if (!Number.isFinite(number)) return NOT_A_NUMBER;
     return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : TOO_LARGE;
   }
   if (typeof value === 'function' || typeof value === 'symbol') return NOT_JSON;

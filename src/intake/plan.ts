@@ -8,7 +8,7 @@ import { nameIn, type Scope } from '../base/names.js';
 import { shorten, toSeconds } from '../base/text.js';
 import { readTraceparent } from '../base/tracing/traceparent.js';
 import { isRecord, readLeniently, resembles, type Omissions } from './lenient.js';
-import { FEW_CHANNELS, MOST_CHANNELS_PER_MESSAGE, MOST_DEFINITIONS_PER_CALL } from './limits.js';
+import { FEW_CHANNELS, MOST_CHANNELS_PER_MESSAGE } from './limits.js';
 import { readRule } from './rules.js';
 import {
   eventMessageSchema,
@@ -101,7 +101,7 @@ function read<Output>(schema: z.ZodType<Output>, message: Fields, omissions: Omi
 function withinLimit(list: unknown[], name: string, isCrowded: boolean, omissions: Omissions): unknown[] {
   const most = isCrowded ? FEW_CHANNELS : MOST_CHANNELS_PER_MESSAGE;
   const advice = isCrowded
-    ? `; the call has over ${MOST_DEFINITIONS_PER_CALL} definitions and wrong rules, so send this again in another`
+    ? '; the call has too many definitions and wrong rules, so send this again in another'
     : '';
   if (list.length > most)
     omissions.push(`${name}: has more than ${most} entries, and only the first ${most} are told${advice}`);

@@ -4,6 +4,7 @@ import { isIncidentType, type WebhookEvent } from '../contract/event.js';
 import { joinLines } from '../contract/issues.js';
 import { DEDUPLICATION_MS } from '../store/deliveries/job.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
+import { invisibleIn } from '../base/characters.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, tenantField } from '../base/names.js';
 import type { Store } from '../redis/connection.js';
@@ -91,6 +92,14 @@ function refusedWith(reason: Reason, { tenant }: Plan, channelId: string | null)
   return { ...tenantField(tenant), ...unsent, status: 'rejected', reason };
 }
 
+/** An id that looks like a stored one may differ from it in a way that its sender cannot see. */
+function explained(refusal: Reason, { tenant = '' }: Plan, channelId: string | null): Reason {
+  const invisible = refusal.code === 'unknown_channel' && invisibleIn(`${tenant} ${channelId ?? ''}`);
+  return invisible
+    ? { ...refusal, message: `${refusal.message} Its id or tenant has ${invisible}.` }
+    : refusal;
+}
+
 /** Throws a `RecurringError` if the plan met a damaged record. */
 export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt[] {
   if (result?.value === 'erased') return [refusedWith(ERASED, plan, null)];
@@ -107,7 +116,9 @@ export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt
       status: isRepeat ? 'duplicate' : 'queued',
     };
     if (plan.tenant !== undefined) receipt.tenant = plan.tenant;
-    receipts.push(refusal ? { ...receipt, status: 'rejected', reason: refusal } : receipt);
+    receipts.push(
+      refusal ? { ...receipt, status: 'rejected', reason: explained(refusal, plan, channel.id) } : receipt,
+    );
   });
   for (const { id, refusal } of idleBadChannels(plan, verdicts))
     receipts.push(refusedWith(refusal, plan, id));

@@ -8,6 +8,7 @@ import {
   MOST_DEFINITIONS_PER_CALL,
   MOST_MESSAGES_PER_CALL,
 } from './limits.js';
+import { isRecord } from './lenient.js';
 import { toPlainJson } from './plain-json.js';
 import { planMessage, type Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
@@ -53,11 +54,28 @@ function createEventFitter(): (plan: Plan, messageBytes: number) => number {
 
 function costlyChannelsIn({ channels, omissions = [] }: Plan): number {
   const definitions = channels.filter((channel) => 'sender' in channel || 'refusal' in channel);
-  return Math.min(channels.length, definitions.length + omissions.length);
+  // A wrong rule is read three times.
+  return definitions.length + 3 * Math.min(channels.length, omissions.length);
+}
+
+/** Mended, an id could be another customer's, and a URL or secret would be wrong. */
+function refuseMendedNames(message: unknown): void {
+  if (!isRecord(message)) return;
+  const key = ['tenant', 'notify', 'channels'].find((name) =>
+    JSON.stringify([message[name]]).includes('\ufffd'),
+  );
+  if (key !== undefined)
+    throw new NotifyError('invalid_message', `${key}: has text that is not UTF-8; it may be Latin-1.`);
 }
 
 /** Checks one message or an array, without Redis. Throws for too long an array or a lone malformed message. */
-export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: number, scope?: Scope): Call {
+export function readCall(
+  input: unknown,
+  policy: DestinationPolicy,
+  enqueuedAt: number,
+  scope?: Scope,
+  isMended = false,
+): Call {
   const isArray = Array.isArray(input);
   const values: unknown[] = isArray ? input : [input];
   if (values.length > MOST_MESSAGES_PER_CALL) {
@@ -71,6 +89,7 @@ export function readCall(input: unknown, policy: DestinationPolicy, enqueuedAt: 
   for (const [index, value] of values.entries()) {
     try {
       const message = toPlainJson(value);
+      if (isMended) refuseMendedNames(message);
       const bytes = sizeOf(message);
       call.bytes += bytes;
       const plan = planMessage(message, {
@@ -119,8 +138,13 @@ export function receiptsOfCall(
 }
 
 /** As `readCall`, for what has waited in the inbox since `enqueuedAt` on Redis's clock. */
-export function readInboxCall(data: unknown, policy: DestinationPolicy, enqueuedAt: number): Call {
-  const call = readCall(data, policy, enqueuedAt);
+export function readInboxCall(
+  data: unknown,
+  policy: DestinationPolicy,
+  enqueuedAt: number,
+  isMended = false,
+): Call {
+  const call = readCall(data, policy, enqueuedAt, undefined, isMended);
   for (const message of call.messages) message.enqueuedAt = enqueuedAt;
   return call;
 }

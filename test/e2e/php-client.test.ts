@@ -93,9 +93,10 @@ test('a field that JSON cannot hold, or a huge one, stops neither its message no
   await world.notifier.channels.put(world.webhook('shop'));
   const result = await php(
     `$changes = [['run' => ['duration_ms' => NAN]], ['job' => ['name' => str_repeat('x', 2 ** 24)]],
-       ['run' => ['error' => STDIN]], ['run' => ['error' => new Exception('No route')]]];
+       ['run' => ['error' => STDIN]], ['run' => ['error' => new Exception('No route')]],
+       ['run' => ['error' => [...array_fill(0, 20_000, 'copied'), 'No space']]]];
      NotifyClient::connect($url)->send(array_map(
-       fn ($change, $id) => array_replace_recursive($failure, $change, ['job' => ['id' => $id]]), $changes, range(0, 3)));`,
+       fn ($change, $id) => array_replace_recursive($failure, $change, ['job' => ['id' => $id]]), $changes, range(0, 4)));`,
     world.redis.url,
   );
   expect(result).toEqual({ code: 0, stdout: '', stderr: '' });
@@ -107,6 +108,7 @@ test('a field that JSON cannot hold, or a huge one, stops neither its message no
     { job: { name: '' } },
     { run: { error: null } },
     { run: { error: 'No route' } },
+    { run: { error: expect.stringMatching(/^copied\n.*\nNo space$/s) } },
   ]);
   expect((await noticesOf(world.notifier)).map(({ reason }) => reason.message)).toEqual(
     ['run.duration_ms', 'job.name', 'run.error'].map((field) => expect.stringContaining(field)),

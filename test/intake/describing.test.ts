@@ -112,3 +112,13 @@ test('a large text is read as a small one is, whatever its strings hold and what
   );
   expect(parseJson(`${padding}[${'['.repeat(100)}`)).toEqual({});
 });
+
+test.each(['NaN', 'Infinity', '-Infinity'])("Python's %s costs only its field", (word) => {
+  const { job, run } = sampleEvent({ job: { name: `"${word}` }, run: { duration_ms: 'here' } });
+  const text = JSON.stringify({ job, run, notify: [11] }).replace('"here"', word);
+  expect(readCall(parseJson(text).value, policy, 0).messages[0].plan).toMatchObject({
+    candidates: [{ event: { job, run: { duration_ms: null } } }],
+    omissions: ['run.duration_ms: is not a number'],
+  });
+  expect([`[${word}0]`, '[None]'].filter((bad) => 'value' in parseJson(bad))).toEqual([]);
+});

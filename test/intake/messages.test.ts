@@ -160,8 +160,8 @@ describe('left out and named, while the channel is told', () => {
     expect(JSON.stringify(candidates[0].event).length).toBeLessThan(2000);
   });
 
-  test('past 10,000 definitions in a call, a message still reaches ten channels', () => {
-    const { messages } = read(Array(101).fill({ ...eventMessage(), channels: Array(100).fill(webhook) }));
+  test('past 30,000 definitions in a call, a message still reaches ten channels', () => {
+    const { messages } = read(Array(301).fill({ ...eventMessage(), channels: Array(100).fill('') }));
     expect(messages.slice(-2).map(({ plan }) => [plan.candidates.length, plan.omissions])).toEqual([
       [100, []],
       [10, [expect.stringContaining('send this again in another')]],

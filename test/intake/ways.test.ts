@@ -91,6 +91,7 @@ const CASES: Case[] = [
     named: 'id: cannot be . or ..',
     isUntold: true,
   },
+  { message: () => ({ notify: ['11\u200b'] }), named: 'invisible character (U+200B)', isUntold: true },
   {
     message: () => ({ run: { fired_at: '2026-07-25 08:09:10' } }),
     named: 'fired_at: has no time zone',

@@ -71,7 +71,7 @@ test('data that is not JSON, or is nested without end, does not block the inbox'
   expect([await world.inbox.getFailedCount(), world.receiver.requests.length]).toEqual([2, 1]);
 });
 
-test('data that is not UTF-8 is refused by that name, also in a batch', async () => {
+test('text that is not UTF-8 is mended, but not in a channel, also in a batch', async () => {
   const world = await createWorld();
   const textOf = (name: string) =>
     JSON.stringify({
@@ -81,11 +81,13 @@ test('data that is not UTF-8 is refused by that name, also in a batch', async ()
   const stored = [
     textOf('first'),
     Buffer.from(textOf('café'), 'latin1'),
+    Buffer.from(textOf('keyed').replace('s3cret', 's3creté'), 'latin1'),
     Buffer.from(textOf('wide'), 'utf16le'),
     // What the PHP client writes when its json_encode fails.
     '',
     '{"secret": s3cret}',
     textOf('mended \ufffd'),
+    textOf('Python').replace('812', 'NaN'),
     textOf('last'),
   ];
   const ids: string[] = [];
@@ -97,15 +99,15 @@ test('data that is not UTF-8 is refused by that name, also in a batch', async ()
   await world.startWorker();
   await world.drained();
 
-  const jobs = await Promise.all(ids.slice(1, 5).map((id) => world.inbox.getJob(id)));
+  const jobs = await Promise.all(ids.slice(2, 6).map((id) => world.inbox.getJob(id)));
   expect(jobs.map((job) => job?.failedReason)).toEqual(
-    ['data is not UTF-8', 'data is not UTF-8', 'a string is not UTF-8', 'not valid JSON'].map((cause) =>
-      expect.stringContaining(cause),
+    ['channels: has text that is not UTF-8', 'JSON in UTF-8', 'a string is not UTF-8', 'not valid JSON'].map(
+      (cause) => expect.stringContaining(cause),
     ),
   );
   expect(JSON.stringify([jobs, world.logs])).not.toContain('s3cret');
   const names = world.receiver.requests.map(({ body }) => JSON.parse(body).job.name);
-  expect(names).toEqual(['first', 'mended \ufffd', 'last']);
+  expect(names).toEqual(['first', 'caf\ufffd', 'mended \ufffd', 'Python', 'last']);
 });
 
 test('a job read again after it lost its credentials does not store the blanks', async () => {

@@ -40,7 +40,7 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
   const ids = [await client.xadd(STREAM, '*', 'message', text)];
   await client.xadd(STREAM, '*', 'data', text, 'tenant', 'acme');
   for (const data of [
-    Buffer.from(text, 'latin1'),
+    Buffer.from(JSON.stringify([{ ...good('x'), tenant: 'müller' }, good('café')]), 'latin1'),
     '',
     text.slice(0, -1),
     JSON.stringify(text),
@@ -58,7 +58,7 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
     [
       'named data',
       'named data',
-      'not UTF-8',
+      'tenant: has text that is not UTF-8',
       'is empty',
       'not valid JSON',
       'not its JSON text',
@@ -69,6 +69,7 @@ test('a bad entry becomes a notice that names the cause, and the next is read', 
   );
   expect(notices.at(-1)).toMatchObject({ tenant: 'acme', job_id: 9 });
   expect(world.receiver.requests.map(({ body }) => JSON.parse(body).job.name)).toEqual([
+    'caf\ufffd',
     'beside a bad one',
     'as an editor saves it',
   ]);
