@@ -148,6 +148,7 @@ local function visit(channelId, room, share)
 end
 
 local function failFront(channelId, fault)
+  later.flush()
   local id, rank = unpack(line.front(channelId, 1))
   if line.isReady(tonumber(rank)) then
     moves.failDamaged(id, channelId, fault)

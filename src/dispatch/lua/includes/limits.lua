@@ -78,7 +78,7 @@ end
 
 -- Gives the names of what the attempt then holds. A test send takes no slot of its channel.
 function limits.take(channel, id, isTest)
-  line.put(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + input.attemptMs)
+  line.shift(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + input.attemptMs)
   channel.away = channel.away and not isTest and channel.away + 1 or channel.away
   local held = {}
   for _, limit in ipairs(limits.of(channel, isTest)) do

@@ -3,6 +3,7 @@
 
 local clock = require('redis/clock')
 local keys = require('redis/keys')
+local later = require('redis/later')
 
 -- A rank is one of these bands plus a time in milliseconds.
 local BAND = 1e13
@@ -40,6 +41,11 @@ end
 
 function line.remove(channelId, id)
   return redis.call('ZREM', keys.line(channelId), id) == 1
+end
+
+-- For one that is in the line. It takes effect at `later.flush`.
+function line.shift(channelId, id, rank)
+  later.add('ZADD', keys.line(channelId), clock.text(rank), id)
 end
 
 function line.length(channelId)

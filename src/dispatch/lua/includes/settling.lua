@@ -111,7 +111,7 @@ local function cover(report)
     if state == 'ready' or state == 'behind' then
       redis.call('HSET', record.key(id), 'digest', report.digest.id)
       record.logAttempt(id, report.attempt)
-      later.add('ZADD', key, clock.text(line.AWAY), id)
+      line.shift(report.channel, id, line.AWAY)
       bullmq.unpark(QUEUE, id)
       bullmq.wait(QUEUE, id)
     end

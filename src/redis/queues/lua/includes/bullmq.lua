@@ -109,7 +109,7 @@ function bullmq.deactivate(queue, id, token, starts)
     return isLatest and not bullmq.isHeld(queue, id) and bullmq.withdraw(queue, id)
   end
   redis.call('DEL', lock)
-  redis.call('LREM', queue .. 'active', '1', id)
+  redis.call('LREM', queue .. 'active', '-1', id)
   later.add('SREM', queue .. 'stalled', id)
   return true
 end
