@@ -8,6 +8,7 @@ import { createTurnTaker, type Claim, type Report, type Turn } from '../dispatch
 import type { Store } from '../redis/connection.js';
 import { SturdyWorker } from '../redis/queues/internals.js';
 import { DELIVERIES_QUEUE } from '../redis/queues/queues.js';
+import { FormatError } from '../store/migrations/format.js';
 import { Capacity, MOST_IN_A_TURN } from './capacity.js';
 import type { ClaimTime } from './deliver.js';
 import type { Processor } from './processor.js';
@@ -118,21 +119,26 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
   }
 
   async function run(): Promise<void> {
-    do {
+    for (;;) {
+      // The last turn tells another worker to keep the timers.
+      const isLast = isStopping && underWay + reports.length === 0;
       try {
         const { nextInMs = idleMs, isLeftToOthers } = await step();
+        if (isLast) return;
         const { want, growsInMs } = capacity.room();
         // A worker that is full leaves the nudges to the others.
         if (want > 0 && !isLeftToOthers && !isListening && !isStopping) void listen();
         if (!isStopping || underWay > 0)
           await rest(isLeftToOthers && want > 0 && !isStopping ? 0 : Math.min(nextInMs, growsInMs, idleMs));
       } catch (error) {
-        if (store.redis.status === 'end') return;
+        // Data of another format has no place for these reports.
+        const isOver = isStopping && (error instanceof FormatError || underWay + reports.length === 0);
+        if (isOver || store.redis.status === 'end') return;
         complain('deliveries are waiting for Redis', error);
         isWoken = false;
         await rest(timings.readerRestMs);
       }
-    } while (!isStopping || underWay + reports.length > 0);
+    }
   }
 
   worker.on('error', report).on('stalled', wake).startStalledCheckTimer().catch(report);

@@ -3,15 +3,15 @@ import type { EventType } from '../../src/contract/event.js';
 import { createRandom } from '../faults/harness/random.js';
 import { sampleEvent } from '../support/events.js';
 import { leftovers } from '../support/stored.js';
-import { DELIVERED, REFUSED, RETRY, slack, useGate, type DirectGate } from './direct.js';
+import { DELIVERED, REFUSED, RETRY, slack, useDispatcher, type DirectDispatcher } from './direct.js';
 import { acceptMany, answerNext, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 const DIGESTS = { NOTIFY_DIGESTS: 'true' };
 
 /** Delivers an attempt, and gives all that its message covered, oldest first. */
-async function deliver(direct: DirectGate, id: string) {
+async function deliver(direct: DirectDispatcher, id: string) {
   await direct.answer(id, DELIVERED);
   // The pace lets nothing start.
   expect(await direct.run()).toEqual([]);
@@ -27,10 +27,10 @@ async function deliver(direct: DirectGate, id: string) {
   return covered.reverse();
 }
 
-const deliverNext = async (direct: DirectGate) => deliver(direct, (await direct.run())[0]);
+const deliverNext = async (direct: DirectDispatcher) => deliver(direct, (await direct.run())[0]);
 
 test('a digest covers what waits in line or behind an older one, and nothing that is not to go', async () => {
-  const direct = await openGate({ ...DIGESTS, ...LONG_BACKOFF });
+  const direct = await openDispatcher({ ...DIGESTS, ...LONG_BACKOFF });
   await direct.accept(slack('a'), 'job.failed', 1);
   await direct.notifier.channels.delete('a');
   await direct.accept('a', 'job.run.failed', 2);
@@ -56,7 +56,7 @@ test('a digest covers what waits in line or behind an older one, and nothing tha
 });
 
 test('of a job that has flapped hundreds of times, each digest takes the oldest, and ends on its present state', async () => {
-  const direct = await openGate(DIGESTS);
+  const direct = await openDispatcher(DIGESTS);
   const events = Array.from({ length: 401 }, (_, run) =>
     sampleEvent({ type: run % 2 ? 'job.recovered' : 'job.failed' }),
   );
@@ -71,7 +71,7 @@ test('of a job that has flapped hundreds of times, each digest takes the oldest,
 });
 
 test('a bulk replay does not send an old failure after the recovery that a digest is carrying', async () => {
-  const direct = await openGate(DIGESTS);
+  const direct = await openDispatcher(DIGESTS);
   await direct.accept(slack('a'), 'job.failed', 1);
   await answerNext(direct, REFUSED);
   await acceptMany(direct, 'a', 5, 'job.failed');
@@ -82,7 +82,7 @@ test('a bulk replay does not send an old failure after the recovery that a diges
 });
 
 test('what a digest may be carrying cannot be cancelled, and what waits behind a single message can', async () => {
-  const direct = await openGate({ ...DIGESTS, ...LONG_BACKOFF });
+  const direct = await openDispatcher({ ...DIGESTS, ...LONG_BACKOFF });
   const cancel = (id: string) =>
     direct.notifier.deliveries.cancel(id).then(
       ({ reason }) => reason?.code,
@@ -110,7 +110,7 @@ test('what a digest may be carrying cannot be cancelled, and what waits behind a
 });
 
 test('the newest alert is in the next digest, however long the line is', async () => {
-  const direct = await openGate(DIGESTS);
+  const direct = await openDispatcher(DIGESTS);
   await direct.accept(slack('a'));
   await answerNext(direct);
   for (const count of [510, 510]) await acceptMany(direct, 'a', count, 'job.recovered');
@@ -125,7 +125,7 @@ test('the newest alert is in the next digest, however long the line is', async (
 test.each([1, 2, 3])(
   'seed %d: through failed requests and kills, each is covered once, and in order',
   async (seed) => {
-    const direct = await openGate({
+    const direct = await openDispatcher({
       ...DIGESTS,
       NOTIFY_BACKOFF_BASE_MS: '2000',
       NOTIFY_BACKOFF_MAX_MS: '2000',

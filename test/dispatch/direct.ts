@@ -1,4 +1,4 @@
-// The one file that knows how the dispatcher works. Tests use only what `DirectGate` declares.
+// The one file that knows how the dispatcher works. Tests use only what `DirectDispatcher` declares.
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import type { Redis } from 'ioredis';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
@@ -18,6 +18,7 @@ import { nextStep } from '../../src/worker/retry-policy.js';
 import { sampleEvent } from '../support/events.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 
+export const POSTPONED_MS = 5000;
 const LOCK_MS = 600_000;
 const STEP_MICROSECONDS = 20;
 
@@ -44,7 +45,7 @@ export const discord = (id: string | number) => ({
   url: `https://discord.com/api/webhooks/${id}/token`,
 });
 
-export interface DirectGate {
+export interface DirectDispatcher {
   notifier: Notifier;
   context: Context;
   /** For test/support/stored.ts, and for commands to the server itself. */
@@ -84,11 +85,11 @@ interface Flight {
   digest: Digest | undefined;
 }
 
-async function openGate(
+async function openDispatcher(
   redis: TestRedis,
   changes: Environment,
   cleanUps: (() => unknown)[],
-): Promise<DirectGate> {
+): Promise<DirectDispatcher> {
   // Ahead of Redis's clock, so that no key runs out by itself.
   let microseconds = (Date.now() + 3_600_000) * 1000;
   const [realNow, realRandom] = [Date.now, Math.random];
@@ -202,7 +203,11 @@ async function openGate(
     postpone(id, waitsFor) {
       const { claim, data, token } = land(id);
       return work(0, [
-        reportOf(claim, token, placementOf(data), { outcome: 'postponed', waitsFor, retryInMs: 5000 }),
+        reportOf(claim, token, placementOf(data), {
+          outcome: 'postponed',
+          waitsFor,
+          retryInMs: POSTPONED_MS,
+        }),
       ]);
     },
 
@@ -216,7 +221,7 @@ async function openGate(
 }
 
 /** The dispatcher on a real Redis and a real BullMQ queue, with no running worker and a clock that the test moves. */
-export function useGate(): (changes?: Environment) => Promise<DirectGate> {
+export function useDispatcher(): (changes?: Environment) => Promise<DirectDispatcher> {
   let redis: TestRedis;
   const cleanUps: (() => unknown)[] = [];
   async function reset() {
@@ -228,5 +233,5 @@ export function useGate(): (changes?: Environment) => Promise<DirectGate> {
   });
   afterEach(reset);
   afterAll(() => redis.stop());
-  return (changes = {}) => reset().then(() => openGate(redis, changes, cleanUps));
+  return (changes = {}) => reset().then(() => openDispatcher(redis, changes, cleanUps));
 }

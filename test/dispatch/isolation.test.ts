@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { DELIVERED, REFUSED, RETRY, slack, useGate, webhook } from './direct.js';
+import { DELIVERED, REFUSED, RETRY, slack, useDispatcher, webhook } from './direct.js';
 import { acceptMany, answerAll, answerNext, startsAfter, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 const HOUR_MS = 3_600_000;
 
@@ -13,7 +13,7 @@ test.each([
 ])(
   'a 429 holds only the tenant that got it, where two post to one URL with a different %s',
   async (_name, channelOf) => {
-    const direct = await openGate();
+    const direct = await openDispatcher();
     await direct.accept(channelOf('limited'), 'job.failed', 1, 'limited');
     await answerNext(direct, { ...RETRY, pauseMs: HOUR_MS });
     await direct.accept('a', 'job.failed', 2, 'limited');
@@ -23,7 +23,7 @@ test.each([
 );
 
 test('tenants take turns at a mailbox', async () => {
-  const direct = await openGate({ NOTIFY_DIGESTS: 'false' });
+  const direct = await openDispatcher({ NOTIFY_DIGESTS: 'false' });
   const mailbox = (id: string) => ({ id, type: 'email', to: 'ops@example.com' });
   for (let job = 0; job < 100; job++) await direct.accept(mailbox(`c${job % 10}`), 'job.failed', job, 'big');
   await answerNext(direct);
@@ -38,7 +38,7 @@ test('tenants take turns at a mailbox', async () => {
 });
 
 test('a retry that is due goes before the alerts that came after it', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const pager = { id: 'pager', type: 'pagerduty', routing_key: 'a'.repeat(32) };
   const [retried] = await acceptMany(direct, pager, 50, 'job.failed');
   await answerNext(direct, RETRY);
@@ -53,7 +53,7 @@ test('a retry that is due goes before the alerts that came after it', async () =
 test.each([REFUSED, { kind: 'gone', message: 'No such hook.' } as const, RETRY])(
   'a URL that was mended during an attempt is tried, though the old one has the outcome $kind',
   async (outcome) => {
-    const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '1' });
+    const direct = await openDispatcher({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '1' });
     const id = await direct.accept(webhook('a'), 'job.failed');
     await direct.run();
     await direct.put(webhook('a', 'mended'));
@@ -67,7 +67,7 @@ test.each([REFUSED, { kind: 'gone', message: 'No such hook.' } as const, RETRY])
 );
 
 test('a channel that works slowly goes at once beside 600 tenants whose receivers hang', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '2', NOTIFY_BACKOFF_BASE_MS: '1000' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '2', NOTIFY_BACKOFF_BASE_MS: '1000' });
   const working = () => direct.accept(webhook('a'), 'job.failed', 1, 'working');
   await direct.answer((await working().then(direct.run))[0], DELIVERED, { isSlow: true });
   const hung = (number: number) => ({ ...webhook('a'), url: `https://hung-${number}.example.com/` });
@@ -86,7 +86,7 @@ test('a channel that works slowly goes at once beside 600 tenants whose receiver
 });
 
 test("no wait outlasts its own length when Redis's clock is set back", async () => {
-  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '5000' });
+  const direct = await openDispatcher({ NOTIFY_BACKOFF_BASE_MS: '5000' });
   const [, paced] = await acceptMany(direct, slack('chat'), 2);
   await answerNext(direct);
   const retried = await direct.accept(webhook('a'));
@@ -101,7 +101,7 @@ test("no wait outlasts its own length when Redis's clock is set back", async () 
 });
 
 test("a channel that is stored again after Redis's clock is set back takes deliveries", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   await direct.notifier.channels.delete('a');
   direct.pass(-600_000);

@@ -2,11 +2,11 @@ import { expect, test } from '@jest/globals';
 import type { EventType } from '../../src/contract/event.js';
 import { createRandom } from '../faults/harness/random.js';
 import { leftovers } from '../support/stored.js';
-import { DELIVERED, discord, GONE, REFUSED, RETRY, slack, useGate, webhook } from './direct.js';
+import { DELIVERED, discord, GONE, REFUSED, RETRY, slack, useDispatcher, webhook } from './direct.js';
 import { createChannel, createDelivery, createOracle, RULES, type Channel, type Delivery } from './oracle.js';
 import { stateOf } from './steps.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 const SEEDS = Array.from({ length: Number(process.env.TEST_SEEDS ?? 8) }, (_, index) => index + 1);
 const [ACTIONS, MOST_RUNS] = [150, 3];
@@ -29,7 +29,7 @@ const SETTINGS = {
 const OUTCOMES = [DELIVERED, DELIVERED, RETRY, RETRY, RETRY, { ...RETRY, pauseMs: 3000 }, REFUSED];
 
 async function openModel(hasSmallPool: boolean) {
-  const direct = await openGate({ ...SETTINGS, NOTIFY_CONCURRENCY: hasSmallPool ? '4' : '256' });
+  const direct = await openDispatcher({ ...SETTINGS, NOTIFY_CONCURRENCY: hasSmallPool ? '4' : '256' });
   const [oracle, channels] = [createOracle({ hasSmallPool }), DEFINITIONS.map(createChannel)];
   for (const definition of DEFINITIONS) await direct.put(definition);
 
@@ -119,6 +119,11 @@ async function actAtRandom({ direct, oracle, channels, tell, ...model }: Model, 
     const isStale = delivery.editsAtStart !== channel.edits;
     return model.answer(delivery, isStale && outcome === REFUSED ? RETRY : outcome, random.chance(0.2));
   });
+  const postpone = withOne(inFlight, async (delivery) => {
+    tell('postpone', delivery);
+    await direct.postpone(delivery.id, 'The resolver is down.');
+    oracle.postponed(delivery);
+  });
   const kill = withOne(
     () => inFlight().filter(({ wasKilled }) => !wasKilled),
     (delivery) => {
@@ -165,8 +170,8 @@ async function actAtRandom({ direct, oracle, channels, tell, ...model }: Model, 
     ...Array(6).fill(accept),
     ...Array(7).fill(model.work),
     ...Array(8).fill(answer),
-    ...Array(3).fill(() => direct.pass(random.pick([100, 600, 2500]))),
-    ...[replay, cancel, send, edit, kill, () => stalled.shift()?.()],
+    ...Array(3).fill(() => direct.pass(random.pick([100, 600, 2500, 8000]))),
+    ...[replay, cancel, send, edit, postpone, kill, () => stalled.shift()?.()],
   ];
   for (let count = 0; count < ACTIONS; count++) await random.pick(actions)();
   for (const takeBack of stalled) await takeBack();

@@ -1,6 +1,7 @@
 // The manual's rules, kept from what was accepted and answered alone. It says what must not start, what must not be
 // left waiting, and how a delivery may end. Where the manual leaves a choice, it allows either.
 import type { Outcome } from '../../src/providers/provider.js';
+import { POSTPONED_MS } from './direct.js';
 
 export const RULES = { channelSlots: 2, tenantSlots: 2, attempts: 4, backoffMs: 2000 };
 const [FAILING_AFTER, PROVEN_MS, GONE_MS, PATIENCE_MS] = [5, 60_000, 300_000, 15_000];
@@ -171,6 +172,11 @@ export function createOracle({ hasSmallPool }: { hasSmallPool: boolean }) {
     /** Nobody knows when its request ended, so the pace may count from now. */
     takenBack(delivery: Delivery) {
       Object.assign(delivery, { state: 'waiting', wasKilled: true });
+      rest(delivery.channel, 0, delivery.channel.paceMs);
+    },
+
+    postponed(delivery: Delivery) {
+      Object.assign(delivery, { state: 'waiting', dueAt: Date.now() + POSTPONED_MS });
       rest(delivery.channel, 0, delivery.channel.paceMs);
     },
 

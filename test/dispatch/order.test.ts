@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { leftovers } from '../support/stored.js';
-import { DELIVERED, RETRY, slack, useGate, webhook } from './direct.js';
+import { DELIVERED, RETRY, slack, useDispatcher, webhook } from './direct.js';
 import { acceptMany, answerAll, answerNext, startsAfter, startsWithin, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 test('each newer event hurries the oldest for free, and a receiver that was down gets them all in order', async () => {
-  const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
+  const direct = await openDispatcher({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
   const ids: string[] = [];
   for (const type of ['job.failed', 'job.recovered', 'job.failed'] as const) {
     ids.push(await direct.accept(webhook('a'), type));
@@ -18,7 +18,7 @@ test('each newer event hurries the oldest for free, and a receiver that was down
 });
 
 test("other jobs' alerts and every-run events go past a job's order", async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   for (const type of ['job.failed', 'job.recovered'] as const) {
     await direct.accept(webhook('a'), type);
     await answerNext(direct, RETRY);
@@ -31,20 +31,20 @@ test("other jobs' alerts and every-run events go past a job's order", async () =
 });
 
 test('the newer one goes once the older has failed for good', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
   const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.recovered')];
   expect(await answerAll(direct, (id) => (id === ids[0] ? RETRY : DELIVERED))).toEqual(ids);
 });
 
 test('a refused alert does not hold up the next one of its job', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const refused = await direct.accept('late', 'job.failed');
   const next = await direct.accept(webhook('late'), 'job.failed');
   expect([await direct.run(), await stateOf(direct, refused)]).toEqual([[next], 'unknown_channel']);
 });
 
 test("in a channel's line alerts go first, and each kind in the order of acceptance", async () => {
-  const direct = await openGate({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
   const [first, ...everyRun] = await acceptMany(direct, webhook('a'), 10);
   await direct.run();
   const alerts = await acceptMany(direct, 'a', 3, 'job.failed');
@@ -53,7 +53,7 @@ test("in a channel's line alerts go first, and each kind in the order of accepta
 });
 
 test('at a destination that channels share, an alert goes first', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(slack('a'));
   await answerNext(direct);
   await direct.accept(slack('b'));
@@ -63,7 +63,7 @@ test('at a destination that channels share, an alert goes first', async () => {
 });
 
 test("a killed worker's alert is sent again before its recovery, at no cost in attempts", async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
   const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.recovered')];
   const takeBack = direct.kill((await direct.run())[0]);
   direct.pass(10_000);
@@ -76,7 +76,7 @@ test("a killed worker's alert is sent again before its recovery, at no cost in a
 });
 
 test('a job that is removed from BullMQ by hand holds up neither its order nor its channel', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const remove = (id: string) => direct.context.queues.deliveries.remove(id);
   const [older, newer] = [
     await direct.accept(webhook('a'), 'job.failed'),

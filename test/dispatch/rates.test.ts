@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, discord, GONE, useGate, type DirectGate } from './direct.js';
+import { DELIVERED, discord, GONE, useDispatcher, type DirectDispatcher } from './direct.js';
 import { answerAll } from './steps.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 const chatOf = (bot: number) => (id: number) => ({
   id,
@@ -12,7 +12,13 @@ const chatOf = (bot: number) => (id: number) => ({
   chat_id: id,
 });
 
-async function send(direct: DirectGate, from: number, count: number, channelOf = discord, tenant?: string) {
+async function send(
+  direct: DirectDispatcher,
+  from: number,
+  count: number,
+  channelOf = discord,
+  tenant?: string,
+) {
   const messages = Array.from({ length: count }, (_, index) => ({
     tenant,
     event: sampleEvent(),
@@ -22,7 +28,7 @@ async function send(direct: DirectGate, from: number, count: number, channelOf =
 }
 
 test('a slot of the rate comes back a second after its request has ended, and each bot has its own', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await send(direct, 1, 110);
   for (const bot of [1, 2]) await send(direct, 1000 * bot, 40, chatOf(bot));
   expect(await answerAll(direct)).toHaveLength(50 + 30 + 30);
@@ -35,7 +41,7 @@ test('a slot of the rate comes back a second after its request has ended, and ea
 });
 
 test("a tenant does not wait for the whole of another's backlog at a provider", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await send(direct, 1, 200, discord, 'big');
   await answerAll(direct);
   const small = await send(direct, 1, 3, (id) => discord(1000 + id), 'small');
@@ -45,7 +51,7 @@ test("a tenant does not wait for the whole of another's backlog at a provider", 
 });
 
 test('after 1,000 invalid requests they slow to less than brings a ban, and a webhook that has worked goes first', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await send(direct, 5000, 1);
   await answerAll(direct);
   await send(direct, 1, 1000);
@@ -84,11 +90,11 @@ const topicOn = (server: string, token?: string) => (id: number) => ({
 const withToken = topicOn('ntfy.sh', 'tk_any');
 
 /** As `answerAll`, with a failed login for all but the `good`. */
-const logIn = (direct: DirectGate, good: string[] = []) =>
+const logIn = (direct: DirectDispatcher, good: string[] = []) =>
   answerAll(direct, (id) => (good.includes(id) ? DELIVERED : GONE));
 
 test('a bucket gives its burst and then one at each refill, by server, and tenants take turns', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await send(direct, 1, 80, topicOn('ntfy.sh'), 'big');
   await send(direct, 100, 5, topicOn('ntfy.example.com'), 'big');
   expect(await answerAll(direct)).toHaveLength(55 + 5);
@@ -105,7 +111,7 @@ test('a bucket gives its burst and then one at each refill, by server, and tenan
 });
 
 test("a tenant's bad tokens use only part of the failed logins, and hold up nobody else's first message", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await send(direct, 1, 40, withToken, 'careless');
   const { length: failures } = await logIn(direct);
   expect([failures > 0, failures <= 10]).toEqual([true, true]);
@@ -118,7 +124,7 @@ test("a tenant's bad tokens use only part of the failed logins, and hold up nobo
 });
 
 test('however many tokens are bad or revoked, the server never locks us out, and what works goes on', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const tenants = ['a', 'b', 'c', 'd', 'e', 'f'];
   for (const [index, tenant] of tenants.entries()) await send(direct, 10 * index, 5, withToken, tenant);
   await send(direct, 500, 1, withToken, 'careful');

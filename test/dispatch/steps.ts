@@ -3,13 +3,13 @@ import type { EventType } from '../../src/contract/event.js';
 import type { Outcome } from '../../src/providers/provider.js';
 import { queuePlans, receiptsOf } from '../../src/intake/queue-plans.js';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, type DirectGate } from './direct.js';
+import { DELIVERED, type DirectDispatcher } from './direct.js';
 
 export const MARGIN_MS = 50;
 
 /** One delivery for each of so many jobs. */
 export async function acceptMany(
-  { notifier }: DirectGate,
+  { notifier }: DirectDispatcher,
   channel: unknown,
   count: number,
   type: EventType = 'job.run.failed',
@@ -20,7 +20,7 @@ export async function acceptMany(
 }
 
 /** A test send that nobody waits for. */
-export async function acceptTest({ context }: DirectGate, id: string) {
+export async function acceptTest({ context }: DirectDispatcher, id: string) {
   const candidates = [
     { event: sampleEvent({ type: 'job.run.succeeded' }), channel: { id }, isConditional: false },
   ];
@@ -30,7 +30,7 @@ export async function acceptTest({ context }: DirectGate, id: string) {
 }
 
 /** Exactly one attempt starts, and ends like this. */
-export async function answerNext(direct: DirectGate, outcome = DELIVERED) {
+export async function answerNext(direct: DirectDispatcher, outcome = DELIVERED) {
   const started = await direct.run();
   expect(started).toHaveLength(1);
   await direct.answer(started[0], outcome);
@@ -38,7 +38,10 @@ export async function answerNext(direct: DirectGate, outcome = DELIVERED) {
 }
 
 /** Answers all that can start without time passing, and gives those. A `gone` counts as an invalid request. */
-export async function answerAll(direct: DirectGate, outcomeOf: (id: string) => Outcome = () => DELIVERED) {
+export async function answerAll(
+  direct: DirectDispatcher,
+  outcomeOf: (id: string) => Outcome = () => DELIVERED,
+) {
   const all: string[] = [];
   for (let started; (started = await direct.run()).length > 0; all.push(...started))
     await Promise.all(
@@ -51,7 +54,7 @@ export async function answerAll(direct: DirectGate, outcomeOf: (id: string) => O
 }
 
 /** Nothing starts until just before this wait is over, and what is given back starts just after. */
-export async function startsAfter(direct: DirectGate, waitMs: number) {
+export async function startsAfter(direct: DirectDispatcher, waitMs: number) {
   expect(await direct.run()).toEqual([]);
   direct.pass(waitMs - MARGIN_MS);
   expect(await direct.run()).toEqual([]);
@@ -60,7 +63,7 @@ export async function startsAfter(direct: DirectGate, waitMs: number) {
 }
 
 /** What starts first, in a time that is passed by the second. */
-export async function startsWithin(direct: DirectGate, mostMs: number) {
+export async function startsWithin(direct: DirectDispatcher, mostMs: number) {
   for (let passedMs = 0; ; passedMs += 1000) {
     const started = await direct.run();
     if (started.length > 0 || passedMs >= mostMs) return started;
@@ -69,7 +72,7 @@ export async function startsWithin(direct: DirectGate, mostMs: number) {
 }
 
 /** The code of its reason if it has failed, and otherwise its state. */
-export async function stateOf({ notifier }: DirectGate, id: string) {
+export async function stateOf({ notifier }: DirectDispatcher, id: string) {
   const { state, reason } = await notifier.deliveries.get(id);
   return state === 'failed' ? reason!.code : state;
 }

@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
-import { DELIVERED, GONE, RETRY, slack, useGate, webhook } from './direct.js';
+import { DELIVERED, GONE, RETRY, slack, useDispatcher, webhook } from './direct.js';
 import { acceptTest, answerNext, startsAfter } from './steps.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 test('a test send keeps to the pace, goes first, and makes the next wait', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const [first, second] = [
     await direct.accept(slack('a'), 'job.failed', 1),
     await direct.accept('a', 'job.failed', 2),
@@ -23,7 +23,7 @@ test('a test send keeps to the pace, goes first, and makes the next wait', async
 });
 
 test('it waits its turn on a channel that is gone and disabled', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(slack('a'));
   await answerNext(direct, GONE);
   await direct.notifier.channels.disable('a');
@@ -32,7 +32,7 @@ test('it waits its turn on a channel that is gone and disabled', async () => {
 });
 
 test('on a failing channel it waits for the pace alone, and sending it now costs it no place', async () => {
-  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '60000', NOTIFY_DIGESTS: 'false' });
+  const direct = await openDispatcher({ NOTIFY_BACKOFF_BASE_MS: '60000', NOTIFY_DIGESTS: 'false' });
   for (let failures = 0; failures < 5; failures++) {
     direct.pass(1100);
     await direct.accept(slack('a'));
@@ -49,7 +49,7 @@ test('on a failing channel it waits for the pace alone, and sending it now costs
 });
 
 test('it fails at once, with the cause, under a pause that is longer than anyone waits', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(webhook('a'));
   await answerNext(direct, { ...RETRY, pauseMs: 600_000 });
   direct.pass(500);

@@ -12,21 +12,21 @@ import {
   REFUSED,
   RETRY,
   slack,
-  useGate,
+  useDispatcher,
   webhook,
-  type DirectGate,
+  type DirectDispatcher,
 } from './direct.js';
 import { acceptMany, acceptTest, answerAll, answerNext, MARGIN_MS, startsAfter, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
-async function failNext(direct: DirectGate, count: number) {
+async function failNext(direct: DirectDispatcher, count: number) {
   for (let done = 0; done < count; done++) await answerNext(direct, RETRY);
 }
 
 test('after five failures in a row a channel is failing, and its attempts are spaced by up to a minute', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_BACKOFF_BASE_MS: '10000' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_BACKOFF_BASE_MS: '10000' });
   await acceptMany(direct, webhook('a'), 12);
   await failNext(direct, 4);
   expect(await direct.notifier.channels.get('a')).toMatchObject({ status: 'active', reason: null });
@@ -44,7 +44,7 @@ test('after five failures in a row a channel is failing, and its attempts are sp
 });
 
 test('a success on a failing channel ends every backoff', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const ids = await acceptMany(direct, webhook('a'), 7);
   await failNext(direct, 5);
   direct.pass(60_000 + MARGIN_MS);
@@ -53,14 +53,14 @@ test('a success on a failing channel ends every backoff', async () => {
 });
 
 test("one message that a receiver cannot take is not retried early by the others' successes", async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const ids = await acceptMany(direct, webhook('a'), 10);
   expect(await answerAll(direct, (id) => (id === ids[0] ? RETRY : DELIVERED))).toEqual(ids);
   expect(await startsAfter(direct, 3_600_000)).toEqual([ids[0]]);
 });
 
 test('a changed definition ends the backoff of very many, and what fails after that keeps its own', async () => {
-  const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_CHANNEL_CONCURRENCY: '1000' });
+  const direct = await openDispatcher({ ...LONG_BACKOFF, NOTIFY_CHANNEL_CONCURRENCY: '1000' });
   const [, ...ids] = await acceptMany(direct, webhook('a'), 601);
   await answerNext(direct);
   expect(await answerAll(direct, () => RETRY)).toHaveLength(ids.length);
@@ -70,7 +70,7 @@ test('a changed definition ends the backoff of very many, and what fails after t
 });
 
 test('failed every-run events count as backlog, but one goes through every ten minutes and its success ends that', async () => {
-  const direct = await openGate({ NOTIFY_CHANNEL_BACKLOG: '3' });
+  const direct = await openDispatcher({ NOTIFY_CHANNEL_BACKLOG: '3' });
   await acceptMany(direct, webhook('a'), 3);
   await answerAll(direct, () => REFUSED);
   direct.pass(600_000 - MARGIN_MS);
@@ -83,7 +83,7 @@ test('failed every-run events count as backlog, but one goes through every ten m
 });
 
 test('a channel has its full concurrency for a minute after a success', async () => {
-  const direct = await openGate({ NOTIFY_CHANNEL_CONCURRENCY: '40' });
+  const direct = await openDispatcher({ NOTIFY_CHANNEL_CONCURRENCY: '40' });
   await direct.accept(webhook('a'));
   await answerNext(direct);
   direct.pass(59_000);
@@ -98,7 +98,7 @@ test('a channel has its full concurrency for a minute after a success', async ()
 });
 
 test("a chat's pace counts from the end of a request, across channels", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const [first, second] = [await direct.accept(slack('a')), await direct.accept(slack('b'))];
   expect(await direct.run()).toEqual([first]);
   direct.pass(3000);
@@ -108,7 +108,7 @@ test("a chat's pace counts from the end of a request, across channels", async ()
 });
 
 test('a channel that gives up its turn at a destination hands it to the next', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(slack('a'));
   await answerNext(direct);
   await direct.accept(slack('b'));
@@ -122,7 +122,7 @@ test.each([
   ['its destination', webhook('a'), webhook('twin', 'a'), {}],
   ['its provider', discord('1'), discord('2'), { pausesProvider: true }],
 ])('a Retry-After pauses %s, and nothing else', async (_name, limited, held, more) => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
   await direct.accept(limited);
   await answerNext(direct, { ...RETRY, pauseMs: 90_000, ...more });
   const [waiting, elsewhere] = [await direct.accept(held), await direct.accept(webhook('elsewhere'))];
@@ -132,7 +132,7 @@ test.each([
 
 test('a Retry-After holds although the keys are rotated, during its attempt or after, and also for a new twin', async () => {
   const keys = [generateKey(), generateKey()];
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_ENCRYPTION_KEYS: keys.join() });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_ENCRYPTION_KEYS: keys.join() });
   const [{ store, policy }, rotated] = [direct.context, new Keyring(keys.toReversed())];
   const [[before], [during]] = [
     await acceptMany(direct, webhook('a'), 1),
@@ -148,7 +148,7 @@ test('a Retry-After holds although the keys are rotated, during its attempt or a
 });
 
 test('a late answer from an old URL does not mark the new one, which is tried at once', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const [retried, gone] = [await direct.accept(webhook('a')), await direct.accept(slack('b'))];
   await direct.run();
   for (const channel of [webhook('a', 'mended'), slack('b', 'b')]) await direct.put(channel);
@@ -159,7 +159,7 @@ test('a late answer from an old URL does not mark the new one, which is tried at
 });
 
 test('an attempt that cannot be recorded keeps no other from being recorded', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const [broken, well] = [await direct.accept(slack('broken')), await direct.accept(webhook('well'))];
   await direct.run();
   await damageGoneList(direct.client);
@@ -168,7 +168,7 @@ test('an attempt that cannot be recorded keeps no other from being recorded', as
 });
 
 test('a gone channel is left alone for five minutes, and then heals with the next delivery', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(slack('a'));
   await answerNext(direct, GONE);
   direct.pass(300_000 - MARGIN_MS);
@@ -185,11 +185,11 @@ test('a gone channel is left alone for five minutes, and then heals with the nex
   expect(await direct.notifier.channels.get('a')).toMatchObject({ status: 'active', reason: null });
 });
 
-test.each<[string, (direct: DirectGate) => Promise<unknown>]>([
+test.each<[string, (direct: DirectDispatcher) => Promise<unknown>]>([
   ['a passing test', (direct) => acceptTest(direct, 'a').then(() => answerNext(direct))],
   ['a changed definition', (direct) => direct.put(slack('a', 'b'))],
 ])('a gone channel heals at once with %s', async (_name, heal) => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.accept(slack('a'));
   await answerNext(direct, GONE);
   direct.pass(1100);
@@ -199,7 +199,7 @@ test.each<[string, (direct: DirectGate) => Promise<unknown>]>([
 });
 
 test('a delivery that is held back for 72 hours fails as expired, and a replay has them again', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_RETRY_AFTER_MAX_MS: '2000000000' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1', NOTIFY_RETRY_AFTER_MAX_MS: '2000000000' });
   await direct.accept(webhook('a'));
   await answerNext(direct, { ...RETRY, pauseMs: 2_000_000_000 });
   const id = await direct.accept('a');
@@ -216,7 +216,7 @@ test('a delivery that is held back for 72 hours fails as expired, and a replay h
 });
 
 test('very many failed ones count as superseded at once, and are all marked so in the end', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const { deliveries } = direct.notifier;
   await direct.notifier.enqueue(
     Array.from({ length: 400 }, () => ({ event: sampleEvent(), channels: ['a'] })),

@@ -1,13 +1,13 @@
 // Trouble on our own side: workers that die, what we lack, a full Redis and damaged records.
 import { expect, test } from '@jest/globals';
 import { damageOrder, leftovers } from '../support/stored.js';
-import { DELIVERED, REFUSED, useGate, webhook } from './direct.js';
+import { DELIVERED, REFUSED, RETRY, useDispatcher, webhook } from './direct.js';
 import { answerAll, startsWithin, stateOf } from './steps.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 test('a delivery whose worker dies in five attempts in a row fails, and one that is only beside it does not', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const [fatal, beside] = [
     await direct.accept(webhook('a'), 'job.failed'),
     await direct.accept(webhook('b')),
@@ -28,7 +28,7 @@ test('a delivery whose worker dies in five attempts in a row fails, and one that
 });
 
 test('the answer to an attempt that was taken over is ignored', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const id = await direct.accept(webhook('a'));
   await direct.run();
   const answerLate = direct.freeze(id);
@@ -39,8 +39,18 @@ test('the answer to an attempt that was taken over is ignored', async () => {
   expect(await stateOf(direct, id)).toBe('delivered');
 });
 
+test('an answer that reaches Redis twice counts once', async () => {
+  const direct = await openDispatcher();
+  const id = await direct.accept(webhook('a'));
+  await direct.run();
+  const answerAgain = direct.freeze(id);
+  await direct.answer(id, RETRY);
+  await answerAgain(RETRY);
+  expect((await direct.context.queues.deliveries.getJobLogs(id)).count).toBe(1);
+});
+
 test('a delivery that is put off for something of ours can be sent at once, and expires with a notice', async () => {
-  const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
   const id = await direct.accept(webhook('a'), 'job.failed');
   await direct.run();
   await direct.postpone(id, 'This service has no mail relay.');
@@ -55,7 +65,7 @@ test('a delivery that is put off for something of ours can be sent at once, and 
 });
 
 test('a full Redis records what has been sent, and starts nothing', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const [sent, next] = [await direct.accept(webhook('a')), await direct.accept('a')];
   await direct.run();
   await direct.client.config('SET', 'maxmemory', 1);
@@ -69,7 +79,7 @@ test('a full Redis records what has been sent, and starts nothing', async () => 
 });
 
 test("a job's damaged order stops no other delivery", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.failed', 8)];
   await damageOrder(direct.client, 7, 'a');
   expect(await answerAll(direct)).toEqual(ids);
@@ -80,7 +90,7 @@ test("a job's damaged order stops no other delivery", async () => {
 });
 
 test('after days with no worker, a recovery still follows its alert', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const ids = [await direct.accept(webhook('a'), 'job.failed'), await direct.accept('a', 'job.recovered')];
   direct.pass(100 * 3_600_000);
   expect(await answerAll(direct)).toEqual(ids);

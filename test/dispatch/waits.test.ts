@@ -1,20 +1,20 @@
 import { expect, test } from '@jest/globals';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, REFUSED, RETRY, slack, useGate, webhook, type DirectGate } from './direct.js';
+import { DELIVERED, REFUSED, RETRY, slack, useDispatcher, webhook, type DirectDispatcher } from './direct.js';
 import { answerNext, stateOf } from './steps.js';
 import { LONG_BACKOFF } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 const HOUR_SECONDS = 3600;
 
 /** Its reason, and the whole seconds left if they are known. */
-async function waitOf({ notifier }: DirectGate, id: string) {
+async function waitOf({ notifier }: DirectDispatcher, id: string) {
   const { waiting } = await notifier.deliveries.get(id);
   if (waiting === null) return null;
   return [waiting.reason, waiting.until && Math.round((Date.parse(waiting.until) - Date.now()) / 1000)];
 }
 
-async function countsOf({ notifier }: DirectGate) {
+async function countsOf({ notifier }: DirectDispatcher) {
   const counts = Object.entries((await notifier.overview()).waiting).map(([reason, { count }]) => [
     reason,
     count,
@@ -23,7 +23,7 @@ async function countsOf({ notifier }: DirectGate) {
 }
 
 /** Gives a delivery that has failed once. */
-async function backOff(direct: DirectGate, channel: unknown = webhook('a'), outcome = RETRY, type?) {
+async function backOff(direct: DirectDispatcher, channel: unknown = webhook('a'), outcome = RETRY, type?) {
   const id = await direct.accept(channel, type);
   await direct.run();
   await direct.answer(id, outcome);
@@ -31,14 +31,14 @@ async function backOff(direct: DirectGate, channel: unknown = webhook('a'), outc
 }
 
 /** Gives the five deliveries that have made a channel failing. */
-async function makeFailing(direct: DirectGate) {
+async function makeFailing(direct: DirectDispatcher) {
   const ids: string[] = [];
   while (ids.length < 5) ids.push(await backOff(direct));
   return ids;
 }
 
 test('a delivery is queued or paused until a worker takes it, and waits for nothing in flight or finished', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const id = await direct.accept(webhook('a'));
   expect([await waitOf(direct, id), await countsOf(direct)]).toEqual([['queued', null], { queued: 1 }]);
   expect(await direct.notifier.queues.pause('deliveries')).toMatchObject({ paused: true, backlog: 1 });
@@ -55,7 +55,7 @@ test('a delivery is queued or paused until a worker takes it, and waits for noth
 });
 
 test('a backoff and a pause that the receiver asked for each give their end, and the later one counts', async () => {
-  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '60000' });
+  const direct = await openDispatcher({ NOTIFY_BACKOFF_BASE_MS: '60000' });
   const plain = await backOff(direct, webhook('a'));
   const shortly = await backOff(direct, webhook('b'), { ...RETRY, pauseMs: 10_000 });
   const long = await backOff(direct, slack('c'), { ...RETRY, pauseMs: 300_000 });
@@ -73,7 +73,7 @@ test('a backoff and a pause that the receiver asked for each give their end, and
 });
 
 test("a chat's pace gives a time for the next in line", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const ids = [await direct.accept(slack('a')), await direct.accept('a'), await direct.accept('a')];
   await direct.run();
   expect((await waitOf(direct, ids[1]))?.[0]).toBe('pace');
@@ -85,7 +85,7 @@ test("a chat's pace gives a time for the next in line", async () => {
 });
 
 test("busy is for a channel's or a tenant's slots, and order for an older event of the job", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1' });
   await direct.accept(webhook('a'), 'job.failed');
   const [recovery, other] = [await direct.accept('a', 'job.recovered'), await direct.accept('a')];
   await direct.accept(webhook('b'), undefined, 7, 'acme');
@@ -100,7 +100,7 @@ test("busy is for a channel's or a tenant's slots, and order for an older event 
 });
 
 test('a large backlog is counted nearly, with its age, and a replayed delivery waits from its replay', async () => {
-  const direct = await openGate({ NOTIFY_DIGESTS: 'false' });
+  const direct = await openDispatcher({ NOTIFY_DIGESTS: 'false' });
   const old = await backOff(direct, webhook('old'), REFUSED);
   direct.pass(120_000);
   const send = (channel: unknown, length: number) =>
@@ -127,7 +127,7 @@ test('a large backlog is counted nearly, with its age, and a replayed delivery w
 });
 
 test('the counts and ages span the whole backlog, however large its events are', async () => {
-  const direct = await openGate({ NOTIFY_DIGESTS: 'false' });
+  const direct = await openDispatcher({ NOTIFY_DIGESTS: 'false' });
   const event = () => sampleEvent({ type: 'job.run.failed', run: { error: 'x'.repeat(8000) } });
   for (const [channel, batches] of [
     [slack('a'), 3],
@@ -147,7 +147,7 @@ test('the counts and ages span the whole backlog, however large its events are',
 });
 
 test('the overview counts what ended in each of the last sixty minutes', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await backOff(direct, webhook('a'), DELIVERED);
   direct.pass(3_600_000);
   await backOff(direct, 'a', REFUSED);
@@ -164,7 +164,7 @@ test('the overview counts what ended in each of the last sixty minutes', async (
 });
 
 test('cancel fails a delivery in any wait with no worker, frees those behind it, and it can be replayed', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const { deliveries, notices, queues } = direct.notifier;
   const alert = await backOff(direct, webhook('a'), RETRY, 'job.failed');
   const recovery = await direct.accept('a', 'job.recovered');
@@ -191,7 +191,7 @@ test('cancel fails a delivery in any wait with no worker, frees those behind it,
 });
 
 test("cancel gives back a dead worker's slot", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1' });
   const first = await direct.accept(webhook('a'), undefined, 7, 'acme');
   const second = await direct.accept(webhook('b'), undefined, 7, 'acme');
   await direct.run();
@@ -201,7 +201,7 @@ test("cancel gives back a dead worker's slot", async () => {
 });
 
 test('send skips the backoff of that one delivery, also on a failing channel, and spends no attempt', async () => {
-  const direct = await openGate({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
+  const direct = await openDispatcher({ ...LONG_BACKOFF, NOTIFY_MAX_ATTEMPTS: '2' });
   const ids = await makeFailing(direct);
   const untried = [await direct.accept('a'), await direct.accept('a')];
   await direct.run();
@@ -218,7 +218,7 @@ test('send skips the backoff of that one delivery, also on a failing channel, an
 });
 
 test('send keeps to Retry-After, pace and order', async () => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const asked = await backOff(direct, webhook('a'), { ...RETRY, pauseMs: 30_000 });
   const paced = await backOff(direct, slack('b'));
   await direct.accept(webhook('c'), 'job.failed');

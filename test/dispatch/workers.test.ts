@@ -149,3 +149,18 @@ test("Discord's global limit pauses the provider", async () => {
   await settled(world, 0);
   expect([limited, other].map(({ target }) => discord.requestsTo(target).length)).toEqual([1, 0]);
 });
+
+test('a retry that only a stopping worker knew of is kept by another', async () => {
+  const world = await createWorld({ NOTIFY_BACKOFF_BASE_MS: '1500', NOTIFY_BACKOFF_MAX_MS: '1500' });
+  const timings = { idleMs: 600_000 };
+  const first = await world.startWorker({}, { timings });
+  const held = hold(world, '/1');
+  const [receipt] = await send(world, world.webhook(1));
+  await waitFor('the attempt', () => held.length);
+  await world.startWorker({}, { timings });
+  world.receiver.on('/1', () => 200);
+  held.release(503);
+  await waitFor('the backoff', () => world.context.queues.deliveries.getDelayedCount());
+  await first.stop();
+  expect((await world.finished(receipt)).state).toBe('delivered');
+});

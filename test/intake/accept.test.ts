@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { useGate, webhook } from '../dispatch/direct.js';
+import { useDispatcher, webhook } from '../dispatch/direct.js';
 import { answerAll } from '../dispatch/steps.js';
 import { sampleEvent } from '../support/events.js';
 import { useWorld } from '../support/world.js';
 
-const [openGate, createWorld] = [useGate(), useWorld()];
+const [openDispatcher, createWorld] = [useDispatcher(), useWorld()];
 
 test('one delivery for each event and channel, however often and however it is sent', async () => {
   const world = await createWorld();
@@ -32,7 +32,7 @@ test('one delivery for each event and channel, however often and however it is s
 });
 
 test('a repeat is a duplicate for 24 hours, even when the history is gone, and new after that', async () => {
-  const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+  const direct = await openDispatcher({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
   const { enqueue, deliveries } = direct.notifier;
   const message = { event: sampleEvent(), channels: [webhook('a')] };
   const [first] = await enqueue(message);

@@ -1,14 +1,14 @@
 import { expect, test } from '@jest/globals';
-import { useGate, webhook } from '../dispatch/direct.js';
+import { useDispatcher, webhook } from '../dispatch/direct.js';
 import { answerAll } from '../dispatch/steps.js';
 import { report } from '../store/incidents/support.js';
 import { secondsLeftOfIncident } from '../support/stored.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 /** Reports runs such as "FFS", each with its rule, and gives the incident event that each one led to. */
 async function play(steps: [string, object | null][]) {
-  const { notifier } = await openGate();
+  const { notifier } = await openDispatcher();
   const told: string[] = [];
   for (const [runs, rule] of steps) {
     for (const result of runs) {
@@ -71,7 +71,7 @@ test.each<[string, Parameters<typeof play>[0], string]>([
 });
 
 test('the largest array, sent again, is all duplicates', async () => {
-  const { notifier, put } = await openGate();
+  const { notifier, put } = await openDispatcher();
   await put(webhook('1'));
   const runs = Array.from({ length: 1000 }, (_, id) =>
     report(id, id % 3 === 2, [{ channel: 1, threshold: 2 }]),
@@ -85,7 +85,7 @@ test('the largest array, sent again, is all duplicates', async () => {
 });
 
 test("a yearly job's incident lasts until its next run", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const rules = [{ channel: webhook('1') }];
   await direct.notifier.enqueue(report(1, false, rules));
   await answerAll(direct);
@@ -98,7 +98,7 @@ test("a yearly job's incident lasts until its next run", async () => {
 });
 
 test('a bad definition is named on a run that sends nothing', async () => {
-  const { notifier } = await openGate();
+  const { notifier } = await openDispatcher();
   expect(
     await notifier.enqueue(report(1, true, [{ channel: { ...webhook('1'), secert: 'x' } }])),
   ).toMatchObject([
@@ -107,7 +107,7 @@ test('a bad definition is named on a run that sends nothing', async () => {
 });
 
 test('a channel whose alert was refused hears of the incident once it is mended', async () => {
-  const { notifier } = await openGate();
+  const { notifier } = await openDispatcher();
   const statuses: string[] = [];
   for (const [runId, fields] of [{ secert: 'x' }, { secert: 'x' }, {}, {}].entries()) {
     const receipts = await notifier.enqueue(

@@ -27,7 +27,7 @@ local wasSpaced = (state == 'ready' or state == 'backingOff')
 if state == 'backingOff' or wasSpaced then
   bullmq.withdraw(bullmq.deliveries, id)
   -- The one attempt that a failing channel makes at a time must be this one.
-  if not moves.queue(delivery, clock.now) and not delivery.isTest then
+  if moves.requeue(delivery, clock.now) and not delivery.isTest then
     moves.rank(channelId, id, line.FIRST)
   end
   turns.restart(channelId)

@@ -5,14 +5,14 @@ import { generateKey, Keyring } from '../../../src/store/channels/keyring.js';
 import { countChannelsByKey } from '../../../src/store/channels/reads.js';
 import { openFieldsOf } from '../../../src/store/channels/record.js';
 import { rotateKeys } from '../../../src/store/channels/rotation.js';
-import { RETRY, useGate, webhook } from '../../dispatch/direct.js';
+import { RETRY, useDispatcher, webhook } from '../../dispatch/direct.js';
 import { acceptMany, answerAll, stateOf } from '../../dispatch/steps.js';
 import { LONG_BACKOFF } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
 
-const [openGate, createWorld] = [useGate(), useWorld()];
+const [openDispatcher, createWorld] = [useDispatcher(), useWorld()];
 
 test('sealed text opens only with its key, for its channel, unchanged', () => {
   const [key, other] = [generateKey(), generateKey()];
@@ -71,7 +71,7 @@ test.each([
   ['delete', 'unknown_channel'],
   ['disable', 'channel_disabled'],
 ] as const)('%s ends what is pending, in a backoff, a line or an order', async (action, code) => {
-  const direct = await openGate(LONG_BACKOFF);
+  const direct = await openDispatcher(LONG_BACKOFF);
   const ids = await acceptMany(direct, webhook('a'), 40);
   for (let count = 0; count < 3; count++) ids.push(await direct.accept('a', 'job.failed'));
   await answerAll(direct, () => RETRY);
@@ -107,7 +107,7 @@ test('a test send goes once, whatever the status, and reports the answer', async
 
 describe('keys', () => {
   test("a destination's name in Redis depends on the key, so it confirms no guessed URL", async () => {
-    const { sender } = parseDefinition(webhook('a'), (await openGate()).context.policy);
+    const { sender } = parseDefinition(webhook('a'), (await openDispatcher()).context.policy);
     const [one, other] = [1, 2].map(() => openFieldsOf(new Keyring([generateKey()]), sender).paceKey);
     expect(one).not.toBe(other);
   });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { DeliveryQuery } from '../../../src/operations/requests.js';
 import { tidyIndex } from '../../../src/store/deliveries/retention.js';
-import { DELIVERED, REFUSED, useGate, webhook } from '../../dispatch/direct.js';
+import { DELIVERED, REFUSED, useDispatcher, webhook } from '../../dispatch/direct.js';
 import { acceptMany, answerAll } from '../../dispatch/steps.js';
 import { arrivals, LONG_BACKOFF, send, settled } from '../../dispatch/support.js';
 import { sampleEvent } from '../../support/events.js';
@@ -9,7 +9,7 @@ import { historyKeys, leftovers } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';
 
-const [openGate, createWorld] = [useGate(), useWorld()];
+const [openDispatcher, createWorld] = [useDispatcher(), useWorld()];
 const HOUR_MS = 3_600_000;
 
 test('deliveries are found by channel, job, event, state and time, newest first and paged', async () => {
@@ -88,7 +88,7 @@ describe('replay', () => {
   });
 
   test('of many goes by filter, oldest first, with progress, and a dry run changes nothing', async () => {
-    const direct = await openGate({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
+    const direct = await openDispatcher({ NOTIFY_CHANNEL_CONCURRENCY: '1' });
     const ids = await acceptMany(direct, 'later', 130);
     await acceptMany(direct, 'other', 3);
     await direct.run();
@@ -114,7 +114,7 @@ describe('replay', () => {
   });
 
   test('of many skips what a later delivery superseded, even once that is forgotten; of one warns', async () => {
-    const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
+    const direct = await openDispatcher({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
     const { deliveries } = direct.notifier;
     const [stale, recovery, current] = [
       await direct.accept(webhook('a'), 'job.failed'),
@@ -131,7 +131,7 @@ describe('replay', () => {
   });
 
   test('of one warns, and of many skips, while a later one is on its way', async () => {
-    const direct = await openGate();
+    const direct = await openDispatcher();
     const older = await direct.accept('a', 'job.recovered');
     await direct.run();
     expect([await direct.accept(webhook('a'), 'job.failed')]).toEqual(await direct.run());
@@ -140,7 +140,7 @@ describe('replay', () => {
   });
 
   test('of a delivered one warns when a later one has arrived', async () => {
-    const direct = await openGate();
+    const direct = await openDispatcher();
     const [older, newer] = [
       await direct.accept(webhook('a'), 'job.failed'),
       await direct.accept('a', 'job.failed'),
@@ -160,7 +160,7 @@ test('a worker prunes the history by itself', async () => {
 });
 
 test('history ends by count and by age, and leaves nothing behind', async () => {
-  const direct = await openGate({ NOTIFY_KEEP_DELIVERED_COUNT: '3' });
+  const direct = await openDispatcher({ NOTIFY_KEEP_DELIVERED_COUNT: '3' });
   for (let count = 0; count < 10; count++)
     await direct.accept(webhook('a'), 'job.failed', Number.MAX_SAFE_INTEGER);
   for (let count = 0; count < 2; count++) await direct.accept('unknown', 'job.failed');
@@ -174,7 +174,7 @@ test('history ends by count and by age, and leaves nothing behind', async () => 
 });
 
 test('a delivery whose job was removed by hand is out of the indexes after a day', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const { store, queues } = direct.context;
   await queues.deliveries.remove(await direct.accept(webhook('a')));
   direct.pass(25 * HOUR_MS);

@@ -1,14 +1,14 @@
 import { expect, test } from '@jest/globals';
-import { useGate, webhook } from '../../dispatch/direct.js';
+import { useDispatcher, webhook } from '../../dispatch/direct.js';
 import { answerAll } from '../../dispatch/steps.js';
 import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
 import { heardBy, report, sendBy, WAYS } from './support.js';
 
-const [openGate, createWorld] = [useGate(), useWorld()];
+const [openDispatcher, createWorld] = [useDispatcher(), useWorld()];
 
 test('the reports of healthy jobs do not fill Redis', async () => {
-  const { notifier, client } = await openGate();
+  const { notifier, client } = await openDispatcher();
   const sizeAfter = async (runIds: number[]) => {
     for (const runId of runIds)
       await notifier.enqueue(
@@ -38,7 +38,7 @@ test.each(WAYS)("through the %s, a healthy job's definition is checked and kept 
 });
 
 test('no repeated success has a second effect', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const notify = [{ channel: webhook('a'), recover_after: 2 }];
   for (const runId of [1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 4, 5, 6, 8]) {
     await direct.notifier.enqueue(report(runId, runId !== 3 && runId !== 7, notify));

@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { eventTypes } from '../../../src/contract/event.js';
-import { DELIVERED, GONE, REFUSED, RETRY, useGate, webhook } from '../../dispatch/direct.js';
+import { DELIVERED, GONE, REFUSED, RETRY, useDispatcher, webhook } from '../../dispatch/direct.js';
 import { createRandom } from '../../faults/harness/random.js';
 import { leftovers } from '../../support/stored.js';
 import { report } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 const SEEDS = Array.from({ length: Number(process.env.TEST_SEEDS ?? 8) }, (_, index) => index + 1);
 /** These have outages, and are edited, disabled and enabled. `plain` and `ruled` always work. */
@@ -42,7 +42,10 @@ const byKind = (words: Word[]) => [
 test.each(SEEDS)(
   'seed %d: through late and repeated reports, outages and edits, each channel is told what is true, and last',
   async (seed) => {
-    const [direct, random] = [await openGate({ NOTIFY_MAX_ATTEMPTS: '2' }), createRandom(seed, 'incidents')];
+    const [direct, random] = [
+      await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '2' }),
+      createRandom(seed, 'incidents'),
+    ];
     const { channels, deliveries, incidents } = direct.notifier;
     const hasLateReports = seed % 2 === 0;
     const ruled = {

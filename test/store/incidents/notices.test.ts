@@ -3,17 +3,17 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { openAdmin, TOKEN } from '../../admin/admin.js';
 import { runProgram, scratchFolder } from '../../dev/programs.js';
-import { DELIVERED, GONE, REFUSED, RETRY, slack, useGate } from '../../dispatch/direct.js';
+import { DELIVERED, GONE, REFUSED, RETRY, slack, useDispatcher } from '../../dispatch/direct.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
 import { useWorld } from '../../support/world.js';
 import { noticesOf, report, scheduler } from './support.js';
 
 describe('with the time given', () => {
-  const openGate = useGate();
+  const openDispatcher = useDispatcher();
 
   test("each change of a channel's status is one notice, and only a success or its owner makes it active", async () => {
-    const direct = await openGate({ NOTIFY_MAX_ATTEMPTS: '1' });
+    const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
     const { channels } = direct.notifier;
     await direct.put(slack('a'));
     const attempt = (outcome: typeof RETRY) => async () => {
@@ -47,7 +47,7 @@ describe('with the time given', () => {
   });
 
   test('a notice is dated rightly on any day', async () => {
-    const direct = await openGate();
+    const direct = await openDispatcher();
     const year = 4 * Math.ceil((new Date(Date.now()).getUTCFullYear() + 2) / 4);
     const times = [
       [1, 28],

@@ -5,18 +5,18 @@ import {
   REFUSED,
   RETRY,
   slack,
-  useGate,
+  useDispatcher,
   webhook,
-  type DirectGate,
+  type DirectDispatcher,
 } from '../../dispatch/direct.js';
 import { answerAll, answerNext } from '../../dispatch/steps.js';
 import { damageAlert } from '../../support/stored.js';
 import { heardBy, report } from './support.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 /** Reports failed runs for channel `a`, and gives those that led to a request. */
-function failing(direct: DirectGate, rule = {}) {
+function failing(direct: DirectDispatcher, rule = {}) {
   let runId = 0;
   return async (count: number, outcome = REFUSED) => {
     const requested: number[] = [];
@@ -30,17 +30,17 @@ function failing(direct: DirectGate, rule = {}) {
 }
 
 test('the gap between alerts that fail doubles up to 64 failed runs', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   expect(await failing(direct)(200)).toEqual([1, 2, 4, 8, 16, 32, 64, 128, 192]);
 });
 
-test.each<[string, (direct: DirectGate) => Promise<unknown>]>([
+test.each<[string, (direct: DirectDispatcher) => Promise<unknown>]>([
   ['is changed', (direct) => direct.put(webhook('a', 'mended'))],
   ['is enabled', ({ notifier: { channels } }) => channels.disable('a').then(() => channels.enable('a'))],
   ['has a success', (direct) => direct.accept('a').then(() => answerNext(direct))],
 ])('the gap starts again when the channel %s', async (_name, mend) => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const fail = failing(direct);
   await fail(9);
@@ -51,7 +51,7 @@ test.each<[string, (direct: DirectGate) => Promise<unknown>]>([
 });
 
 test('an alert that is still being tried is not doubled, also when it is a replay', async () => {
-  const direct = await openGate({ NOTIFY_BACKOFF_BASE_MS: '3600000' });
+  const direct = await openDispatcher({ NOTIFY_BACKOFF_BASE_MS: '3600000' });
   await direct.put(webhook('a'));
   const fail = failing(direct);
   await fail(1);
@@ -61,7 +61,7 @@ test('an alert that is still being tried is not doubled, also when it is a repla
 });
 
 test("a monthly job's failed alert is sent again, and its delivered one is not, when their history has gone", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const fail = failing(direct);
   for (const [outcome, requested] of [
@@ -77,7 +77,7 @@ test("a monthly job's failed alert is sent again, and its delivered one is not, 
 });
 
 test('a channel stays told when a later alert fails, and that one is sent again', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const fail = failing(direct, { repeat_every: 10 });
   expect([await fail(10, DELIVERED), await fail(2)]).toEqual([[1], [11, 12]]);
@@ -85,13 +85,13 @@ test('a channel stays told when a later alert fails, and that one is sent again'
 });
 
 test('alerts that are sent again make one more request in five minutes to a gone chat', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(slack('a'));
   expect(await failing(direct)(40, GONE)).toEqual([1, 2]);
 });
 
 test('a repeated report whose channel was refused sends only what is still true, and only once', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const { channels } = direct.notifier;
   const send = async (runId: number, success: boolean) => {
@@ -106,7 +106,7 @@ test('a repeated report whose channel was refused sends only what is still true,
 });
 
 /** Reports runs such as "FS" for channel `a`, whose receiver answers each alike. */
-function running(direct: DirectGate) {
+function running(direct: DirectDispatcher) {
   let runId = 0;
   const work = (outcome = DELIVERED) => answerAll(direct, () => outcome);
   async function run(results: string, outcome = DELIVERED) {
@@ -119,7 +119,7 @@ function running(direct: DirectGate) {
 }
 
 test('a channel that is deleted and stored again is told again', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const { run } = running(direct);
   await run('F');
@@ -131,7 +131,7 @@ test('a channel that is deleted and stored again is told again', async () => {
 });
 
 test('a recovery is not replayed in bulk while its job is down, and if an operator insists, the alert follows it', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const [{ run, work }, { deliveries }] = [running(direct), direct.notifier];
   await run('F');
@@ -153,7 +153,7 @@ test('a recovery is not replayed in bulk while its job is down, and if an operat
 test.each(['in bulk', 'the first', 'the refused one'])(
   'replaying failed alerts, %s, tells the channel once',
   async (which) => {
-    const direct = await openGate();
+    const direct = await openDispatcher();
     await direct.put(webhook('a'));
     const [{ run, work }, { deliveries, channels }] = [running(direct), direct.notifier];
     if (which === 'the refused one') await channels.disable('a');
@@ -169,7 +169,7 @@ test.each(['in bulk', 'the first', 'the refused one'])(
 );
 
 test("the late arrival of an earlier incident's alert does not count for this one", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   // In the same second, so that only the order of acceptance tells the two apart.
   const { run, ...rest } = report(1, false, [{ channel: 'a' }]);
@@ -179,7 +179,7 @@ test("the late arrival of an earlier incident's alert does not count for this on
 });
 
 test('an alert whose job was removed by hand is sent again, and a damaged record of it loses no recovery', async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await direct.put(webhook('a'));
   const [{ delivery_id }] = await direct.notifier.enqueue(report(0, false, [{ channel: 'a' }]));
   await direct.context.queues.deliveries.remove(delivery_id!);
@@ -192,7 +192,7 @@ test('an alert whose job was removed by hand is sent again, and a damaged record
 });
 
 test("a repeated report gives each channel its own count of the incident's failures", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   const rules = [{ channel: webhook('patient'), recover_after: 2, repeat_every: 1 }, { channel: 'late' }];
   for (const runId of [1, 2, 3]) await direct.notifier.enqueue(report(runId, runId === 2, rules));
   await direct.put(webhook('late'));

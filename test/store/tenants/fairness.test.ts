@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../../src/contract/event.js';
-import { DELIVERED, REFUSED, RETRY, useGate, type DirectGate } from '../../dispatch/direct.js';
+import { DELIVERED, REFUSED, RETRY, useDispatcher, type DirectDispatcher } from '../../dispatch/direct.js';
 import { answerAll, answerNext, startsAfter, stateOf } from '../../dispatch/steps.js';
 import { sampleEvent } from '../../support/events.js';
 
-const openGate = useGate();
+const openDispatcher = useDispatcher();
 
 interface Flood {
   tenant?: string;
@@ -15,7 +15,11 @@ interface Flood {
 }
 
 /** One delivery for each of so many channels. */
-async function flood(direct: DirectGate, count: number, { tenant, host, type, prefix = 'c' }: Flood = {}) {
+async function flood(
+  direct: DirectDispatcher,
+  count: number,
+  { tenant, host, type, prefix = 'c' }: Flood = {},
+) {
   const messages = Array.from({ length: count }, (_, number) => {
     const id = `${prefix}${number}`;
     const url = `https://${host ?? `${id}-${tenant ?? 'none'}`}.example.com/${id}`;
@@ -25,17 +29,17 @@ async function flood(direct: DirectGate, count: number, { tenant, host, type, pr
   return (await direct.notifier.enqueue(messages)).map(({ delivery_id }) => delivery_id!);
 }
 
-async function deliver(direct: DirectGate, ids: string[], isSlow: boolean) {
+async function deliver(direct: DirectDispatcher, ids: string[], isSlow: boolean) {
   for (const id of ids) await direct.answer(id, DELIVERED, { isSlow });
 }
 
-async function hangAll(direct: DirectGate) {
+async function hangAll(direct: DirectDispatcher) {
   for (let started; (started = await direct.run()).length > 0;)
     for (const id of started) await direct.answer(id, RETRY, { isSlow: true });
 }
 
 test("a tenant is held to its limit and by nothing else, and its own limit overrides the setting's", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '5' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '5' });
   await flood(direct, 40, { tenant: 'acme' });
   const started = await direct.run();
   expect(started).toHaveLength(5);
@@ -59,7 +63,7 @@ test("a tenant is held to its limit and by nothing else, and its own limit overr
 });
 
 test("a killed worker's attempts are taken over within their tenant's limit, and its slots come back", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '2' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '2' });
   const ids = await flood(direct, 6, { tenant: 'acme' });
   for (const id of await direct.run()) await direct.kill(id)();
   const started = await direct.run();
@@ -71,7 +75,7 @@ test("a killed worker's attempts are taken over within their tenant's limit, and
 });
 
 test("channels that have not worked get a quarter of a worker's slots on their host, each for a second at most", async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '64' });
+  const direct = await openDispatcher({ NOTIFY_CONCURRENCY: '64' });
   await flood(direct, 1, { host: 'one', prefix: 'working' });
   await deliver(direct, await direct.run(), true);
   await flood(direct, 100, { host: 'one' });
@@ -87,7 +91,7 @@ test("channels that have not worked get a quarter of a worker's slots on their h
 });
 
 test("channels that wait for a host keep none of their tenant's slots from its others", async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '32', NOTIFY_TENANT_CONCURRENCY: '4' });
+  const direct = await openDispatcher({ NOTIFY_CONCURRENCY: '32', NOTIFY_TENANT_CONCURRENCY: '4' });
   await flood(direct, 8, { host: 'shared' });
   const own = await flood(direct, 4, { tenant: 'acme' });
   await direct.run();
@@ -99,7 +103,7 @@ test("channels that wait for a host keep none of their tenant's slots from its o
 });
 
 test("a suspended tenant's backlog fails without a request, and others' work goes on", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1' });
   const ids = await flood(direct, 20, { tenant: 'acme' });
   await direct.run();
   await direct.notifier.tenants.suspend('acme');
@@ -109,7 +113,7 @@ test("a suspended tenant's backlog fails without a request, and others' work goe
 });
 
 test("as a tenant's backlog shrinks, what is new does not keep overtaking the rest of it", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1' });
   const everyRun = { tenant: 'acme', type: 'job.run.failed' } as const;
   const ids = await flood(direct, 20, everyRun);
   const sent: string[] = [];
@@ -121,7 +125,7 @@ test("as a tenant's backlog shrinks, what is new does not keep overtaking the re
 });
 
 test('receivers that succeed slowly stay active, and all get their turn', async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '8' });
+  const direct = await openDispatcher({ NOTIFY_CONCURRENCY: '8' });
   for (let round = 0; round < 2; round++) {
     const [ids, sent] = [await flood(direct, 10), new Array<string>()];
     for (let started; (started = await direct.run()).length > 0; sent.push(...started))
@@ -132,7 +136,7 @@ test('receivers that succeed slowly stay active, and all get their turn', async 
 });
 
 test('hanging channels share a pool, which holds up no healthy one and none that has mended', async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '8', NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_CONCURRENCY: '8', NOTIFY_MAX_ATTEMPTS: '1' });
   await flood(direct, 60);
   await hangAll(direct);
   const ids = await flood(direct, 60);
@@ -146,7 +150,7 @@ test('hanging channels share a pool, which holds up no healthy one and none that
 });
 
 test('tenants take turns in the pool, however many channels each has waiting', async () => {
-  const direct = await openGate({ NOTIFY_CONCURRENCY: '2', NOTIFY_MAX_ATTEMPTS: '1' });
+  const direct = await openDispatcher({ NOTIFY_CONCURRENCY: '2', NOTIFY_MAX_ATTEMPTS: '1' });
   await flood(direct, 30, { tenant: 'big' });
   await flood(direct, 3, { tenant: 'small' });
   await hangAll(direct);
@@ -163,7 +167,7 @@ test('tenants take turns in the pool, however many channels each has waiting', a
 });
 
 test("a tenant's alert does not wait for all its every-run events on other channels", async () => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1' });
   await flood(direct, 20, { tenant: 'acme', type: 'job.run.failed' });
   let started = await direct.run();
   const [alert] = await flood(direct, 1, { tenant: 'acme', prefix: 'alerts' });
@@ -181,7 +185,7 @@ test.each([
   ['acme', 'job.run.failed'],
   [undefined, 'job.failed'],
 ] as const)("a bystander does not wait behind the flood of %s's %s", async (tenant, type) => {
-  const direct = await openGate({ NOTIFY_TENANT_CONCURRENCY: '1000' });
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '1000' });
   await flood(direct, 200, { tenant, type });
   const refused = Array.from({ length: 100 }, () => ({
     tenant,
@@ -194,7 +198,7 @@ test.each([
 });
 
 test("an alert for a channel that has lately worked goes ahead of its own tenant's flood", async () => {
-  const direct = await openGate();
+  const direct = await openDispatcher();
   await flood(direct, 1, { prefix: 'working' });
   await answerAll(direct);
   await flood(direct, 200);

@@ -8,6 +8,7 @@ local health = require('store/channels/health')
 local history = require('store/deliveries/history')
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
+local overtaking = require('dispatch/overtaking')
 local record = require('store/deliveries/record')
 local settling = require('dispatch/settling')
 local turns = require('dispatch/turns')
@@ -35,7 +36,18 @@ local function takeOver(delivery)
       % (STALL_SPREAD_MS * 2 ^ stalls)
     return moves.backOff(delivery, clock.now + spread, 'Its worker stopped during the attempt.')
   end
-  moves.advance(delivery, moves.queue(delivery, record.since(delivery.id)))
+  moves.requeue(delivery, record.since(delivery.id))
+end
+
+-- A failing channel's retries go last, or a few that the receiver cannot take would use up every attempt that it makes.
+local function timeInLine(delivery, dueAt)
+  local channel = settling.channel(delivery.channel)
+  if channel.failures < health.FAILING_AFTER or not dueAt then
+    return record.since(delivery.id)
+  elseif not delivery.isOrdered then
+    return clock.now
+  end
+  return overtaking.isInQuestion(delivery, channel) and line.FIRST or line.LATE + clock.now
 end
 
 local function file(id)
@@ -56,10 +68,7 @@ local function file(id)
   elseif line.stateOf(delivery.channel, id) == 'away' then
     return takeOver(delivery)
   end
-  -- Or a few messages that the receiver cannot take would use up every attempt that a failing channel makes.
-  local goesLast = settling.channel(delivery.channel).failures >= health.FAILING_AFTER
-    and (tonumber(job.dueAt) or 0) <= clock.now
-  moves.queue(delivery, goesLast and clock.now or record.since(id))
+  moves.requeue(delivery, timeInLine(delivery, tonumber(job.dueAt)))
 end
 
 local function flush(channelId, time)
@@ -69,12 +78,16 @@ local function flush(channelId, time)
     -- Still backing off until it is filed, but out of this range.
     line.put(channelId, id, line.BEHIND - 1)
   end
-  return #found == MOST_FLUSHED
+  local late = line.between(channelId, line.LATE, line.LATE + time + 1, MOST_FLUSHED)
+  for _, id in ipairs(late) do
+    line.put(channelId, id, record.since(id))
+  end
+  return math.max(#found, #late) == MOST_FLUSHED
 end
 
 local function takeUpChange(channelId)
   turns.restart(channelId)
-  if line.count(channelId, line.BACKING_OFF, line.BEHIND) > 0 then
+  if line.count(channelId, line.LATE, line.BEHIND) > 0 then
     redis.call('ZADD', settling.FLUSHING, clock.now, channelId)
   end
 end

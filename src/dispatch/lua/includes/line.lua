@@ -10,6 +10,9 @@ local BAND = 1e13
 local line =
   { TEST = 0, FIRST = 1, EVERY_RUN = BAND, BACKING_OFF = 2 * BAND, BEHIND = 3 * BAND, AWAY = 4 * BAND }
 
+-- The alerts' band has a second half, for the retries of a failing channel.
+line.LATE = BAND / 2
+
 local STATES = { [0] = 'ready', 'ready', 'backingOff', 'behind', 'away' }
 
 function line.readyRank(delivery, time)
@@ -18,10 +21,6 @@ end
 
 function line.isReady(rank)
   return rank ~= nil and rank < line.BACKING_OFF
-end
-
-function line.timeOf(rank)
-  return rank % BAND
 end
 
 function line.stateAt(rank)

@@ -70,6 +70,16 @@ function moves.queue(delivery, time)
   return not isNext and oldestId or nil
 end
 
+-- The same for one that has been in the line, and may have been tried ahead of an older one. Says whether it is ready.
+function moves.requeue(delivery, time)
+  local oldestId = moves.queue(delivery, time)
+  if oldestId then
+    redis.call('HDEL', record.key(delivery.id), 'dueAt')
+    moves.advance(delivery, oldestId)
+  end
+  return oldestId == nil
+end
+
 -- Here `delivery` also has its `event` id and `type`, and `isRefused`: a worker then fails it. `data` is JSON text.
 function moves.accept(delivery, data)
   history.add(delivery)

@@ -42,15 +42,25 @@ local function mayHurry(newerId)
   return redis.call('HSETNX', record.key(newerId), 'hasHurried', '1') == 1
 end
 
+-- Whether a newer one waits to learn if the receiver refuses only this one.
+function overtaking.isInQuestion(delivery, channel)
+  return mayBeRefusing(channel) and order.last(delivery) ~= delivery.id
+end
+
 function overtaking.hurry(delivery, olderId)
-  if line.stateOf(delivery.channel, olderId) ~= 'backingOff' then
+  local state = line.stateOf(delivery.channel, olderId)
+  if state == 'backingOff' then
+    mayHurry(delivery.id)
+    bullmq.promote(QUEUE, olderId)
+    bullmq.nudge(QUEUE)
+  elseif state ~= 'ready' or not record.read(olderId, 'dueAt').dueAt then
     return
   end
-  mayHurry(delivery.id)
-  bullmq.promote(QUEUE, olderId)
-  bullmq.nudge(QUEUE)
   local channel = channels.read(delivery.channel)
   if mayBeRefusing(channel) then
+    if state == 'ready' then
+      moves.rank(channel.id, olderId, line.FIRST)
+    end
     shortenGap(channel, clock.now + PATIENCE_MS)
   end
 end
@@ -72,7 +82,7 @@ function overtaking.afterFailure(delivery, dueAt, attempts)
   local waiting = order.oldest(delivery, MOST_OVERTAKEN)
   if waiting[1] ~= delivery.id then
     redis.call('HSET', keys.channel(delivery.channel), 'downUntil', clock.now + DOWN_MS)
-    moves.advance(delivery, moves.queue(delivery, clock.now))
+    moves.requeue(delivery, clock.now)
     return nil
   elseif #waiting == 1 then
     return dueAt
@@ -95,14 +105,18 @@ function overtaking.afterFailure(delivery, dueAt, attempts)
   shortenGap(channel, clock.now)
 end
 
--- For a delivery that has just got through. An older one waits behind it only if it was overtaken.
+local function wasOvertaken(id, delivery)
+  local state = line.stateOf(delivery.channel, id)
+  return state == 'behind' or state and state ~= 'away' and record.since(id) <= record.since(delivery.id)
+end
+
+-- For a delivery that has just got through. An older one that is still unfinished was overtaken, or has been replayed.
 function overtaking.supersede(delivery)
-  local oldestId = order.first(delivery)
-  if not oldestId or oldestId >= delivery.id or line.stateOf(delivery.channel, oldestId) ~= 'behind' then
+  if order.first(delivery) == delivery.id then
     return
   end
   for _, id in ipairs(order.oldest(delivery, MOST_OVERTAKEN)) do
-    if id < delivery.id then
+    if id < delivery.id and wasOvertaken(id, delivery) then
       bullmq.withdraw(QUEUE, id)
       moves.fail({ id = id, channel = delivery.channel, job = delivery.job, isOrdered = true }, SUPERSEDED)
     end

@@ -53,7 +53,8 @@ end
 
 -- For an attempt whose worker has died. What its channel was held to before a change runs out by itself.
 function settling.abandon(delivery)
-  local channel, held = settling.channel(delivery.channel), {}
+  local channel = settling.channel(delivery.channel)
+  local held = { channel.tenant and 'tenant:' .. channel.tenant }
   for _, limit in ipairs(channel.sealed and limits.of(channel, delivery.isTest) or {}) do
     held[#held + 1] = holds.endOf(limit.name, delivery.id) > 0 and limit.name or nil
   end
@@ -125,7 +126,7 @@ local function postpone(report)
   -- One whose record cannot be read has no job, and could not be filed again.
   if faults >= input.mostFaults or not report.job then
     moves.fail(report, report.reason)
-  elseif record.since(report.id) + settling.LONGEST_HOLD_MS <= clock.now then
+  elseif report.retryInMs > 0 and record.since(report.id) + settling.LONGEST_HOLD_MS <= clock.now then
     moves.fail(
       report,
       { code = 'expired', message = 'Its time ran out before it could be sent. ' .. report.waitsFor }

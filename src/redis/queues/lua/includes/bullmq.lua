@@ -101,12 +101,18 @@ function bullmq.activate(queue, id, token, lockMs, starts)
   later.add('LPUSH', queue .. 'active', id)
 end
 
--- Takes an active job from its worker. That still has it after its lock has run out, until it is started again.
+-- It costs a step for each job that is ahead.
+local function takeFromList(queue, id)
+  return redis.call('LREM', queue .. 'active', -1, id) == 1
+    or redis.call('LREM', queue .. 'wait', -1, id) == 1
+end
+
+-- Takes an active job from its worker. That still has it after its lock has run out, until it is filed again.
 function bullmq.deactivate(queue, id, token, starts)
   local lock = queue .. id .. ':lock'
   if redis.call('GET', lock) ~= token then
     local isLatest = tonumber(redis.call('HGET', queue .. id, 'ats')) == starts
-    return isLatest and not bullmq.isHeld(queue, id) and bullmq.withdraw(queue, id)
+    return isLatest and not bullmq.isHeld(queue, id) and takeFromList(queue, id)
   end
   redis.call('DEL', lock)
   redis.call('LREM', queue .. 'active', '-1', id)
@@ -132,13 +138,12 @@ function bullmq.unfinish(queue, id)
   redis.call('HDEL', queue .. id, 'finishedOn', 'processedOn', 'failedReason', 'returnvalue')
 end
 
--- Says whether the job was unfinished. In a list, it costs a step for each job that is ahead.
+-- Says whether the job was unfinished.
 function bullmq.withdraw(queue, id)
   later.flush()
   return redis.call('ZREM', queue .. 'prioritized', id) == 1
     or redis.call('ZREM', queue .. 'delayed', id) == 1
-    or redis.call('LREM', queue .. 'active', 1, id) == 1
-    or redis.call('LREM', queue .. 'wait', -1, id) == 1
+    or takeFromList(queue, id)
 end
 
 -- Makes a delayed job due now.
