@@ -6,7 +6,7 @@ import { diagnose } from '../../../src/operations/doctor.js';
 import { generateKey } from '../../../src/store/channels/keyring.js';
 import { FORMAT } from '../../../src/store/migrations/format.js';
 import { migrate, MIGRATIONS } from '../../../src/store/migrations/migrate.js';
-import { LONG_BACKOFF } from '../../dispatch/support.js';
+import { hold, LONG_BACKOFF, send } from '../../dispatch/support.js';
 import { dumpRedis } from '../../support/redis.js';
 import { report, taken } from '../../support/reports.js';
 import { leftovers } from '../../support/stored.js';
@@ -226,10 +226,14 @@ test('a worker is ready while it waits for those of an earlier release and their
   expect(await earlier.getNextJob('token', { block: false }).finally(() => earlier.close())).toBeUndefined();
 });
 
-test('nothing is written to a later format, and a running worker stands down', async () => {
+test('nothing is written to a later format, and a worker stands down even in an attempt', async () => {
   const world = await createWorld();
   const worker = await world.startWorker();
+  const held = hold(world, '/2');
+  await send(world, world.webhook(2));
+  await waitFor('an attempt', () => held.length);
   await world.redis.client.hset(`${PREFIX}fleet:state`, 'format', FORMAT + 1);
+  held.release();
   await waitFor('it to stand down', () => world.logs.some((line) => line.includes('takes no work')));
   await world.stream(report(1, 1, false, world.webhook(1)));
   const before = await dumpRedis(world.redis.client);

@@ -6,7 +6,10 @@ local hash = {}
 function hash.read(key, ...)
   local names, values, record = { ... }, redis.call('HMGET', key, ...), {}
   for index = 1, #names do
-    record[names[index]] = values[index] or nil
+    -- Even a nil would make the table grow.
+    if values[index] then
+      record[names[index]] = values[index]
+    end
   end
   return record
 end
