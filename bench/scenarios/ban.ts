@@ -12,7 +12,7 @@ const BAN_WINDOW_S = 600;
 // A little more than a Discord webhook's pace.
 const ALERT_EVERY_MS = 2500;
 const RATE_OVER_S = 20;
-// The gate slows down from here. A rate taken across this point would project the first rush over ten minutes.
+// The dispatcher slows down from here. A rate taken across this point would project the first rush over ten minutes.
 const SLOWED_FROM = BAN_AT / 10;
 
 /** Half are spread over 1,000 tenants. The rest, like the working one, have none: only its success sets it apart. */

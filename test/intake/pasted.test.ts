@@ -109,7 +109,7 @@ test('an id that no new channel may take, and a pasted value, keep working where
       code: 'invalid_channel',
       message: expect.stringMatching(/^id: (cannot be \. or \.\.|has an invisible character)/),
     });
-    // As an earlier release stored it.
+    // Past that check, as one that is already stored.
     const sender = providers
       .get('webhook')!
       .parse({ url: world.receiver.url('/in\u200b'), secret: 'a\u200b' });

@@ -7,7 +7,7 @@ import { paste } from '../support/runbook.js';
 
 const createWorld = useWorld(['--appendonly', 'yes', '--repl-diskless-sync-delay', '0']);
 
-const JOBS = Number(process.env.TEST_RUNBOOK_JOBS ?? 10);
+const JOBS = 10;
 
 const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
 

@@ -19,7 +19,7 @@ export const email: Provider<EmailSettings, 'mail'> = {
     const isLong = name.length >= SHORTEST_NAME;
     const secrets = isLong ? [to, name] : [to];
     return {
-      // With no slash in it, so that the gate takes all mail for one host, as the relay is.
+      // With no slash in it, so that the dispatcher takes all mail for one host, as the relay is.
       masked: `${(isLong && /^[a-z\d]/i.exec(name)?.[0]) || ''}…@${domain}`,
       isSigned: false,
       secrets: secrets.flatMap((secret) => [secret, secret.toLowerCase(), secret.toUpperCase()]),
