@@ -45,6 +45,9 @@ async function allRead({ processes, redis }: Lab, { inbox, notifier }: Service):
   return endedAt;
 }
 
+const isLeased = async ({ redis }: Lab): Promise<boolean> =>
+  Number(await redis.client.hget(LEASE, 'endsAt')) > Date.now();
+
 /** Times the reading of a backlog. Redis's CPU is also counted while that is added. */
 function reading(
   lab: Lab,
@@ -55,15 +58,14 @@ function reading(
   return async (isWarmUp) => {
     const reports = lab.scaled(isWarmUp ? count / 2 : count);
     await service.inbox.pause();
-    await lab.processes.until('the reader to pause', async () => !(await lab.redis.client.exists(LEASE)));
+    await lab.processes.until('the reader to pause', async () => !(await isLeased(lab)));
     await lab.redis.settled();
     const redisBefore = cpuMs([lab.redis.child]);
     await add(reports);
     const workerBefore = cpuMs(service.workers);
     await service.inbox.resume();
     // A paused stream is looked at only twice a second, and its reader takes the lease as it starts.
-    while (!(await lab.redis.client.exists(LEASE)) && (await lab.redis.client.xlen(STREAM)) > 0)
-      await sleep(2);
+    while (!(await isLeased(lab)) && (await lab.redis.client.xlen(STREAM)) > 0) await sleep(2);
     const startedAt = clock();
     const rate = (reports * 1000) / ((await allRead(lab, service)) - startedAt);
     return {
