@@ -46,7 +46,8 @@ export async function slowCommands(lab: Lab): Promise<Row[]> {
   const { notifier, deliveries } = service;
   await service.startWorker({ NOTIFY_BACKOFF_BASE_MS: '1000', NOTIFY_BACKOFF_MAX_MS: '5000' });
   const [waiting, large] = [lab.scaled(100_000), lab.scaled(100)];
-  const countPending = (): Promise<number> => deliveries.getJobCountByTypes('waiting', 'active', 'delayed');
+  const countPending = (): Promise<number> =>
+    deliveries.getJobCountByTypes('waiting', 'prioritized', 'active', 'delayed');
 
   async function holdUpTo(count: number): Promise<void> {
     await receiver.setDown(true);

@@ -10,6 +10,8 @@ const FEW = 4;
 const LONGEST_ROUND_MS = 40;
 // What a worker waits on is bounded by its memory too, of which a large event takes as much as several sockets.
 const SOCKETS_PER_SLOT = 8;
+// Each attempt at a hung receiver costs a handshake, so the pool must not start many in a second.
+const POOL_SHARE = 1 / 8;
 const CHARACTERS_PER_SOCKET = 32_768;
 
 /** A worker takes no more jobs than it has sockets for, which leaves the rest to other workers. */
@@ -26,7 +28,7 @@ const weightOf = ({ data }: Claim): number => Math.ceil(data.length / CHARACTERS
 
 /**
  * How much more a worker can carry. Its CPU bounds how many attempts it starts at a time. An attempt has one of its
- * slots for the first second, and after that only a socket. Channels that keep failing get half of either.
+ * slots for the first second, and after that only a socket. Channels that keep failing get a part of either.
  */
 export class Capacity {
   readonly #slots: number;
@@ -56,8 +58,8 @@ export class Capacity {
     }
     const free = Math.min(this.#slots - this.#young.size, this.#sockets - this.#weight);
     const want = Math.max(0, Math.min(free, Math.floor(this.#stride)));
-    const half = (all: number): number => Math.ceil(all / 2);
-    const pooled = Math.min(want, half(this.#slots) - this.#youngPooled, half(this.#sockets) - this.#weight);
+    const poolSlots = Math.ceil(this.#slots * POOL_SHARE);
+    const pooled = Math.min(want, poolSlots - this.#youngPooled, Math.ceil(this.#sockets / 2) - this.#weight);
     const wantPooled = Math.max(0, pooled);
     return { want, wantPooled, growsInMs: wantPooled > 0 ? Infinity : growsInMs };
   }

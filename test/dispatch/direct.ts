@@ -59,6 +59,8 @@ export interface DirectDispatcher {
    * deliveries whose attempts start, in that order. A digest is made as its attempt starts.
    */
   run(): Promise<string[]>;
+  /** One turn of a worker that has room for only so many. */
+  take(count: number): Promise<string[]>;
   /** What has started, and has been neither answered nor killed. */
   inFlight: Set<string>;
   /** Ends an attempt. A `failed` outcome is about the message alone, and a backoff has no random part. */
@@ -130,7 +132,7 @@ async function openDispatcher(
   }
 
   /** Takes turns until there is nothing to do at once, and gives what they have started. */
-  async function work(want: number, reports: Report[] = []) {
+  async function work(want: number, reports: Report[] = [], isOnce = false) {
     const started: string[] = [];
     for (let isDue = true; isDue;) {
       const pooled = [...inFlight].filter((id) => flights.get(id)!.claim.isPooled).length;
@@ -145,7 +147,7 @@ async function openDispatcher(
       });
       for (const claim of claims) await start(claim, token);
       started.push(...claims.map(({ id }) => id));
-      isDue = nextInMs === 0;
+      isDue = nextInMs === 0 && !isOnce;
     }
     return started;
   }
@@ -197,6 +199,7 @@ async function openDispatcher(
       return work(64);
     },
 
+    take: (count) => work(count, [], true),
     answer: async (id, outcome, more) => settle(land(id), outcome, more),
     freeze: (id) => settle.bind(undefined, flights.get(id)!),
 

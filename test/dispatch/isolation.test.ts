@@ -111,3 +111,21 @@ test("a channel that is stored again after Redis's clock is set back takes deliv
     (await direct.notifier.deliveries.list({ since: new Date(Date.now() - 1000).toISOString() })).items,
   ).toMatchObject([{ id }]);
 });
+
+test('a busy worker serves a tenant whose attempts end before those whose attempts hang', async () => {
+  const direct = await openDispatcher();
+  const accept = (tenant: string, number: number) =>
+    direct.accept(
+      { ...webhook(`c${number}`), url: `https://${tenant}-${number}.example.com/` },
+      'job.failed',
+      1,
+      tenant,
+    );
+  await Promise.all(Array.from({ length: 100 }, (_, number) => accept(`hung${number % 10}`, number)));
+  await direct.take(50);
+  const ids = await Promise.all([1, 2, 3].map((number) => accept('working', number)));
+  for (const id of ids) {
+    expect(await direct.take(1)).toEqual([id]);
+    await direct.answer(id, DELIVERED);
+  }
+});

@@ -179,7 +179,7 @@ end
 local function serveLane(room, lane, share)
   local key = turns.laneKey(room, lane)
   local channelIds = redis.call('ZRANGE', key, '0', clock.text(share - 1))
-  local isServed, hasStayed, closing = false, false, nil
+  local isServed, hasStayed, closing, wanted = false, false, nil, want
   for _, channelId in ipairs(channelIds) do
     local rank, taken, limit, restsUntil = tryVisit(channelId, room, math.ceil(share / #channelIds))
     closing = limit and limit.name == room and limit or nil
@@ -206,7 +206,7 @@ local function serveLane(room, lane, share)
   if not hasStayed and redis.call('EXISTS', key) == 0 then
     redis.call('ZREM', turns.roomKey(room), lane)
   elseif isServed then
-    turns.requeueLane(room, lane)
+    turns.requeueLane(room, lane, math.max(wanted - want, holds.count('tenant:' .. lane)))
   end
   return closing
 end

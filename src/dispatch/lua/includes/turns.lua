@@ -15,7 +15,7 @@ local turns = { OPEN = 'open', POOL = 'pool', ROOMS = keys.dispatch('rooms'), TI
 -- By channel, its room and lane with a line break between them, or its timer.
 local PLACES = keys.dispatch('places')
 -- Scores are microseconds. These put a lane before all ordinary ones, and a channel behind those that have an alert.
-local AHEAD, NO_ALERT = -1e15, 4e15
+local AHEAD, NO_ALERT, PER_ATTEMPT = -1e15, 4e15, 50e3
 
 -- So that what works does not wait for a flood of what may not, and cannot keep that waiting for long either.
 local HEAD_START, WORKED_WITHIN_MS = -10e6, 24 * 3600000
@@ -136,13 +136,15 @@ function turns.rest(channelId, time)
   redis.call('ZADD', turns.TIMERS, clock.text(time), turns.timerOf(channelId))
 end
 
--- These two send a channel or a lane that has been served to the back.
+-- Sends a channel that has been served to the back.
 function turns.requeueChannel(channelId, rank, room, lane)
   later.add('ZADD', turns.laneKey(room, lane), channelScore(rank), channelId)
 end
 
-function turns.requeueLane(room, lane)
-  later.add('ZADD', turns.roomKey(room), laneScore(lane), lane)
+-- The more attempts a lane has under way, the further back it goes: those that end soon are then served more often.
+-- Not in a limit's room, where newcomers from the open one would then take every slot.
+function turns.requeueLane(room, lane, underWay)
+  later.add('ZADD', turns.roomKey(room), laneScore(lane, room == turns.OPEN and underWay * PER_ATTEMPT), lane)
 end
 
 -- Puts a channel in the open room, or nowhere if it has nothing ready.
