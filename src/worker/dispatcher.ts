@@ -119,12 +119,12 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
   }
 
   async function run(): Promise<void> {
-    for (;;) {
-      // The last turn tells another worker to keep the timers.
+    // The last turns nudge another worker to keep the timers. Its own listener, just closing, may swallow the first.
+    for (let lastTurns = 2; ; ) {
       const isLast = isStopping && underWay + reports.length === 0;
       try {
         const { nextInMs = idleMs, isLeftToOthers } = await step();
-        if (isLast) return;
+        if (isLast && --lastTurns === 0) return;
         const { want, growsInMs } = capacity.room();
         // A worker that is full leaves the nudges to the others.
         if (want > 0 && !isLeftToOthers && !isListening && !isStopping) void listen();
