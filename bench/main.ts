@@ -14,7 +14,7 @@ import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
-import { reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
+import { openIncidents, reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
 import { busyTenant, hungTenants, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
 import { alertmanager, backlog, core, hosts, idleWorker, workers } from './scenarios/throughput.js';
 
@@ -30,6 +30,7 @@ const scenarios: Record<string, Scenario> = {
   reports: reportsById,
   definitions: reportsWithDefinitions,
   minute: topOfTheMinute,
+  incidents: openIncidents,
   storage,
   memory,
   backlog,

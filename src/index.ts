@@ -8,6 +8,7 @@ export {
   type DestinationPolicyOptions,
 } from './egress/policy.js';
 export type { Incident } from './store/incidents/incidents.js';
+export type { Job } from './store/jobs/jobs.js';
 export type { Notice } from './store/notices/notices.js';
 export type { Receipt } from './intake/receipt.js';
 export {

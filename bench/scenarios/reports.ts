@@ -129,12 +129,9 @@ export const reportsWithDefinitions = healthyReports('with a definition', (chann
 
 /** A whole tick is added to a running fleet, as fast as Redis takes it. */
 export async function topOfTheMinute(lab: Lab): Promise<Row[]> {
-  const { client } = lab.redis;
   const channels = createChannels(lab);
   const service = await openService(lab, channels);
   await service.startWorker();
-  const keyCount = (): Promise<number> =>
-    client.keys('*').then((keys) => keys.filter((key) => /:(runs|incident):/.test(key)).length);
   const bytesBefore = await lab.redis.dataBytes();
   const [rounds = []] = await interleave(lab, [
     async () => {
@@ -161,15 +158,52 @@ export async function topOfTheMinute(lab: Lab): Promise<Row[]> {
       ['at most', 1],
     ),
     {
-      measure: 'keys kept for those 100,000 jobs',
-      unit: '',
-      ours: figureOf([await keyCount()]),
-      target: ['at most', 0],
-    },
-    {
-      measure: "Redis's growth for each, the scripts that it loaded included",
+      measure: 'Redis memory for each of those jobs',
       unit: 'B',
       ours: figureOf([bytesEach]),
+      target: ['at most', 250],
     },
+  ];
+}
+
+/** Each has been told, and has a reminder that is a day away. */
+export async function openIncidents(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab);
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  async function idleShare(): Promise<number[]> {
+    await lab.redis.settled();
+    const [processes, watchMs] = [[lab.redis.child, ...service.workers], lab.scaled(20_000)];
+    const before = cpuMs(processes);
+    await sleep(watchMs);
+    return [(100 * (cpuMs(processes) - before)) / watchMs];
+  }
+  const [withNone, bytesBefore, count] = [await idleShare(), await lab.redis.dataBytes(), lab.scaled(JOBS)];
+  const failures = Array.from({ length: count }, (_, id) => {
+    const { job, run } = sampleEvent({ job: { id } });
+    return {
+      job,
+      run,
+      notify: [{ channel: channels[id % channels.length]?.id, repeat_every_seconds: 86_400 }],
+    };
+  });
+  const startedAt = clock();
+  await addEntries(lab, textsOf(partsOf(failures)));
+  await allRead(lab, service);
+  await lab.processes.until('all to be told and reviewed', async () => {
+    const due = await lab.redis.client.zcount('{cronengine}:incidents:due', 0, Date.now());
+    return due === 0 && (await service.notifier.overview()).pending === 0;
+  });
+  const rate = (count * 1000) / (clock() - startedAt);
+  const bytesEach = ((await lab.redis.dataBytes()) - bytesBefore) / count;
+  return [
+    { measure: 'failed runs read and told', unit: '/s', ours: figureOf([rate]) },
+    { measure: 'Redis memory for each, its delivery included', unit: 'B', ours: figureOf([bytesEach]) },
+    compare(
+      'share of a core at rest with 100,000 open incidents, against none',
+      '%',
+      await idleShare(),
+      withNone,
+    ),
   ];
 }

@@ -15,6 +15,31 @@ tests:
           - exp_labels: { severity: critical, namespace: down }
             exp_annotations: { summary: 'No worker is running, so nothing is delivered.' }
 
+  - name: a scheduler that has stopped, one that reports, and one that never has
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_last_report_timestamp_seconds{namespace="stopped"}', values: 60x20 }
+      - { series: 'cronengine_notify_last_report_timestamp_seconds{namespace="well"}', values: 1+60x20 }
+      - { series: 'cronengine_notify_last_report_timestamp_seconds{namespace="events"}', values: '0x20' }
+    alert_rule_test:
+      - alertname: NotifyNoReports
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical, namespace: stopped }
+            exp_annotations: { summary: No run has been reported for 19m 0s. }
+
+  - name: jobs that are down with nobody told, and none
+    interval: 1m
+    input_series:
+      - { series: 'cronengine_notify_untold_incidents{namespace="untold"}', values: 3x10 }
+      - { series: 'cronengine_notify_untold_incidents{namespace="told"}', values: 3 3 0x8 }
+    alert_rule_test:
+      - alertname: NotifyIncidentsUntold
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: untold }
+            exp_annotations: { summary: Nobody has been told that 3 jobs are down. }
+
   - name: a full backlog, and none
     interval: 1m
     input_series:

@@ -31,6 +31,20 @@ groups:
         annotations:
           summary: The oldest job in {{ $labels.queue }} has waited {{ $value | humanizeDuration }}.
 
+      # A scheduler that has stopped looks like a day with no failure. 0 is for a fleet that is sent only events.
+      - alert: NotifyNoReports
+        expr: time() - max by (namespace) (cronengine_notify_last_report_timestamp_seconds > 0) > 900
+        labels: { severity: critical }
+        annotations:
+          summary: No run has been reported for {{ $value | humanizeDuration }}.
+
+      - alert: NotifyIncidentsUntold
+        expr: max by (namespace) (cronengine_notify_untold_incidents) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Nobody has been told that {{ $value }} jobs are down.
+
       - alert: NotifyQueuePaused
         expr: max by (namespace, queue) (cronengine_notify_queue_paused) == 1
         for: 15m

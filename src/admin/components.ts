@@ -10,9 +10,10 @@ import {
   type JsonSchema,
 } from '../intake/json-schemas.js';
 import { receiptSchema } from '../intake/receipt.js';
+import { jobSchema } from '../store/jobs/jobs.js';
 import { noticePageSchema } from '../store/notices/notices.js';
 import { storedChannelSchema } from '../operations/channels.js';
-import { replayedSchema, replaySummarySchema } from '../operations/deliveries.js';
+import { cancelSummarySchema, replayedSchema, replaySummarySchema } from '../operations/deliveries.js';
 import { overviewSchema } from '../operations/overview.js';
 import { queueSchema } from '../operations/queues.js';
 import { replayFilterSchema, tenantFieldsSchema } from '../operations/requests.js';
@@ -29,7 +30,9 @@ const shapes = {
   ReplayedDelivery: replayedSchema,
   ReplayFilter: replayFilterSchema,
   ReplaySummary: replaySummarySchema,
+  CancelSummary: cancelSummarySchema,
   Incident: openIncidentSchema,
+  Job: jobSchema,
   NoticePage: noticePageSchema,
   Tenant: tenantSchema,
   TenantFields: tenantFieldsSchema,
@@ -48,6 +51,7 @@ export type SchemaName =
   | 'ChannelPage'
   | 'DeliveryPage'
   | 'IncidentPage'
+  | 'JobPage'
   | 'TenantPage';
 
 export const linkTo = (name: SchemaName): JsonSchema => ({ $ref: BASE + name });
@@ -73,6 +77,7 @@ export function componentSchemas(): Record<string, JsonSchema> {
     ChannelPage: pageOf('Channel'),
     DeliveryPage: pageOf('Delivery'),
     IncidentPage: pageOf('Incident'),
+    JobPage: pageOf('Job'),
     TenantPage: pageOf('Tenant'),
     ...Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, toJsonSchema(shape)])),
   };

@@ -5,6 +5,7 @@ import {
   channelQuerySchema,
   deliveryQuerySchema,
   incidentQuerySchema,
+  jobQuerySchema,
   noticeQuerySchema,
   parseRequest,
 } from '../operations/requests.js';
@@ -29,7 +30,7 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
   enqueue: {
     method: 'POST',
     path: '/messages',
-    summary: 'Send an event, a run report, or an array of them',
+    summary: 'Send an event, a run report, an action, or an array of them',
     body: { schema: 'Messages', invalid: 'invalid_message', advice: 'Send a message or an array of them.' },
     answer: 'Receipts',
     status: 202,
@@ -161,6 +162,34 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     answer: 'ReplaySummary',
     handle: ({ notifier, body }) => notifier.deliveries.replayMany(parseRequest(fieldsSchema, body, 'body')),
   },
+  cancelDeliveries: {
+    method: 'POST',
+    path: '/deliveries/cancel',
+    summary: 'Cancel the pending deliveries that match',
+    body: {
+      schema: 'ReplayFilter',
+      invalid: 'invalid_request',
+      advice: 'Send a filter such as {"channel": 11}, or {} to cancel every pending delivery.',
+    },
+    answer: 'CancelSummary',
+    handle: ({ notifier, body }) => notifier.deliveries.cancelMany(parseRequest(fieldsSchema, body, 'body')),
+  },
+  listJobs: {
+    method: 'GET',
+    path: '/jobs',
+    summary: 'List the cron jobs that are known, by any part of their name',
+    query: jobQuerySchema,
+    answer: 'JobPage',
+    handle: ({ notifier, query }) => notifier.jobs.list(query),
+  },
+  getJob: {
+    method: 'GET',
+    path: '/jobs/:job',
+    summary: 'Show what a cron job last reported',
+    answer: 'Job',
+    problems: [404],
+    handle: ({ notifier, id }) => notifier.jobs.get(id),
+  },
   listIncidents: {
     method: 'GET',
     path: '/incidents',
@@ -180,7 +209,7 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
   closeIncident: {
     method: 'DELETE',
     path: '/incidents/:job',
-    summary: "Forget a cron job's incident, and send nothing",
+    summary: "End a cron job's incident, cancel its unsent alerts and resolve its pagers",
     problems: [404],
     handle: ({ notifier, id }) => notifier.incidents.close(id),
   },

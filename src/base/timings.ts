@@ -9,6 +9,8 @@ export const TIMINGS = {
   readerRestMs: 1000,
   heartbeatMs: 2500,
   upkeepMs: 5000,
+  /** How often it looks for incidents that are due. */
+  reviewMs: 2500,
   /** How long a worker that hears of no work waits before it looks anyway. */
   idleMs: 5000,
   /** How long a stopping worker waits for Redis, beyond the timeout of an attempt. */

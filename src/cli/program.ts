@@ -8,6 +8,7 @@ import { dev } from './commands/dev.js';
 import { doctor } from './commands/doctor.js';
 import { enqueue } from './commands/enqueue.js';
 import { incidents } from './commands/incidents.js';
+import { jobs } from './commands/jobs.js';
 import { keys } from './commands/keys.js';
 import { notices } from './commands/notices.js';
 import { overview } from './commands/overview.js';
@@ -51,6 +52,7 @@ function createProgram(): Command {
     channels,
     deliveries,
     incidents,
+    jobs,
     notices,
     tenants,
     queues,

@@ -25,10 +25,26 @@ export const eventSchema = z.looseObject({
 export type WebhookEvent = z.infer<typeof eventSchema>;
 
 /** The `incident` field that events made from run reports carry. */
-export const incidentSchema = z.object({ failures: z.int().positive(), started_at: time });
+export const incidentSchema = z.object({
+  failures: z.int().positive(),
+  started_at: time,
+  ended_at: time.optional().describe("When the job recovered, if that was before this event's run."),
+  in_a_row: z
+    .int()
+    .optional()
+    .describe('The latest failures in a row, if successes came between them and the others.'),
+  reminder: z.literal(true).optional().describe('The channel has had an alert of this incident already.'),
+});
+
+/** The `fallback` field of an alert that goes to a channel because another could not be told. */
+export const fallbackSchema = z.object({
+  channel_id: z.string(),
+  channel_type: z.string(),
+  reason: z.string(),
+});
 
 /** These two keep their order, and go ahead of every-run events. */
-export function isIncidentType(type: EventType): boolean {
+export function isIncidentType(type: EventType | undefined): boolean {
   return type === 'job.failed' || type === 'job.recovered';
 }
 

@@ -35,6 +35,9 @@ const statusSchema = z
     pendingDeliveries: z.number(),
     oldestPending: z.object({ id: z.string(), since: z.number(), ageMs: z.number() }).optional(),
     openIncidents: z.number(),
+    untoldIncidents: z.number(),
+    reports: z.number(),
+    reportedAt: z.number().optional(),
     /** Those that have lately had an event refused as `backlog_full`. */
     fullChannels: z.object({ count: z.number(), someIds: luaList(z.string()) }),
     invalidRequests: z.record(z.string(), z.number()),

@@ -1,19 +1,19 @@
 import { z } from 'zod';
 import type { Placement } from '../store/deliveries/job.js';
 import type { Reason } from '../base/errors.js';
-import { defineScript } from '../redis/script.js';
+import { defineScript, luaList } from '../redis/script.js';
 
-/** What an operator's change to one pending delivery takes. */
-interface Steering {
-  delivery: Placement & { id: string };
-}
+type Placed = Placement & { id: string };
 
 const resultSchema = z.enum(['done', 'finished', 'inFlight', 'inDigest']);
 export type SteeringResult = z.infer<typeof resultSchema>;
 
-export const cancelScript = defineScript<Steering & { reason: Reason }, SteeringResult>(
-  'dispatch/cancel',
+export const cancelScript = defineScript<
+  { deliveries: Placed[]; reason: Reason; dooms?: true },
+  SteeringResult[]
+>('dispatch/cancel', luaList(resultSchema));
+
+export const hastenScript = defineScript<{ delivery: Placed }, SteeringResult>(
+  'dispatch/hasten',
   resultSchema,
 );
-
-export const hastenScript = defineScript<Steering, SteeringResult>('dispatch/hasten', resultSchema);

@@ -20,3 +20,8 @@ export function basicCredentials({ username, password }: URL): string | undefine
   if (username === '' && password === '') return undefined;
   return Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64');
 }
+
+export function withoutLogin(url: string): string {
+  const { origin, pathname, search } = new URL(url);
+  return origin + pathname + search;
+}

@@ -1,13 +1,14 @@
 import { isDots } from '../contract/ids.js';
 import { refusalOfNewId } from '../store/channels/change.js';
 import type { Keyring } from '../store/channels/keyring.js';
-import { putChannels, type DatedDefinition } from '../store/channels/writes.js';
+import { deleteChannel, putChannels, type DatedDefinition } from '../store/channels/writes.js';
 import type { BatchResult } from '../redis/batch.js';
 import { RecurringError } from '../base/errors.js';
 import { nameIn } from '../base/names.js';
 import type { Store } from '../redis/connection.js';
 import type { Settings } from '../base/settings.js';
 import type { HeadroomCheck } from './headroom.js';
+import { copiesOf } from './plan.js';
 import { DELIVERY_OVERHEAD_BYTES, queuePlans, receiptsOf } from './queue-plans.js';
 import type { ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';
@@ -28,7 +29,7 @@ export function definitionsIn(messages: readonly ReadMessage[]): DatedDefinition
 }
 
 function footprintOf({ plan, eventBytes }: ReadMessage): number {
-  return (plan.candidates.length || 1) * (eventBytes + DELIVERY_OVERHEAD_BYTES);
+  return (copiesOf(plan) || 1) * (eventBytes + DELIVERY_OVERHEAD_BYTES);
 }
 
 function* partsOf(messages: readonly ReadMessage[]): Generator<{ part: ReadMessage[]; bytes: number }> {
@@ -43,13 +44,38 @@ function* partsOf(messages: readonly ReadMessage[]): Generator<{ part: ReadMessa
   }
 }
 
-function markSuccessesBeforeFailures(messages: readonly ReadMessage[]): void {
-  const failing = new Set<string>();
+function markClosesBeforeFailures(messages: readonly ReadMessage[]): void {
+  const nextFailures = new Map<string, string>();
   for (const { plan } of messages.toReversed()) {
-    if (plan.run?.isSuccess === false) failing.add(nameIn(plan.tenant, plan.jobId));
-    else if (plan.run && failing.size > 0 && failing.has(nameIn(plan.tenant, plan.jobId)))
-      plan.run.isBeforeFailure = true;
+    const { tenant, jobId = 0, rules, event, action } = plan;
+    if (action?.name === 'close') action.nextFailure = nextFailures.get(nameIn(tenant, jobId));
+    else if (rules && event?.run.success === false)
+      nextFailures.set(nameIn(tenant, jobId), `${event.run.id} ${event.run.fired_at}`);
   }
+}
+
+/** Each channel ends as the last of the messages leaves it. */
+async function writeChannels(
+  store: Store,
+  keyring: Keyring,
+  messages: readonly ReadMessage[],
+): Promise<void> {
+  const [definitions, deleted] = [new Array<DatedDefinition>(), new Map<string, number | undefined>()];
+  for (const message of messages) {
+    const { tenant, action, channels } = message.plan;
+    if (action?.name === 'delete_channel')
+      deleted.set(nameIn(tenant, channels[0]?.id ?? ''), message.enqueuedAt);
+    for (const definition of definitionsIn([message])) {
+      definitions.push(definition);
+      if (deleted.size > 0) deleted.delete(nameIn(tenant, definition.id));
+    }
+  }
+  await Promise.all([...deleted].map(([id, enqueuedAt]) => deleteChannel(store, { id, enqueuedAt })));
+  await putChannels(
+    store,
+    keyring,
+    definitions.filter(({ tenant, id }) => !deleted.has(nameIn(tenant, id))),
+  );
 }
 
 /** Only Redis knows whether such an id is new. Any other can be delivered to, and so is no reason to stop an alert. */
@@ -77,14 +103,14 @@ export function createAccept(
   checkHeadroom: HeadroomCheck,
 ): Accept {
   return async (messages) => {
-    markSuccessesBeforeFailures(messages);
+    markClosesBeforeFailures(messages);
     await refuseNewIds(store, messages);
     const results: BatchResult[] = [];
     let fault: RecurringError | undefined;
     for (const { part, bytes } of partsOf(messages)) {
       const roomBytes = await checkHeadroom(bytes);
       if (results.length === 0)
-        fault = await putChannels(store, keyring, definitionsIn(messages)).then(() => undefined, keepFault);
+        fault = await writeChannels(store, keyring, messages).then(() => undefined, keepFault);
       results.push(
         ...(await queuePlans(store, part, { mostPerChannel: settings.channelBacklog, roomBytes })),
       );

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
-import { eventSchema, incidentSchema } from '../contract/event.js';
+import { eventSchema, fallbackSchema, incidentSchema } from '../contract/event.js';
 import { providers } from '../providers/registry.js';
+import { fallbackField } from '../store/channels/definition.js';
+import { actionSchema } from './actions.js';
 import { MOST_CHANNELS_PER_MESSAGE, MOST_MESSAGES_PER_CALL } from './limits.js';
 import {
   channelList,
@@ -40,6 +42,7 @@ export function channelDefinitions({ needsId }: { needsId: boolean }): JsonSchem
           id: toJsonSchema(channelIdSchema),
           type: { type: 'string', const: type },
           ...properties,
+          fallback: toJsonSchema(fallbackField),
         },
         required: [...(needsId ? ['id'] : []), 'type', ...required],
       };
@@ -61,9 +64,10 @@ export function messageSchemas(base: string): Record<string, JsonSchema> {
     Messages: {
       oneOf: [link('Message'), { type: 'array', items: link('Message'), maxItems: MOST_MESSAGES_PER_CALL }],
     },
-    Message: { oneOf: [link('EventMessage'), link('RunReport')] },
+    Message: { oneOf: [link('EventMessage'), link('RunReport'), link('Action')] },
     EventMessage: toJsonSchema(eventMessageSchema, fills),
     RunReport: toJsonSchema(runReportSchema, fills),
+    Action: toJsonSchema(actionSchema, fills),
     Rule: toJsonSchema(ruleSchema, fills),
     ChannelReference: {
       description: "A stored channel's id, or a whole definition.",
@@ -77,6 +81,9 @@ export const webhookBodySchema = eventSchema.extend({
   incident: incidentSchema
     .optional()
     .describe('On job.failed and job.recovered, when made from run reports.'),
+  fallback: fallbackSchema
+    .optional()
+    .describe('On an alert that is sent because this channel could not be told.'),
 });
 
 /** The contents of docs/schemas, by file name. */
@@ -86,7 +93,7 @@ export function schemaFiles(): Record<string, JsonSchema> {
       $schema: DIALECT,
       title: 'Messages to cronengine-notify',
       description:
-        'An event, a run report, or an array of them. This is the shape to send. The service also checks values, such as times and URLs, and reads what it can of any other shape.',
+        'An event, a run report, an action, or an array of them. This is the shape to send. The service also checks values, such as times and URLs, and reads what it can of any other shape.',
       $ref: '#/$defs/Messages',
       $defs: messageSchemas('#/$defs/'),
     },

@@ -1,64 +1,50 @@
 import type { z } from 'zod';
-import { parseReference, type ChannelReference } from '../store/channels/definition.js';
-import { isSuccessType, type EventType, type WebhookEvent } from '../contract/event.js';
+import { parseDefinition, parseReference, type ChannelReference } from '../store/channels/definition.js';
+import { isSuccessType, type WebhookEvent } from '../contract/event.js';
 import { check, describeIssues, formatPath, joinLines, nameOf } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import { NotifyError } from '../base/errors.js';
-import { nameIn, type Scope } from '../base/names.js';
-import { shorten, toSeconds } from '../base/text.js';
+import type { Scope } from '../base/names.js';
+import { toSeconds } from '../base/text.js';
 import { readTraceparent } from '../base/tracing/traceparent.js';
+import { actionSchema, LONGEST_MUTE_DAYS, type Action } from './actions.js';
 import { isRecord, readLeniently, resembles, type Omissions } from './lenient.js';
 import { FEW_CHANNELS, MOST_CHANNELS_PER_MESSAGE } from './limits.js';
-import { readRule } from './rules.js';
+import { incidentRules, readRule, type ReadRule } from './rules.js';
 import {
   eventMessageSchema,
   jobFields,
   messageTenant,
+  misspeltTenantIn,
   runFields,
   runReportSchema,
-  type RunReport,
 } from './schemas.js';
 import { dropUnfitExtras } from './trim-event.js';
 
-const MOST_NAME_LENGTH_KEPT = 500;
-
-/** A delivery that a message may lead to. */
-interface Candidate {
-  event: WebhookEvent;
-  channel: ChannelReference;
-  /** Whether it goes only if the incident rules say so. */
-  isConditional: boolean;
-}
-
-/** What the incident rules need to know of a run report. */
-interface RunFacts {
-  id: string;
-  isSuccess: boolean;
-  /** A failure of the same job follows this success in its batch. */
-  isBeforeFailure?: true;
-  firedAt: string;
-  /** Kept with the incident, so set only for a failure. */
-  jobName: string | undefined;
-  rules: {
-    channel: string;
-    wantsFailed: boolean;
-    threshold: number;
-    repeatEvery: number | undefined;
-    recoverAfter: number;
-  }[];
-}
+// A scheduler's clock may be a little ahead.
+const LONGEST_MUTE_MS = LONGEST_MUTE_DAYS * 86_400_000 + 300_000;
 
 /** All that can be worked out from a message without Redis. */
 export interface Plan {
   tenant: Scope;
   traceparent?: string | undefined;
-  jobId: number;
+  /** Left out for an action on a tenant or a channel. */
+  jobId: number | undefined;
+  /** All that it names. */
   channels: ChannelReference[];
-  candidates: Candidate[];
-  run?: RunFacts;
+  /** For a report, its every-run event, from whose job and run the others are made too. */
+  event?: WebhookEvent;
+  /** Those that are sent `event`. */
+  targets: ChannelReference[];
+  /** Set for a report. */
+  rules?: ReadRule[];
+  action?: Action;
   isTest?: true;
   omissions?: Omissions;
 }
+
+/** The most deliveries that its own channels can have of it. */
+export const copiesOf = ({ targets, rules }: Plan): number => targets.length + (rules?.length ?? 0);
 
 function refuse(message: string): never {
   throw new NotifyError('invalid_message', message);
@@ -83,9 +69,7 @@ function tenantOf(message: Fields, scope: Scope): Scope {
   message.tenant = undefined;
   if (named !== null && scope !== undefined && named !== scope)
     refuse('tenant: is not the tenant that this call is for; make them the same, or leave it out.');
-  const isMeant = (key: string): boolean =>
-    key !== 'tenant' && (/tenant/i.test(key) || resembles(key, 'tenant'));
-  const misspelt = (named ?? scope) === undefined ? Object.keys(message).find(isMeant) : undefined;
+  const misspelt = (named ?? scope) === undefined ? misspeltTenantIn(message) : undefined;
   if (misspelt !== undefined)
     refuse(
       `${nameOf(misspelt)}: is not a known field, and leaves in doubt whose channels are meant; write tenant.`,
@@ -136,15 +120,10 @@ function planEvent(message: Fields, { policy, enqueuedAt, scope, isCrowded }: Re
     traceparent: readTraceparent(data.traceparent),
     jobId: event.job.id,
     channels,
-    candidates: channels.map((channel) => ({ event, channel, isConditional: false })),
+    event,
+    targets: channels,
     omissions,
   };
-}
-
-/** A function of job, run and type alone, so that a repeated report gives the same id and body. */
-function eventOf({ job, run }: RunReport, type: EventType): WebhookEvent {
-  const id = `evt_${job.id}_${run.id}_${type.slice('job.'.length).replace('.', '_')}`;
-  return { version: '1', id, type, created_at: run.fired_at, job, run };
 }
 
 function planRun(message: Fields, { policy, scope, isCrowded }: Reading): Plan {
@@ -156,38 +135,42 @@ function planRun(message: Fields, { policy, scope, isCrowded }: Reading): Plan {
   const rules = withinLimit(report.notify, 'notify', isCrowded, omissions).map((rule, index) =>
     readRule(rule, index, policy, omissions),
   );
-  const candidatesFor = (type: EventType, isConditional: boolean): Candidate[] => {
-    const event = eventOf(report, type);
-    return rules
-      .filter(({ on }) => on.includes(type))
-      .map(({ channel }) => ({ event, channel, isConditional }));
-  };
+  const type = run.success ? 'job.run.succeeded' : 'job.run.failed';
   return {
     tenant,
     traceparent: readTraceparent(report.traceparent),
     jobId: job.id,
     channels: rules.map(({ channel }) => channel),
-    candidates: [
-      ...candidatesFor(run.success ? 'job.recovered' : 'job.failed', true),
-      ...candidatesFor(run.success ? 'job.run.succeeded' : 'job.run.failed', false),
-    ],
+    // Redis gives it its id, as only that knows whether another run has had this one's.
+    event: { version: '1', id: '', type, created_at: run.fired_at, job, run },
+    targets: rules.filter(({ on }) => on.includes(type)).map(({ channel }) => channel),
+    rules: incidentRules(rules),
     omissions,
-    run: {
-      id: String(run.id),
-      isSuccess: run.success,
-      firedAt: run.fired_at,
-      jobName: run.success ? undefined : shorten(job.name, MOST_NAME_LENGTH_KEPT),
-      rules: rules
-        .filter(({ on }) => on.includes('job.failed') || on.includes('job.recovered'))
-        .map(({ channel, on, threshold, repeat_every, recover_after }) => ({
-          channel: nameIn(tenant, channel.id ?? ''),
-          wantsFailed: on.includes('job.failed'),
-          threshold,
-          recoverAfter: recover_after,
-          repeatEvery: repeat_every ?? undefined,
-        })),
-    },
   };
+}
+
+function planAction(message: Fields, { policy, enqueuedAt, scope }: Reading): Plan {
+  const tenant = tenantOf(message, scope);
+  const { data, error } = check(actionSchema, {
+    ...message,
+    action: String(message.action).trim().toLowerCase(),
+  });
+  if (error) refuse(describeIssues(error));
+  const jobId = 'job' in data ? data.job?.id : undefined;
+  const plan = { tenant, traceparent: readTraceparent(data.traceparent), jobId, channels: [], targets: [] };
+  if (data.action === 'close') return { ...plan, action: { name: 'close' } };
+  if (data.action !== 'mute') {
+    const channel =
+      data.action === 'put_channel'
+        ? parseDefinition(data.channel, policy, ['channel'])
+        : { id: data.channel };
+    return { ...plan, channels: [channel], action: { name: data.action } };
+  }
+  if (jobId === undefined && tenant === undefined)
+    refuse('job: is missing; send the job or the tenant to mute.');
+  if ((data.until ?? 0) > enqueuedAt + LONGEST_MUTE_MS)
+    refuse(`until: is more than ${LONGEST_MUTE_DAYS} days ahead; send an earlier time.`);
+  return { ...plan, action: { name: 'mute', endsAt: Math.ceil((data.until ?? 0) / 1000) } };
 }
 
 /** Reads what `toPlainJson` has made of one message, which it changes, or throws `invalid_message`. */
@@ -200,6 +183,9 @@ export function planMessage(message: unknown, reading: Reading): Plan {
     if ('event' in message) return planEvent(message, reading);
     if ('run' in message || 'notify' in message) return planRun(message, reading);
     if ('channels' in message) return planEvent(message, reading);
+    if ('action' in message) return planAction(message, reading);
   }
-  return refuse('A message must be an object with event and channels, or one with job, run and notify.');
+  return refuse(
+    'A message must be an object with event and channels, with job, run and notify, or with action.',
+  );
 }

@@ -1,22 +1,28 @@
 import { z } from 'zod';
-import type { BadChannel } from '../store/channels/definition.js';
-import { isIncidentType, type WebhookEvent } from '../contract/event.js';
+import type { BadChannel, ChannelReference } from '../store/channels/definition.js';
+import type { WebhookEvent } from '../contract/event.js';
 import { joinLines } from '../contract/issues.js';
-import { DEDUPLICATION_MS } from '../store/deliveries/job.js';
+import { LONGEST_JOB_NAME } from '../store/jobs/jobs.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
 import { invisibleIn } from '../base/characters.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
-import { nameIn, tenantField } from '../base/names.js';
+import { nameIn, tenantField, type Scope } from '../base/names.js';
+import { shorten, toSeconds } from '../base/text.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
 import type { Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
+import type { ReadRule } from './rules.js';
 
-/** One for each of a plan's candidates: null where the rules send nothing. */
+/** What became of each event and channel. */
 const verdictsSchema = luaList(
-  z
-    .object({ id: z.string().optional(), isRepeat: z.boolean().optional(), refusal: reasonSchema.optional() })
-    .nullable(),
+  z.object({
+    event: z.string(),
+    channel: z.string(),
+    id: z.string().optional(),
+    isRepeat: z.boolean().optional(),
+    refusal: reasonSchema.optional(),
+  }),
 );
 
 type Verdicts = z.infer<typeof verdictsSchema>;
@@ -32,54 +38,75 @@ export interface BacklogLimits {
   roomBytes?: number | undefined;
 }
 
+const refusalOf = (channel: ChannelReference): Reason | undefined =>
+  'refusal' in channel ? channel.refusal : undefined;
+
+function runOf({ job, run }: WebhookEvent): object {
+  return {
+    id: String(run.id),
+    isSuccess: run.success,
+    firedAt: run.fired_at,
+    firedMs: Date.parse(run.fired_at),
+    name: shorten(job.name, LONGEST_JOB_NAME),
+    status: String(run.http_status ?? ''),
+    duration: String(run.duration_ms ?? ''),
+  };
+}
+
+function ruleOf(tenant: Scope, { channel, on, threshold, ...rule }: ReadRule): object {
+  return {
+    channel: nameIn(tenant, channel.id ?? ''),
+    wantsFailed: on.includes('job.failed'),
+    wantsRecovered: on.includes('job.recovered'),
+    threshold,
+    recoverAfter: rule.recover_after,
+    repeatEvery: rule.repeat_every ?? undefined,
+    repeatMs: rule.repeat_every_seconds === null ? undefined : 1000 * rule.repeat_every_seconds,
+    refusal: refusalOf(channel),
+  };
+}
+
 /** Sends the plans to Redis, where each is counted and has its deliveries queued in one step. */
 export function queuePlans(
   store: Store,
   plans: readonly { plan: Plan; enqueuedAt?: number }[],
   backlog: BacklogLimits,
 ): Promise<BatchResult[]> {
-  // An event goes once, however many channels it has.
-  const positions = new Map<WebhookEvent, number>();
-  const messages = plans.map(
-    ({ plan: { tenant, traceparent, jobId, run, isTest, candidates }, enqueuedAt }) => ({
+  const texts: string[] = [];
+  const messages = plans.map(({ plan, enqueuedAt }) => {
+    const { tenant, traceparent, jobId, event, targets, rules, action, isTest } = plan;
+    if (event)
+      texts.push(
+        rules ? JSON.stringify({ job: event.job, run: event.run }).slice(1, -1) : JSON.stringify(event),
+      );
+    return {
       tenant,
       traceparent,
       enqueuedAt,
-      job: nameIn(tenant, jobId),
-      run,
+      job: jobId === undefined ? undefined : nameIn(tenant, jobId),
       isTest,
-      candidates: candidates.map(({ event, channel, isConditional }) => {
-        if (!positions.has(event)) positions.set(event, positions.size + 1);
-        return {
-          event: event.id,
-          type: event.type,
-          text: positions.get(event),
-          channel: nameIn(tenant, channel.id ?? ''),
-          isOrdered: isIncidentType(event.type),
-          isConditional,
-          refusal: 'refusal' in channel ? channel.refusal : undefined,
-        };
-      }),
-    }),
-  );
-  const texts = [...positions.keys()].map((event) => JSON.stringify(event));
-  return acceptScript(
-    store,
-    {
-      deduplicationMs: DEDUPLICATION_MS,
-      overheadBytes: DELIVERY_OVERHEAD_BYTES,
-      backlog,
-      messages,
-    },
-    texts,
-  );
+      action,
+      text: event && texts.length,
+      event: event && !rules ? { id: event.id, type: event.type } : undefined,
+      run: event && rules && runOf(event),
+      rules: rules?.map((rule) => ruleOf(tenant, rule)),
+      targets: targets.map((channel) => ({
+        channel: nameIn(tenant, channel.id ?? ''),
+        refusal: refusalOf(channel),
+      })),
+    };
+  });
+  const time = toSeconds(Date.now());
+  return acceptScript(store, { overheadBytes: DELIVERY_OVERHEAD_BYTES, backlog, time, messages }, texts);
 }
 
 /** A run that sends a bad channel nothing still says so: better now than when the job is down. */
-function idleBadChannels({ channels, candidates }: Plan, verdicts: Verdicts): BadChannel[] {
+function idleBadChannels({ channels }: Plan, verdicts: Verdicts): BadChannel[] {
+  const isAbout = ({ id, refusal }: BadChannel, verdict: Verdicts[number]): boolean =>
+    verdict.channel === (id ?? '') && (id !== null || verdict.refusal?.message === refusal.message);
   return channels
     .filter((channel) => 'refusal' in channel)
-    .filter((bad) => !candidates.some(({ channel }, index) => channel === bad && verdicts[index]));
+    .filter((bad) => !verdicts.some((verdict) => isAbout(bad, verdict)));
 }
 
 const ERASED: Reason = {
@@ -93,8 +120,8 @@ function refusedWith(reason: Reason, { tenant }: Plan, channelId: string | null)
 }
 
 /** An id that looks like a stored one may differ from it in a way that its sender cannot see. */
-function explained(refusal: Reason, { tenant = '' }: Plan, channelId: string | null): Reason {
-  const invisible = refusal.code === 'unknown_channel' && invisibleIn(`${tenant} ${channelId ?? ''}`);
+function explained(refusal: Reason, { tenant = '' }: Plan, channelId: string): Reason {
+  const invisible = refusal.code === 'unknown_channel' && invisibleIn(`${tenant} ${channelId}`);
   return invisible
     ? { ...refusal, message: `${refusal.message} Its id or tenant has ${invisible}.` }
     : refusal;
@@ -105,21 +132,18 @@ export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt
   if (result?.value === 'erased') return [refusedWith(ERASED, plan, null)];
   const verdicts = valueOf(result, verdictsSchema);
   const receipts: Receipt[] = [];
-  plan.candidates.forEach(({ event, channel }, index) => {
-    const verdict = verdicts[index];
-    if (!verdict) return;
-    const { id = null, isRepeat, refusal } = verdict;
+  for (const { event, channel, id = null, isRepeat, refusal } of verdicts) {
     const receipt: Receipt = {
-      event_id: event.id,
-      channel_id: channel.id,
+      event_id: event,
+      channel_id: channel || null,
       delivery_id: id,
       status: isRepeat ? 'duplicate' : 'queued',
     };
     if (plan.tenant !== undefined) receipt.tenant = plan.tenant;
     receipts.push(
-      refusal ? { ...receipt, status: 'rejected', reason: explained(refusal, plan, channel.id) } : receipt,
+      refusal ? { ...receipt, status: 'rejected', reason: explained(refusal, plan, channel) } : receipt,
     );
-  });
+  }
   for (const { id, refusal } of idleBadChannels(plan, verdicts))
     receipts.push(refusedWith(refusal, plan, id));
   if (plan.omissions?.length) {

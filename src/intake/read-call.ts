@@ -10,7 +10,7 @@ import {
 } from './limits.js';
 import { isRecord } from './lenient.js';
 import { toPlainJson } from './plain-json.js';
-import { planMessage, type Plan } from './plan.js';
+import { copiesOf, planMessage, type Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
 import { tenantIn } from './schemas.js';
 import { sizeOf, trimEvent } from './trim-event.js';
@@ -37,17 +37,13 @@ export interface Call {
 /** Each delivery holds its own copy of the event. The result makes a call's events fit in turn, and gives their sizes. */
 function createEventFitter(): (plan: Plan, messageBytes: number) => number {
   let leftInCall = MOST_BYTES_FANNED_OUT_PER_CALL;
-  return ({ candidates, omissions = [] }, messageBytes) => {
-    const event = candidates[0]?.event;
+  return (plan, messageBytes) => {
+    const [{ event, omissions = [] }, copies] = [plan, Math.max(1, copiesOf(plan))];
     // A message's size includes its list of channels, which its deliveries do not carry.
     if (event === undefined || messageBytes <= SMALL_MESSAGE_BYTES) return Math.min(messageBytes, 1024);
-    const share = Math.min(
-      MOST_BYTES_PER_EVENT,
-      Math.min(MOST_BYTES_FANNED_OUT, leftInCall) / candidates.length,
-    );
-    // A report's other event has the same job and run, and so is trimmed with this one.
+    const share = Math.min(MOST_BYTES_PER_EVENT, Math.min(MOST_BYTES_FANNED_OUT, leftInCall) / copies);
     const bytes = trimEvent(event, Math.max(SMALL_MESSAGE_BYTES, share), omissions);
-    if (bytes > SMALL_MESSAGE_BYTES) leftInCall -= bytes * candidates.length;
+    if (bytes > SMALL_MESSAGE_BYTES) leftInCall -= bytes * copies;
     return bytes;
   };
 }
@@ -61,7 +57,7 @@ function costlyChannelsIn({ channels, omissions = [] }: Plan): number {
 /** Mended, an id could be another customer's, and a URL or secret would be wrong. */
 function refuseMendedNames(message: unknown): void {
   if (!isRecord(message)) return;
-  const key = ['tenant', 'notify', 'channels'].find((name) =>
+  const key = ['tenant', 'notify', 'channels', 'channel'].find((name) =>
     JSON.stringify([message[name]]).includes('\ufffd'),
   );
   if (key !== undefined)

@@ -31,6 +31,7 @@ const isId: Guide = (value) => storedIdSchema.safeParse(value).success;
 const channel: Guide = {
   '': isId,
   id: isId,
+  fallback: isId,
   type: (value) => typeof value === 'string' && providers.has(value.toLowerCase()),
 };
 const message: Guide = {
@@ -38,10 +39,20 @@ const message: Guide = {
   traceparent: (value) => readTraceparent(value) === value,
   event: { version: plain, id: shown, type: plain, created_at: plain, job, run },
   channels: { '*': channel },
+  action: (value) => typeof value === 'string' && /^[a-z_]{1,15}$/i.test(value),
+  until: plain,
+  channel,
   job,
   run,
   notify: {
-    '*': { channel, on: { '*': plain }, threshold: plain, repeat_every: plain, recover_after: plain },
+    '*': {
+      channel,
+      on: { '*': plain },
+      threshold: plain,
+      repeat_every: plain,
+      repeat_every_seconds: plain,
+      recover_after: plain,
+    },
   },
 };
 

@@ -5,7 +5,7 @@ import { expecting, flag, integer, nullable, rounded, text, time } from '../cont
 import { tenantIdSchema } from '../contract/ids.js';
 import type { Scope } from '../base/names.js';
 import { shortenMiddle } from '../base/text.js';
-import { toList } from './lenient.js';
+import { resembles, toList } from './lenient.js';
 import { MOST_ERROR_LENGTH, MOST_EVENT_ID_LENGTH } from './limits.js';
 
 /** As `nullable`, and for the `false` with which PHP's functions say that there is no value. */
@@ -84,7 +84,7 @@ const event = z
 
 export const messageTenant = nullable(tenantIdSchema).describe('The customer that the message belongs to.');
 
-const traceparent = z
+export const traceparent = z
   .unknown()
   .optional()
   .describe("A W3C trace context, which the deliveries' spans link to. A malformed one is ignored.");
@@ -93,6 +93,13 @@ const traceparent = z
 export function tenantIn(message: unknown): Scope {
   const isNamed = typeof message === 'object' && message !== null && 'tenant' in message;
   return isNamed ? tenantIdSchema.safeParse(message.tenant).data : undefined;
+}
+
+/** A key that seems to be meant for `tenant`. */
+export function misspeltTenantIn(message: object): string | undefined {
+  return Object.keys(message).find(
+    (key) => key !== 'tenant' && (/tenant/i.test(key) || resembles(key, 'tenant')),
+  );
 }
 
 export const channelList = z
@@ -138,6 +145,8 @@ export const wantedTypes = z
     return z.NEVER;
   });
 
+const SECONDS_FORM = 'a whole number of seconds, 60 or more, or 0 or null for never';
+
 export const ruleSchema = z.strictObject({
   channel: channelSlot.optional(),
   on: z
@@ -147,6 +156,10 @@ export const ruleSchema = z.strictObject({
   threshold: count('a whole number of failures, 1 or more').transform((threshold) => threshold ?? 1),
   recover_after: count('a whole number of successes, 1 or more').transform((successes) => successes ?? 1),
   repeat_every: count('a whole number of failures, or 0 or null for never'),
+  repeat_every_seconds: count(SECONDS_FORM).refine(
+    (seconds) => (seconds ?? 60) >= 60,
+    expecting(SECONDS_FORM),
+  ),
 });
 
 /** Each rule is read apart, so that a bad one does not stop the others. */
@@ -161,4 +174,3 @@ export const runReportSchema = z.strictObject({
 });
 
 export type Rule = z.infer<typeof ruleSchema>;
-export type RunReport = z.infer<typeof runReportSchema>;

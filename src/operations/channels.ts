@@ -72,12 +72,19 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
     return warning;
   }
 
+  async function refuseUnknown(fallback: string | undefined): Promise<void> {
+    if (fallback === undefined || (await getSealed(store, { id: nameIn(tenant, fallback) }))) return;
+    throw new NotifyError('invalid_channel', `fallback: channel ${fallback} is not stored; store it first.`);
+  }
+
   async function update(id: string, changes: unknown): Promise<StoredChannel> {
     // So that a second try does not wait for DNS again, and lose again.
     const warnings = new Map<unknown, Reason | null>();
     for (let tries = 0; tries < MOST_UPDATE_TRIES; tries++) {
       const stored = (await getSealed(store, { id: nameIn(tenant, id) })) ?? notFound(id);
-      const definition = unlessRefused(withChanges(id, openChannel(keyring, stored), changes, policy));
+      const channel = openChannel(keyring, stored);
+      const definition = unlessRefused(withChanges(id, channel, changes, policy));
+      if (definition.fallback !== channel.fallback) await refuseUnknown(definition.fallback);
       const { url } = definition.sender.describe();
       if (!warnings.has(url)) warnings.set(url, await vetDestination(definition));
       const changed = { ...definition, tenant, ifRevision: stored.revision };
@@ -108,6 +115,7 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
       return use(async () => {
         const refusal = await refusalOfNewId(store, tenant, definition.id);
         if (refusal) throw new NotifyError(refusal.code, refusal.message);
+        await refuseUnknown(definition.fallback);
         const warning = await vetDestination(definition);
         if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
           throw new NotifyError(
@@ -122,7 +130,7 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
 
     delete: (given) =>
       withId(given, async (id) => {
-        if (!(await replicated(() => deleteChannel(store, nameIn(tenant, id))))) notFound(id);
+        if (!(await replicated(() => deleteChannel(store, { id: nameIn(tenant, id) })))) notFound(id);
       }),
 
     enable: switchTo(true),

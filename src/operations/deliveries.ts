@@ -41,6 +41,13 @@ export const replaySummarySchema = z.object({
 });
 export type ReplaySummary = z.infer<typeof replaySummarySchema>;
 
+export const cancelSummarySchema = z.object({
+  cancelled: z.int().describe('In a dry run, how many match.'),
+  in_flight: z.int().describe('Being sent just then. They may arrive, and are cancelled if they do not.'),
+  dry_run: z.boolean(),
+});
+export type CancelSummary = z.infer<typeof cancelSummarySchema>;
+
 export interface DeliveryOperations {
   list(query?: DeliveryQuery): Promise<Page<Delivery>>;
   /** Throws `not_found` for an id that is not, or no longer, in the history. */
@@ -51,6 +58,8 @@ export interface DeliveryOperations {
   replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
   /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during its attempt or its channel's digest. */
   cancel(id: string): Promise<Delivery>;
+  /** Cancels the pending deliveries that match, apart from test sends. `reason` is that of their latest attempt. */
+  cancelMany(filter?: ReplayFilter, onProgress?: (soFar: CancelSummary) => void): Promise<CancelSummary>;
   /** Skips the rest of a pending delivery's backoff; its `waiting` says what still holds it. Throws `not_pending`. */
   send(id: string): Promise<Delivery>;
 }
@@ -58,6 +67,9 @@ export interface DeliveryOperations {
 function placed({ id, tenant, channel_id, event, test }: RecordedDelivery): Placement & { id: string } {
   return { id, ...placementOf({ tenant, channel: channel_id ?? '', event, isTest: test || undefined }) };
 }
+
+const isWantedFor = (reason: string | undefined) => (delivery: RecordedDelivery) =>
+  !delivery.test && (reason === undefined || delivery.reason?.code === reason);
 
 /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
 async function isSuperseded(
@@ -103,7 +115,10 @@ export function createDeliveryOperations(
     );
   }
 
-  function steer(id: string, change: (delivery: Delivery) => Promise<SteeringResult>): Promise<Delivery> {
+  function steer(
+    id: string,
+    change: (delivery: Delivery) => Promise<SteeringResult | undefined>,
+  ): Promise<Delivery> {
     return use(async () => {
       const delivery = await read(id);
       const result = await replicated(() => change(delivery));
@@ -153,9 +168,40 @@ export function createDeliveryOperations(
 
     get: (id) => use(() => read(id)),
     cancel: (id) =>
-      steer(id, (delivery) =>
-        cancelScript(store, { ...limits, delivery: placed(delivery), reason: CANCELLED }),
-      ),
+      steer(id, async (delivery) => {
+        const [result] = await cancelScript(store, {
+          ...limits,
+          deliveries: [placed(delivery)],
+          reason: CANCELLED,
+        });
+        return result;
+      }),
+
+    async cancelMany(given = {}, onProgress) {
+      const { reason, dry_run, ...filter } = parseRequest(replayFilterSchema, given);
+      return use(async () => {
+        const summary = { cancelled: 0, in_flight: 0, dry_run };
+        // Newest first, so that no recovery gets its turn when the alert before it is cancelled.
+        const batches = findDeliveries(
+          store,
+          { ...filter, tenant: scope, state: 'pending' },
+          { batchSize: BATCH_SIZE },
+        );
+        for await (const batch of batches) {
+          const deliveries = batch.filter(isWantedFor(reason)).map(placed);
+          const results = dry_run
+            ? deliveries.map(() => 'done')
+            : await replicated(() =>
+                cancelScript(store, { ...limits, deliveries, reason: CANCELLED, dooms: true }),
+              );
+          for (const result of results)
+            if (result !== 'finished') summary[result === 'done' ? 'cancelled' : 'in_flight']++;
+          onProgress?.({ ...summary });
+        }
+        return summary;
+      });
+    },
+
     send: (id) => steer(id, (delivery) => hastenScript(store, { delivery: placed(delivery) })),
 
     replay: (id) =>
@@ -183,9 +229,7 @@ export function createDeliveryOperations(
           { ...filter, tenant: scope, state: 'failed' },
           walk,
         )) {
-          const wanted = batch.filter(
-            (each) => !each.test && (reason === undefined || each.reason?.code === reason),
-          );
+          const wanted = batch.filter(isWantedFor(reason));
           // One whose record could not be read was not in its order, and so was never marked.
           for (const each of wanted)
             if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(store, each);

@@ -1,19 +1,22 @@
-import { integer } from '../contract/fields.js';
-import { closeIncident, getIncident, listIncidents, type Incident } from '../store/incidents/incidents.js';
+import { closeIncident } from '../intake/alerting/alerting.js';
+import { getIncident, listIncidents, type Incident } from '../store/incidents/incidents.js';
 import { NotifyError } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';
-import { incidentQuerySchema, parseRequest, type IncidentQuery, type Page } from './requests.js';
-
-type JobId = number | string;
-
-const jobIdSchema = integer();
+import {
+  incidentQuerySchema,
+  parseJobId,
+  parseRequest,
+  type IncidentQuery,
+  type JobId,
+  type Page,
+} from './requests.js';
 
 /** A job with no open incident throws `not_found`. */
 export interface IncidentOperations {
   list(query?: IncidentQuery): Promise<Page<Incident>>;
   get(job: JobId): Promise<Incident>;
-  /** Forgets the incident and sends nothing, as when its cron job is deleted. */
+  /** For a cron job that is deleted or paused: ends its incident, cancels its unsent alerts and resolves its pagers. */
   close(job: JobId): Promise<void>;
 }
 
@@ -23,10 +26,10 @@ export function createIncidentOperations(
 ): IncidentOperations {
   async function withJob<Result>(
     given: JobId,
-    work: (name: string) => Promise<Result | null | false>,
+    work: (job: number) => Promise<Result | null | false>,
   ): Promise<Result> {
-    const job = parseRequest(jobIdSchema, given, 'job');
-    const result = await use(() => work(nameIn(tenant, job)));
+    const job = parseJobId(given);
+    const result = await use(() => work(job));
     if (result === null || result === false)
       throw new NotifyError('not_found', `Job ${job} has no open incident.`);
     return result;
@@ -37,9 +40,9 @@ export function createIncidentOperations(
       const parsed = parseRequest(incidentQuerySchema, query);
       return use(() => listIncidents(store, { ...parsed, tenant }));
     },
-    get: (given) => withJob(given, (job) => getIncident(store, job)),
+    get: (given) => withJob(given, (job) => getIncident(store, nameIn(tenant, job))),
     async close(given) {
-      await withJob(given, (job) => replicated(() => closeIncident(store, job)));
+      await withJob(given, (job) => replicated(() => closeIncident(store, tenant, job)));
     },
   };
 }

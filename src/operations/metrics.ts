@@ -64,7 +64,19 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     Object.fromEntries(waits.map(([reason, { longest_seconds }]) => [reason, longest_seconds])),
     'reason',
   );
-  gauge('pending_deliveries', 'Unfinished deliveries, parked ones included.', status.pendingDeliveries);
+  gauge('pending_deliveries', 'Unfinished deliveries, whatever they wait for.', status.pendingDeliveries);
+  gauge(
+    'untold_incidents',
+    'Jobs that are down, whose alert is over 10 minutes old and has reached no channel.',
+    status.untoldIncidents,
+  );
+  gauge(
+    'last_report_timestamp_seconds',
+    'When a run report was last accepted, or 0.',
+    (status.reportedAt ?? 0) / 1000,
+  );
+  const help = 'Run reports accepted by the whole fleet. Every process gives the same count.';
+  new Counter({ name: `${METRIC_PREFIX}reports_total`, help, registers: [registry] }).inc(status.reports);
   gauge('workers', 'Live workers.', status.workers);
   gauge('channels', 'Stored channels.', status.channels, 'status');
   gauge(

@@ -1,8 +1,12 @@
 import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
-import { readCall, receiptsOfCall } from '../intake/read-call.js';
+import { readCall, receiptsOfCall, type Call } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
+import { refusedReports } from '../intake/refused-reports.js';
+import { noteRefusals } from '../store/jobs/jobs.js';
+import { within } from '../base/deadline.js';
+import { messageOf, type Reason } from '../base/errors.js';
 import type { Scope } from '../base/names.js';
 import { loadSettings, type SettingsOverrides } from '../base/settings.js';
 import { startTracing } from '../base/tracing/start.js';
@@ -10,10 +14,13 @@ import { createChannelOperations, type ChannelOperations } from './channels.js';
 import { openContext, type Context } from './context.js';
 import { createDeliveryOperations, type DeliveryOperations } from './deliveries.js';
 import { createIncidentOperations, type IncidentOperations } from './incidents.js';
+import { createJobOperations, type JobOperations } from './jobs.js';
 import { createNoticeOperations, type NoticeOperations } from './notices.js';
 import { readOverview, type Overview } from './overview.js';
 import { createQueueOperations, type QueueOperations } from './queues.js';
 import { createTenantOperations, parseTenant, type TenantId, type TenantOperations } from './tenants.js';
+
+const NOTE_WAIT_MS = 250;
 
 /** What can be done for one tenant, which reaches nothing of any other. Every failure is a `NotifyError`. */
 export interface ScopedNotifier {
@@ -22,10 +29,11 @@ export interface ScopedNotifier {
   readonly channels: ChannelOperations;
   readonly deliveries: DeliveryOperations;
   readonly incidents: IncidentOperations;
+  readonly jobs: JobOperations;
   readonly notices: NoticeOperations;
 }
 
-/** Its lists and bulk replay cover every tenant, while a channel, job or event id means the one with no tenant. */
+/** Its lists and bulk changes cover every tenant, while a channel, job or event id means the one with no tenant. */
 export interface Notifier extends ScopedNotifier {
   /** Throws `invalid_request` for an id that no tenant can have. It costs nothing, and needs no closing. */
   tenant(id: TenantId): ScopedNotifier;
@@ -60,14 +68,34 @@ export function notifierOn(context: Context): Notifier {
   const { store, policy, use, replicated, tracing, close } = context;
   const write = createAccept(context, createHeadroomCheck(store, MEMORY_SHARES.producer));
   const accept = withSpan(tracing, 'call', (messages) => use(() => replicated(() => write(messages))));
+  /** The caller hears of the refusal in any case, and soon. */
+  async function noteRefused(message: unknown, outcome: Call | Reason, tenant: Scope): Promise<void> {
+    const refused = refusedReports(message, outcome, tenant);
+    if (refused.length > 0)
+      await within(
+        NOTE_WAIT_MS,
+        use(() => noteRefusals(store, refused)).catch(() => undefined),
+        () => undefined,
+      );
+  }
+
   const scopedTo = (tenant: Scope): ScopedNotifier => ({
     async enqueue(message) {
-      const call = readCall(message, policy, Date.now(), tenant);
-      return receiptsOfCall(call, await accept(call.messages));
+      let call: Call;
+      try {
+        call = readCall(message, policy, Date.now(), tenant);
+      } catch (error) {
+        await noteRefused(message, { code: 'invalid_message', message: messageOf(error) }, tenant);
+        throw error;
+      }
+      const receipts = receiptsOfCall(call, await accept(call.messages));
+      await noteRefused(message, call, tenant);
+      return receipts;
     },
     channels: createChannelOperations(context, tenant),
     deliveries: createDeliveryOperations(context, tenant),
     incidents: createIncidentOperations(context, tenant),
+    jobs: createJobOperations(context, tenant),
     notices: createNoticeOperations(context, tenant),
   });
   return {

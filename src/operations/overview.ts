@@ -17,6 +17,10 @@ export const overviewSchema = z.object({
   ...backlogSchema.shape,
   oldest_pending: z.object({ id: z.string(), since: z.string() }).nullable(),
   open_incidents: z.int(),
+  untold_incidents: z
+    .int()
+    .describe('Jobs that are down, whose alert is over 10 minutes old and has reached no channel.'),
+  last_report_at: z.string().nullable().describe('When a run report was last accepted.'),
   channels: z.record(z.enum(channelStatuses), z.int()),
   recent: z
     .array(z.object({ from: z.string(), ...endings }))
@@ -44,6 +48,8 @@ export async function readOverview(fleet: Fleet): Promise<Overview> {
     ...(await readBacklog(fleet.store, status)),
     oldest_pending: oldestPending ? { id: oldestPending.id, since: timeOf(oldestPending.since) } : null,
     open_incidents: status.openIncidents,
+    untold_incidents: status.untoldIncidents,
+    last_report_at: status.reportedAt === undefined ? null : timeOf(status.reportedAt),
     channels: status.channels,
     recent,
   };

@@ -4,6 +4,7 @@ import { channelStatuses } from '../store/channels/record.js';
 import { expecting, integer, moment, text } from '../contract/fields.js';
 import { check, describeIssues } from '../contract/issues.js';
 import { DELIVERY_ID, deliveryStates } from '../store/deliveries/job.js';
+import { JOB_CURSOR } from '../store/jobs/jobs.js';
 import { NOTICE_ID } from '../store/notices/notices.js';
 import { NotifyError, reasonSchema } from '../base/errors.js';
 import { MOST_TENANT_CONCURRENCY } from '../base/settings.js';
@@ -33,6 +34,12 @@ function oneOf<const Names extends readonly string[]>(
 const acceptedBetween = { since: moment().optional(), until: moment(999).optional() };
 
 export const incidentQuerySchema = z.strictObject({ cursor: cursor(/^\d{1,17}$/), limit });
+
+export const jobQuerySchema = z.strictObject({
+  name: text.transform((name) => name.trim()).optional(),
+  cursor: cursor(JOB_CURSOR),
+  limit,
+});
 
 export const channelQuerySchema = z.strictObject({
   status: oneOf(channelStatuses),
@@ -76,6 +83,8 @@ export const replayFilterSchema = z.strictObject({
 export type ChannelQuery = z.input<typeof channelQuerySchema>;
 export type DeliveryQuery = z.input<typeof deliveryQuerySchema>;
 export type IncidentQuery = z.input<typeof incidentQuerySchema>;
+export type JobId = number | string;
+export type JobQuery = z.input<typeof jobQuerySchema>;
 export type NoticeQuery = z.input<typeof noticeQuerySchema>;
 export type TenantQuery = z.input<typeof tenantQuerySchema>;
 export type TenantFields = z.input<typeof tenantFieldsSchema>;
@@ -87,3 +96,5 @@ export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown, 
     throw new NotifyError('invalid_request', describeIssues(error, name === undefined ? [] : [name]));
   return data;
 }
+
+export const parseJobId = (id: JobId): number => parseRequest(integer(), id, 'job');

@@ -21,7 +21,7 @@ import {
 
 export type TenantId = string | number;
 
-/** A tenant exists from its first channel or incident. Any other id throws `not_found`. */
+/** A tenant exists from its first channel, report or mute. Any other id throws `not_found`. */
 export interface TenantOperations {
   list(query?: TenantQuery): Promise<Page<Tenant>>;
   get(id: TenantId): Promise<Tenant>;

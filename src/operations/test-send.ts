@@ -56,8 +56,14 @@ export async function sendTest(context: Context, tenant: Scope, channelId: strin
   }
   await countTest(store, tenant, channelId);
   const [event, channel] = [testEvent(), { id: channelId }];
-  const candidates = [{ event, channel, isConditional: false }];
-  const plan: Plan = { tenant, jobId: event.job.id, channels: [channel], candidates, isTest: true };
+  const plan: Plan = {
+    tenant,
+    jobId: event.job.id,
+    channels: [channel],
+    event,
+    targets: [channel],
+    isTest: true,
+  };
   const [result] = await queuePlans(store, [{ plan }], { mostPerChannel: settings.channelBacklog });
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);
   const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;

@@ -90,6 +90,10 @@ export interface Speech<Settings extends object, By extends Way> {
   describe(settings: Settings): Description;
   credentials?: Credentials;
   pace(settings: Settings): Pace;
+  /** Who reads the channel, where the pace's `destination` does not say just that. A new secret leaves it the same. */
+  address?(settings: Settings): string;
+  /** An alert stays open there until a recovery resolves it. */
+  holdsAlerts?: true;
   limits?: Limits;
   /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
   isInvalid?(response: Answer<By>): boolean;

@@ -18,9 +18,11 @@ import { webhook } from './webhook/webhook.js';
 export interface Sender {
   readonly way: Way;
   readonly repliesToAlerts: boolean;
+  readonly holdsAlerts: boolean;
   readonly settings: object;
   describe(): Description;
   pace(): Pace;
+  address(): string;
   render(event: WebhookEvent, now: number, origin: Origin): Message;
   /** False for a type that has no digests. Otherwise the channel's own choice, or else `byDefault`. */
   wantsDigests(byDefault: boolean): boolean;
@@ -50,9 +52,11 @@ function register<Settings extends object, By extends Way>(
   const schema = provider.schema.transform((settings): Sender => ({
     way: provider.way ?? 'https',
     repliesToAlerts: provider.repliesToAlerts ?? false,
+    holdsAlerts: provider.holdsAlerts ?? false,
     settings,
     describe: () => provider.describe(settings),
     pace: () => provider.pace(settings),
+    address: () => provider.address?.(settings) ?? provider.pace(settings).destination,
     render: (event, now, origin) => provider.render(settings, event, now, origin),
     wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
     digest(events, origin, unread) {

@@ -120,7 +120,7 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
 
   async function run(): Promise<void> {
     // The last turns nudge another worker to keep the timers. Its own listener, just closing, may swallow the first.
-    for (let lastTurns = 2; ; ) {
+    for (let lastTurns = 2; ;) {
       const isLast = isStopping && underWay + reports.length === 0;
       try {
         const { nextInMs = idleMs, isLeftToOthers } = await step();

@@ -3,11 +3,12 @@ import type { Complain } from '../base/logger.js';
 import type { Settings } from '../base/settings.js';
 import type { Timings } from '../base/timings.js';
 import { checkPending } from '../dispatch/turn.js';
+import { reviewIncidents } from '../intake/alerting/alerting.js';
 import { createSettler } from '../operations/settling/settle.js';
 import type { Store } from '../redis/connection.js';
 import type { Keyring } from '../store/channels/keyring.js';
 import { pruneHistory, tidyIndex } from '../store/deliveries/retention.js';
-import { pruneIncidents } from '../store/incidents/incidents.js';
+import { createJobPruner } from '../store/jobs/jobs.js';
 import type { Processor } from './processor.js';
 
 // Of the rounds, those in which the chores that can wait are done too.
@@ -22,12 +23,12 @@ interface UpkeepParts {
   complain: Complain;
 }
 
-/** A worker's chores: expiring deliveries, pruning the history, and finishing what a caller that died has left. */
+/** A worker's chores: reviewing incidents, expiring deliveries, pruning, and finishing what a caller that died has left. */
 export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
   const { settings, timings, store, processor, complain } = parts;
   const stopping = new AbortController();
   const { signal } = stopping;
-  const settleTenants = createSettler(parts);
+  const [settleTenants, pruneJobs] = [createSettler(parts), createJobPruner(store)];
 
   async function tryTo(what: string, chore: () => Promise<unknown>): Promise<void> {
     await chore().catch((error: unknown) => {
@@ -52,17 +53,26 @@ export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
         tryTo('prune history', () => inSteps(() => pruneHistory(store, settings))),
         tryTo('finish a change to a tenant', () => inSteps(settleTenants)),
         tryTo('tidy the index', () => tidyIndex(store)),
-        round % RARELY === 0 && tryTo('prune incidents', () => pruneIncidents(store, {})),
+        round % RARELY === 0 && tryTo('prune jobs', pruneJobs),
         sleep(timings.upkeepMs, undefined, { signal }).catch(() => undefined),
       ]);
     }
   }
 
-  const repeating = repeat();
+  async function review(): Promise<void> {
+    while (!signal.aborted) {
+      await Promise.all([
+        tryTo('review incidents', () => inSteps(() => reviewIncidents(store))),
+        sleep(timings.reviewMs, undefined, { signal }).catch(() => undefined),
+      ]);
+    }
+  }
+
+  const repeating = Promise.all([repeat(), review()]);
   return {
-    stop() {
+    async stop() {
       stopping.abort();
-      return repeating;
+      await repeating;
     },
   };
 }

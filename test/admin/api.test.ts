@@ -51,6 +51,7 @@ test.each([undefined, 'a/b'])(
       last_success_at: null,
       pending: 0,
       signed: true,
+      fallback: null,
       destination: `hooks.receiver.test:${world.receiver.port}/…`,
     };
     expect(await use('PUT /v1/channels/{id}', 200, { ...channel, body: definition })).toEqual({
@@ -86,6 +87,8 @@ test.each([undefined, 'a/b'])(
     });
     const incident = await use('GET /v1/incidents/{job}', 200, { id: '7' });
     expect(await use('GET /v1/incidents', 200)).toEqual({ items: [incident], next_cursor: null });
+    const known = await use('GET /v1/jobs/{job}', 200, { id: '7' });
+    expect([known.status, (await use('GET /v1/jobs', 200)).items]).toEqual(['down', [known]]);
     for (const status of [204, 404]) await use('DELETE /v1/incidents/{job}', status, { id: '7' });
     const notices = await use('GET /v1/notices', 200);
     expect(notices.items.at(-1)).toMatchObject({ type: 'delivery.failed', delivery_id: delivery.id });
@@ -103,6 +106,8 @@ test.each([undefined, 'a/b'])(
     expect((await use('POST /v1/deliveries/{id}/cancel', 200, delivery)).reason.code).toBe('cancelled');
     for (const action of ['send', 'cancel'])
       expect((await use(`POST /v1/deliveries/{id}/${action}`, 409, delivery)).code).toBe('not_pending');
+    await use('POST /v1/deliveries/{id}/replay', 200, delivery);
+    expect((await use('POST /v1/deliveries/cancel', 200, { body: { channel: 11 } })).cancelled).toBe(1);
     await world.notifier.queues.resume('deliveries');
     await use('POST /v1/deliveries/{id}/replay', 200, delivery);
     expect((await world.finished(receipts[0])).state).toBe('delivered');
@@ -112,7 +117,14 @@ test.each([undefined, 'a/b'])(
     await use('GET /v1/openapi.json', 200);
     if (tenant) {
       const changed = await use('PATCH /v1/tenants/{tenant}', 200, { body: { concurrency: '4' } });
-      expect(changed).toEqual({ id: tenant, status: 'active', channels: 0, pending: 0, concurrency: 4 });
+      expect(changed).toEqual({
+        id: tenant,
+        status: 'active',
+        channels: 0,
+        pending: 0,
+        muted_until: null,
+        concurrency: 4,
+      });
       expect((await use('POST /v1/tenants/{tenant}/suspend', 200)).status).toBe('suspended');
       expect(await use('POST /v1/tenants/{tenant}/resume', 200)).toEqual(changed);
       expect(await use('GET /v1/tenants/{tenant}', 200)).toEqual(changed);

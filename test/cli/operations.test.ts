@@ -13,7 +13,7 @@ async function runJson(world: World, ...[commandLine, input, more]: Parameters<W
   return { code, result: JSON.parse(stdout) };
 }
 
-test('incidents are listed, shown and closed, and notices are listed', async () => {
+test('incidents are listed, shown and closed, and notices and jobs are listed', async () => {
   const world = await createWorld();
   await world.startWorker();
   world.receiver.on('/dead', () => 404);
@@ -24,14 +24,22 @@ test('incidents are listed, shown and closed, and notices are listed', async () 
     notify: ['dead', 'well'].map((id) => ({ channel: world.webhook(id) })),
   });
   await world.drained();
-  const [list, show, notices] = await Promise.all(
+  const [list, show, notices, jobs, job7, cancel] = await Promise.all(
     [
       ['incidents', 'list'],
       ['incidents', 'show', '7'],
       ['notices', 'list'],
+      ['jobs', 'list', '--name', 'sync'],
+      ['jobs', 'show', '7'],
+      ['deliveries', 'cancel', '--all'],
     ].map((words) => world.run(words)),
   );
   expect(list.stdout).toMatch(/\n7 Sync\ufffd\[2J +2026-07-25T08:09:10Z +1 +1 of 2 +dead\n$/);
+  expect(jobs.stdout).toMatch(/\n7 +Sync\ufffd\[2J +down +2026-07-25T08:09:10Z/);
+  expect([job7.stdout, cancel.stdout]).toEqual([
+    expect.stringMatching(/\nLast run +9124 failed/),
+    'Cancelled 0 deliveries.\n',
+  ]);
   expect(show.stdout).toMatch(/\nTold +well\nNot told +dead\n$/);
   expect(notices.stdout).toMatch(
     /channel\.failing +dead .*404.*\n.*delivery\.failed +dead +7 [^]*add --after \d+-\d+\n$/,

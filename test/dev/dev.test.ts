@@ -96,7 +96,7 @@ test(
     await again.prints(READY);
     expect(again.output.stdout).toMatch(EXAMPLE);
     expect(again.output.stdout).toMatch(
-      /3 jobs still failing, 3 failed and recovered\n[^]*a digest of 9 events to/,
+      /3 jobs failing, 3 failed and recovered\n[^]*a digest of 9 events to/,
     );
     const {
       REDIS_URL: redisUrl,

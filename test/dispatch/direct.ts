@@ -4,6 +4,7 @@ import type { Redis } from 'ioredis';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
 import type { EventType } from '../../src/contract/event.js';
 import { checkPending, createTurnTaker, reportOf, type Claim, type Report } from '../../src/dispatch/turn.js';
+import { reviewIncidents } from '../../src/intake/alerting/alerting.js';
 import { openContext, type Context } from '../../src/operations/context.js';
 import { notifierOn, type Notifier } from '../../src/operations/notifier.js';
 import type { Outcome } from '../../src/providers/provider.js';
@@ -168,7 +169,7 @@ async function openDispatcher(
       ...next,
       outcome: outcome.kind,
       reason: 'message' in outcome ? { code, message: outcome.message } : undefined,
-      attempt: '{}',
+      attempt: JSON.stringify({ status: isUnanswered ? null : 200 }),
       pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
       isSlow,
       invalidFor: isInvalid ? type : undefined,
@@ -195,6 +196,7 @@ async function openDispatcher(
 
     async run() {
       await checkPending(store, { lockMs: LOCK_MS });
+      while (await reviewIncidents(store));
       while (await pruneHistory(store, settings));
       return work(64);
     },

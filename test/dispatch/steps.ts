@@ -21,10 +21,8 @@ export async function acceptMany(
 
 /** A test send that nobody waits for. */
 export async function acceptTest({ context }: DirectDispatcher, id: string) {
-  const candidates = [
-    { event: sampleEvent({ type: 'job.run.succeeded' }), channel: { id }, isConditional: false },
-  ];
-  const plan = { jobId: 0, channels: [{ id }], candidates, isTest: true };
+  const event = sampleEvent({ type: 'job.run.succeeded' });
+  const plan = { jobId: 0, channels: [{ id }], event, targets: [{ id }], isTest: true };
   const [result] = await queuePlans(context.store, [{ plan }], { mostPerChannel: 1000 });
   return receiptsOf(plan, result)[0].delivery_id!;
 }

@@ -180,7 +180,7 @@ test('cancel fails a delivery in any wait with no worker, frees those behind it,
   }
   await expect(deliveries.cancel(alert)).rejects.toMatchObject({ code: 'not_pending' });
   await expect(deliveries.send(alert)).rejects.toMatchObject({ code: 'not_pending' });
-  expect((await notices.list()).items).toMatchObject([{ type: 'delivery.failed', delivery_id: alert }]);
+  expect((await notices.list()).items).toEqual([]);
 
   await queues.resume('deliveries');
   expect(await direct.run()).toEqual([recovery]);

@@ -62,6 +62,32 @@ test('the example reports a failure and a recovery, as a user that may only add 
     expect(await world.redis.client.call('ACL', 'DRYRUN', 'scheduler', ...words)).toMatch(/no permissions/);
 });
 
+test('each action of the manual can be sent, and a mute ends with no further run', async () => {
+  const world = await createWorld();
+  const definition = JSON.stringify(world.webhook('shop'));
+  await world.startWorker();
+  const send = async (code: string) => {
+    expect(
+      await php(
+        `$job = ['id' => $failure['job']['id']]; NotifyClient::connect($url)->send(${code});`,
+        world.redis.url,
+      ),
+    ).toMatchObject({ code: 0, stdout: '' });
+    await world.drained();
+  };
+  await send(`[['action' => 'put_channel', 'channel' => json_decode('${definition}', true)],
+    ['action' => 'mute', 'job' => $job, 'until' => time() + 2], $failure]`);
+  const [{ id, muted_until }] = (await world.notifier.jobs.list()).items;
+  await waitFor('the alert', () => world.receiver.requests.length);
+  expect(Date.now()).toBeGreaterThanOrEqual(Date.parse(muted_until ?? '1970'));
+  await send(`[['action' => 'close', 'job' => $job], ['action' => 'delete_channel', 'channel' => 'shop']]`);
+  expect([
+    (await world.notifier.jobs.get(id)).status,
+    (await world.notifier.channels.list()).items,
+    await noticesOf(world.notifier),
+  ]).toEqual(['up', [], []]);
+});
+
 test("a tick of any size, filtered and with whole pages as errors, goes in order through a connection of the scheduler's own", async () => {
   const world = await createWorld();
   await world.notifier.channels.put(world.webhook('shop'));

@@ -75,16 +75,15 @@ test('no value in a field that only describes keeps a failed run from alerting',
           0,
         );
         expect(rejections).toEqual([]);
-        expect(messages[0].plan.run).toMatchObject({
-          isSuccess: false,
-          rules: [{ wantsFailed: true, threshold: 1 }],
-        });
+        expect(messages[0].plan.rules).toMatchObject([
+          { on: expect.arrayContaining(['job.failed']), threshold: 1 },
+        ]);
         for (const { plan } of messages) {
-          const [{ event: body, channel }] = plan.candidates;
+          const [body, [channel]] = [plan.event!, plan.channels];
           const text = JSON.stringify(body);
-          expect([channel, body.type, text.length <= 2 ** 20]).toEqual([{ id: '11' }, 'job.failed', true]);
+          expect([channel, body.run.success, text.length <= 2 ** 20]).toEqual([{ id: '11' }, false, true]);
           expect(eventSchema.parse(JSON.parse(text)).run.error).toBe(body.run.error);
-          expect(summarise(body).outcome).toBe('Job failed');
+          expect(summarise(body).tone).toBe('bad');
         }
       },
     ),
@@ -117,7 +116,7 @@ test.each(['NaN', 'Infinity', '-Infinity'])("Python's %s costs only its field", 
   const { job, run } = sampleEvent({ job: { name: `"${word}` }, run: { duration_ms: 'here' } });
   const text = JSON.stringify({ job, run, notify: [11] }).replace('"here"', word);
   expect(readCall(parseJson(text).value, policy, 0).messages[0].plan).toMatchObject({
-    candidates: [{ event: { job, run: { duration_ms: null } } }],
+    event: { job, run: { duration_ms: null } },
     omissions: ['run.duration_ms: is not a number'],
   });
   expect([`[${word}0]`, '[None]'].filter((bad) => 'value' in parseJson(bad))).toEqual([]);

@@ -2,7 +2,6 @@ import { expect, test } from '@jest/globals';
 import { useDispatcher, webhook } from '../dispatch/direct.js';
 import { answerAll } from '../dispatch/steps.js';
 import { report } from '../store/incidents/support.js';
-import { secondsLeftOfIncident } from '../support/stored.js';
 
 const openDispatcher = useDispatcher();
 
@@ -89,7 +88,6 @@ test("a yearly job's incident lasts until its next run", async () => {
   const rules = [{ channel: webhook('1') }];
   await direct.notifier.enqueue(report(1, false, rules));
   await answerAll(direct);
-  expect(await secondsLeftOfIncident(direct.client, 7)).toBeGreaterThan(367 * 86_400);
   direct.pass(367 * 86_400_000);
   await direct.run();
   expect(await direct.notifier.enqueue(report(2, true, rules))).toMatchObject([

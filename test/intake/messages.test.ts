@@ -12,7 +12,7 @@ const report = ({ job = {}, run = {}, rule = {} } = {}) => ({
   run: sampleEvent({ run }).run,
   notify: [{ channel: 11, ...rule }],
 });
-const bodyOf = (message: unknown) => JSON.stringify(planOf(message).candidates[0].event);
+const bodyOf = (message: unknown) => JSON.stringify(planOf(message).event);
 const channelOf = (channel: unknown) => planOf({ ...eventMessage(), channels: [channel] }).channels[0];
 const webhook = { id: 1, type: 'webhook', url: 'https://example.com/hook' };
 
@@ -56,16 +56,30 @@ describe('as PHP and SQL send them', () => {
   });
 
   test.each([1, '1'])('success %j is true', (success) => {
-    expect(planOf(report({ run: { success } })).run?.isSuccess).toBe(true);
+    expect(planOf(report({ run: { success } })).event?.run.success).toBe(true);
   });
 
   test('rules take numbers as text and NULL as the default', () => {
-    const rulesOf = (rule: object) => planOf(report({ rule })).run?.rules;
-    expect(rulesOf({ threshold: '3', repeat_every: '10', recover_after: '2' })).toEqual([
-      { channel: '11', wantsFailed: true, threshold: 3, repeatEvery: 10, recoverAfter: 2 },
-    ]);
-    expect(rulesOf({ on: null, threshold: null, repeat_every: null, recover_after: null })).toEqual([
-      { channel: '11', wantsFailed: true, threshold: 1, recoverAfter: 1 },
+    const rulesOf = (rule: object) => planOf(report({ rule })).rules;
+    expect(
+      rulesOf({ threshold: '3', repeat_every: '10', repeat_every_seconds: '60', recover_after: '2' }),
+    ).toMatchObject([{ threshold: 3, repeat_every: 10, repeat_every_seconds: 60, recover_after: 2 }]);
+    expect(
+      rulesOf({
+        on: null,
+        threshold: null,
+        repeat_every: null,
+        repeat_every_seconds: 0,
+        recover_after: null,
+      }),
+    ).toMatchObject([
+      {
+        on: ['job.failed', 'job.recovered'],
+        threshold: 1,
+        repeat_every: null,
+        repeat_every_seconds: null,
+        recover_after: 1,
+      },
     ]);
   });
 
@@ -90,7 +104,7 @@ describe('as PHP and SQL send them', () => {
   test('an error that is a whole page keeps both ends', () => {
     const { error } = planOf(
       eventMessage({ run: { error: `<html>x${'🔥'.repeat(100_000)}yz${' '.repeat(9000)}` } }),
-    ).candidates[0].event.run;
+    ).event.run;
     expect(error).toMatch(/^<html>x🔥+ … \[truncated\] … 🔥+yz$/u);
     expect([8189, 8190, 8191, 8192]).toContain(error?.length);
   });
@@ -153,24 +167,27 @@ describe('left out and named, while the channel is told', () => {
     [report({ rule: { on: ['job.faild', 'job.recovered'] } }), 'notify[0].on[0]: must be one of job.failed'],
     [report({ rule: { on: Array(400_000).fill(0) } }), 'notify[0].on: has a list or object of more than'],
   ])('case %#', (message, text) => {
-    const { omissions, candidates, run } = planOf(message);
+    const { omissions, event, targets, rules } = planOf(message);
     expect(omissions).toEqual([expect.stringContaining(text)]);
-    expect(candidates[0]).toMatchObject({ event: { type: 'job.failed', run: { success: false } } });
-    expect([candidates[0].channel, run?.rules[0].threshold ?? 1]).toEqual([{ id: '11' }, 1]);
-    expect(JSON.stringify(candidates[0].event).length).toBeLessThan(2000);
+    const { channel, on, threshold } = rules?.[0] ?? { channel: targets[0], on: [event!.type], threshold: 1 };
+    expect([channel, on[0], threshold, event!.run.success]).toEqual([{ id: '11' }, 'job.failed', 1, false]);
+    expect(JSON.stringify(event).length).toBeLessThan(2000);
   });
 
   test('past 30,000 definitions in a call, a message still reaches ten channels', () => {
     const { messages } = read(Array(301).fill({ ...eventMessage(), channels: Array(100).fill('') }));
-    expect(messages.slice(-2).map(({ plan }) => [plan.candidates.length, plan.omissions])).toEqual([
+    expect(messages.slice(-2).map(({ plan }) => [plan.targets.length, plan.omissions])).toEqual([
       [100, []],
       [10, [expect.stringContaining('send this again in another')]],
     ]);
   });
 
   test('a rule keeps the types that can be read', () => {
-    const { candidates } = planOf(report({ rule: { on: ['job.run.failed', 'job.run.suceeded'] } }));
-    expect(candidates.map(({ event }) => event.type)).toEqual(['job.failed', 'job.run.failed']);
+    const { rules, targets } = planOf(report({ rule: { on: ['job.run.failed', 'job.run.suceeded'] } }));
+    expect([rules![0].on, targets]).toEqual([
+      ['job.failed', 'job.recovered', 'job.run.failed'],
+      [{ id: '11' }],
+    ]);
   });
 
   test('but nothing at the limits themselves, nor the other columns of a row', () => {

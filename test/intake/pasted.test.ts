@@ -210,7 +210,7 @@ describe('a credential in the wrong place', () => {
       'acme.com?team=1',
     ];
     const { plan } = readCall({ event, channels }, policy, 0).messages[0];
-    expect(plan.candidates[0].event).toEqual(event);
+    expect(plan.event).toEqual(event);
     expect(plan.channels).toEqual(channels.map((id) => ({ id })));
   });
 });

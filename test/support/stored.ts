@@ -6,7 +6,7 @@ const DAY_MS = 86_400_000;
 
 /** Records that outlast the work: BullMQ's queues, what users stored and look up, and the fleet's own marks. */
 const LASTING =
-  /^(deliveries|inbox|messages|channels?|tenants?|history|seen|unsent|incidents?|runs|notices|fleet)(:|$)/;
+  /^(deliveries|inbox|messages|channels?|tenants?|history|seen|unsent|incidents?|jobs|runs|notices|fleet)(:|$)/;
 /** Those among them that list unfinished deliveries. */
 const UNFINISHED = /^(deliveries:(wait|active|delayed|prioritized|.*:lock)|history:pending)$/;
 
@@ -70,7 +70,7 @@ export const damageRuns = (client: Redis, jobId: number) => spoilKey(client, `ru
 
 /** What an open incident knows of its alert to this channel. */
 export const damageAlert = (client: Redis, jobId: number, channel: string) =>
-  overwriteFields(client, `incident:${jobId}`, { [`alert:${channel}`]: '{' });
+  overwriteFields(client, `incident:${jobId}`, { [`channel:${channel}`]: '{' });
 
 export const damageOrder = (client: Redis, jobId: number, channel: string) =>
   spoilKey(client, `order:${jobId}:${channel}`);
@@ -88,9 +88,8 @@ export async function ageHistory(client: Redis): Promise<void> {
     await client.zunionstore(key, 1, key, 'WEIGHTS', 0.5);
 }
 
-/** Redis expires keys by its own clock, which no test can move. */
-export const secondsLeftOfIncident = (client: Redis, jobId: number) =>
-  client.ttl(`${PREFIX}incident:${jobId}`);
+/** The keys of incidents, of which none is left once every job is up and has been said to be. */
+export const incidentKeys = (client: Redis) => client.keys(`${PREFIX}incident*`);
 
 /** The keys of deliveries and of the history's indexes, of which none is left once all has been pruned. */
 export const historyKeys = async (client: Redis) =>

@@ -4,6 +4,7 @@ import type { Timings } from '../../src/base/timings.js';
 export const BRISK: Partial<Timings> = {
   heartbeatMs: 250,
   upkeepMs: 250,
+  reviewMs: 250,
   readerRestMs: 250,
   stallCheckMs: 500,
 };

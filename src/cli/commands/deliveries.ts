@@ -6,7 +6,7 @@ import { defineCommand, defineTask, single, takingTenant, withScope } from '../d
 import { filters } from '../filters.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { describeDelivery, describePage, describeTime } from '../output/views.js';
-import { replay } from './deliveries-replay.js';
+import { cancel, replay } from './deliveries-bulk.js';
 
 const list = defineTask('list', 'list deliveries, newest first', [
   '$0 deliveries list --job 7 --since 2026-07-25T08:00:00Z',
@@ -37,7 +37,7 @@ const list = defineTask('list', 'list deliveries, newest first', [
     );
   });
 
-function onOneDelivery(name: string, operation: 'get' | 'cancel' | 'send', description: string): Command {
+function onOneDelivery(name: string, operation: 'get' | 'send', description: string): Command {
   return defineTask(name, description, [`$0 deliveries ${name} d6576b0a1c2d3e`])
     .argument('<id>', "the delivery's id")
     .action(async (id: string, options: OutputOptions, command: Command) => {
@@ -48,7 +48,6 @@ function onOneDelivery(name: string, operation: 'get' | 'cancel' | 'send', descr
 
 const show = onOneDelivery('show', 'get', 'show whether a delivery went out and, if not, why');
 const send = onOneDelivery('send', 'send', "skip the rest of a pending delivery's backoff");
-const cancel = onOneDelivery('cancel', 'cancel', 'fail a pending delivery; it can be replayed later');
 
 export const deliveries = defineCommand(
   'deliveries',

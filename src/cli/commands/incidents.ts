@@ -43,7 +43,11 @@ const show = defineTask('show', "show a cron job's open incident, and who was to
     );
   });
 
-const close = defineTask('close', "forget a cron job's incident, and send nothing", ['$0 incidents close 7'])
+const close = defineTask(
+  'close',
+  "end a cron job's incident, cancel its unsent alerts and resolve its pagers",
+  ['$0 incidents close 7'],
+)
   .argument('<job>', "the cron job's id")
   .action(async (job: string, options: OutputOptions) => {
     await withScope(close, (notifier) => notifier.incidents.close(job));

@@ -19,7 +19,8 @@ function describeOverview(found: Overview): string[] {
       Pending: `${found.pending} (${found.in_flight} in flight)`,
       Oldest: oldest && `${oldest.id}, since ${describeTime(oldest.since)}`,
       'Last hour': `${total('delivered')} delivered, ${total('failed')} failed`,
-      'Jobs down': found.open_incidents,
+      'Last report': found.last_report_at === null ? 'never' : describeTime(found.last_report_at),
+      'Jobs down': `${found.open_incidents} (${found.untold_incidents} of which nobody was told)`,
       Channels: Object.entries(found.channels)
         .map(([status, count]) => `${count} ${status}`)
         .join(', '),

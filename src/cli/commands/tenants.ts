@@ -10,13 +10,14 @@ import { describePage } from '../output/views.js';
 
 const DEFAULT = 'default';
 
-function describeTenant({ id, status, channels, pending, concurrency }: Tenant): string[] {
+function describeTenant({ id, status, channels, pending, concurrency, muted_until }: Tenant): string[] {
   return fields({
     Tenant: id,
     Status: status,
     Channels: channels,
     Pending: pending,
     Concurrency: concurrency ?? DEFAULT,
+    'Muted until': muted_until ?? undefined,
   });
 }
 

@@ -42,6 +42,7 @@ export function describeChannel(channel: Channel): string[] {
     'Last success': last_success_at === null ? 'never' : describeTime(last_success_at),
     Pending: pending,
     Destination: destination,
+    Fallback: channel.fallback ?? undefined,
     Signed: signed ? 'yes' : 'no',
   });
 }
@@ -98,6 +99,7 @@ export function describeDelivery(delivery: Delivery): string[] {
       Event: `${event.id} (${event.type})`,
       Job: `${event.job.id} (${shorten(event.job.name, 200)})`,
       Channel: channel_id,
+      'Fallback for': delivery.fallback_for,
       Tenant: delivery.tenant,
       Accepted: describeTime(accepted_at),
     }),

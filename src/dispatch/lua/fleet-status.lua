@@ -1,6 +1,7 @@
 -- The state of the whole deployment.
 -- Input:  statuses: the channel statuses to count; providers and tenantSlots: as in dispatch/limits
 -- Output: workers: as in dispatch/workers, pendingDeliveries, oldestPending?: { id, since, ageMs }, openIncidents,
+--         untoldIncidents, reports, reportedAt?,
 --         channels: counts by status, fullChannels: { count, someIds }, invalidRequests: counts by channel type,
 --         and inbox and deliveries: { backlog, active, oldestWaitingMs, failed, isPaused }.
 --         The stream's entries count in the inbox
@@ -15,7 +16,7 @@ local record = require('store/deliveries/record')
 local waits = require('dispatch/waits')
 local workers = require('dispatch/workers')
 
-local MOST_LOOKED_AT = 100
+local MOST_LOOKED_AT, UNTOLD_AFTER_MS = 100, 10 * 60000
 
 -- `more` wait besides the jobs that BullMQ knows to be ready, the first of them since this wall time.
 local function statusOf(queue, more, moreSince)
@@ -56,6 +57,7 @@ local invalidRequests = {}
 for channelType, limits in pairs(input.providers) do
   invalidRequests[channelType] = limits.invalid and holds.count('invalid:' .. channelType)
 end
+local reports, reportedAt = unpack(redis.call('HMGET', keys.fleet('state'), 'reports', 'reportedAt'))
 local ready, readySince = waits.countReady(input.tenantSlots)
 return cjson.encode({
   invalidRequests = invalidRequests,
@@ -63,6 +65,9 @@ return cjson.encode({
   pendingDeliveries = redis.call('ZCARD', keys.history('pending')),
   oldestPending = oldestPending(),
   openIncidents = redis.call('ZCARD', keys.incidents('open')),
+  untoldIncidents = redis.call('ZCOUNT', keys.incidents('untold'), '-inf', clock.now - UNTOLD_AFTER_MS),
+  reports = tonumber(reports) or 0,
+  reportedAt = reportedAt and clock.toWall(tonumber(reportedAt)) or nil,
   channels = channels,
   fullChannels = {
     count = redis.call('ZCOUNT', keys.channels('full'), clock.now, '+inf'),

@@ -27,14 +27,14 @@ end
 
 -- Gives the delivery and its data, unless it is to meet some other end or to sit out its backoff.
 local function readCoverable(id)
-  local data, stored = bullmq.data(bullmq.deliveries, id) or '', record.read(id, 'replayedAt')
+  local data, stored = bullmq.data(bullmq.deliveries, id) or '', record.read(id, 'replayedAt', 'doom')
   read, bytes = read + 1, bytes + #data
   local isReadable, delivery = pcall(record.parse, id, data)
   if not isReadable or delivery.channel ~= input.channel then
     return nil
   end
   local state = line.stateOf(input.channel, id)
-  local isDoomed = (tonumber(stored.replayedAt) or ids.microsecondsOf(id)) <= deletedAt
+  local isDoomed = stored.doom or (tonumber(stored.replayedAt) or ids.microsecondsOf(id)) <= deletedAt
   if id == input.leader or ((state == 'ready' or state == 'behind') and not isDoomed) then
     return delivery, data
   end

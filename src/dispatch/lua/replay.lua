@@ -6,20 +6,31 @@
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local digests = require('dispatch/digests')
+local incidents = require('store/incidents/incident')
 local input = require('redis/request').input
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
-local open = require('store/incidents/open')
 local order = require('dispatch/order')
 local record = require('store/deliveries/record')
 local superseded = require('store/deliveries/superseded')
+
+-- An alert of an incident that has ended may go only if a recovery is there to follow it.
+local function wouldBeLastWord(alert)
+  if not alert.incidentStartedAt or incidents.isOpen(alert.job) then
+    return false
+  end
+  local latestId = superseded.latestFailed(alert)
+  return not (latestId and latestId > alert.id and record.read(latestId, 'name').name == 'job.recovered')
+end
 
 local function isOvertaken(delivery)
   local firstId = delivery.isOrdered and order.first(delivery)
   local isNewerOnItsWay = firstId
     and firstId > delivery.id
     and (line.stateOf(delivery.channel, firstId) == 'away' or digests.isOnItsWay(delivery.channel))
-  return isNewerOnItsWay or delivery.isRecovery and open.isDown(delivery.job)
+  return isNewerOnItsWay
+    or delivery.isRecovery and incidents.isDown(delivery.job)
+    or wouldBeLastWord(delivery)
 end
 
 local function replay(delivery)

@@ -1,9 +1,11 @@
 import { MOST_FAULTS } from '../../dispatch/turn.js';
 import type { Accept } from '../accept.js';
 import type { Receipt } from '../receipt.js';
+import { refusedReports } from '../refused-reports.js';
 import { tenantIn } from '../schemas.js';
 import { RecurringError } from '../../base/errors.js';
 import type { Replicated } from '../../redis/replicas.js';
+import { noteRefusals } from '../../store/jobs/jobs.js';
 import type { Entry } from './entry.js';
 import { refusalsIn, refusalsOfEntry, reportRefusals, type RefusalParts } from './refusals.js';
 
@@ -45,9 +47,11 @@ export function createBatchReader(
   accept: Accept,
 ): (entries: Entry[]) => Promise<Verdict[]> {
   async function judge(entry: Entry, receipts: Receipt[][]): Promise<Verdict> {
-    const refusals = entry.call
-      ? refusalsIn(entry.data, entry.call, receipts)
-      : refusalsOfEntry(entry.data, { code: 'invalid_message', message: entry.refusal });
+    const outcome = entry.call ?? ({ code: 'invalid_message', message: entry.refusal } as const);
+    const refusals =
+      'code' in outcome ? refusalsOfEntry(entry.data, outcome) : refusalsIn(entry.data, outcome, receipts);
+    if (refusals.length > 0)
+      await noteRefusals(parts.store, refusedReports(entry.data, outcome), entry.enqueuedAt);
     const erased = refusals.length > 0 ? await reportRefusals(parts, entry, refusals) : [];
     const refused = describeRefusal(entry);
     if (refused !== null) {

@@ -61,14 +61,14 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
   call.messages.forEach(({ plan }, position) => {
     const own = receipts[position] ?? [];
     const isOfIncident = ({ event_id }: Receipt): boolean =>
-      plan.candidates.some(({ event }) => event.id === event_id && isIncidentType(event.type));
+      event_id !== null && (plan.rules ? !event_id.includes('_run_') : isIncidentType(plan.event?.type));
     for (const receipt of own) {
       const { tenant, event_id, channel_id, delivery_id, status, reason } = receipt;
       if (reason === undefined) continue;
       const isAmendment = status === 'amended';
-      const isRoutine = !(isAmendment ? own.filter((each) => each.status !== 'duplicate') : [receipt]).some(
-        isOfIncident,
-      );
+      const isRoutine =
+        !plan.action &&
+        !(isAmendment ? own.filter((each) => each.status !== 'duplicate') : [receipt]).some(isOfIncident);
       const [job_id, linked_trace_id] = [plan.jobId, traceIdOf(plan.traceparent)];
       refusals.push({
         tenant,

@@ -1,4 +1,4 @@
-import { describeStatus } from '../summary.js';
+import { describeFallback, describeStatus } from '../summary.js';
 import { excerpt, keepEnds } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';
 import { needsAttention, states } from './states.js';
@@ -36,7 +36,10 @@ export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
   const read = jobs.map((job) => ({ ...job, error: errorOf(job) }));
   const different = new Set(read.flatMap(({ error }) => error ?? [])).size;
   const limit = Math.max(SHORTEST_ERROR, Math.floor(ROOM_FOR_ERRORS / different));
-  return read.map((job) => ({ ...job, error: job.error && keepEnds(job.error, limit) }));
+  return read.map((job) => {
+    const fallback = describeFallback(job.current);
+    return { ...job, error: job.error && keepEnds(job.error, limit) + (fallback ? ` (${fallback})` : '') };
+  });
 }
 
 /** By state, then with each error's jobs together. The rarest error is first, so that a storm hides no other news. */

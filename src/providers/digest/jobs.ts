@@ -1,4 +1,5 @@
 import { isIncidentType, type EventType, type WebhookEvent } from '../../contract/event.js';
+import { isReminder } from '../summary.js';
 import type { State } from './states.js';
 
 /** All that waits about one job. It is covered whole, so no later message can tell of an earlier state. */
@@ -32,7 +33,10 @@ function record(tally: Tally, event: WebhookEvent, index: number): void {
 }
 
 function judge({ first, incident, everyRun, counts }: Tally): Pick<WaitingJob, 'state' | 'current'> {
-  if (incident?.type === 'job.failed') return { state: 'failing', current: incident };
+  if (incident?.type === 'job.failed') {
+    const wasTold = isReminder(incident) && counts['job.recovered'] === 0;
+    return { state: wasTold ? 'stillFailing' : 'failing', current: incident };
+  }
   if (everyRun?.type === 'job.run.failed' && !(incident && ranBefore(everyRun, incident))) {
     return { state: 'runFailed', current: everyRun };
   }

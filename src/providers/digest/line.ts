@@ -1,7 +1,7 @@
 import { incidentSchema } from '../../contract/event.js';
 import { count, formatDuration } from '../chat/duration.js';
 import { toLink, type Link } from '../chat/link.js';
-import { downtimeMs } from '../summary.js';
+import { describeTime, downtimeMs } from '../summary.js';
 import { excerpt } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';
 import { needsAttention } from './states.js';
@@ -23,10 +23,12 @@ function incidentNotes({ state, current, counts }: WaitingJob): (string | false)
   if (state === 'runFailed') return [recoveries > 0 && 'had recovered'];
   if (state === 'runSucceeded' || state === 'test') return [];
   const { data } = incidentSchema.safeParse(current.incident);
-  if (state === 'failing') {
+  if (state === 'failing' || state === 'stillFailing') {
+    const row = data?.in_a_row ?? data?.failures ?? 0;
     return [
+      state === 'stillFailing' && data !== undefined && `since ${describeTime(data.started_at)}`,
       recoveries > 0 && 'failed again',
-      data !== undefined && data.failures > 1 && `${data.failures} in a row`,
+      row > 1 && `${row} in a row`,
     ];
   }
   if (recoveries > 1) return [`recovered ${recoveries} times`];

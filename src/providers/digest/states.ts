@@ -3,6 +3,7 @@ import type { Summary } from '../summary.js';
 /** In the order in which a digest shows them, and gives them room. */
 export const states = [
   'failing',
+  'stillFailing',
   'recovered',
   'failedAndRecovered',
   'runFailed',
@@ -20,7 +21,8 @@ interface Presentation {
 }
 
 export const PRESENTATIONS: Readonly<Record<State, Presentation>> = {
-  failing: { tone: 'bad', icon: '🚨', title: 'Still failing', phrase: 'still failing' },
+  failing: { tone: 'bad', icon: '🚨', title: 'Failing', phrase: 'failing' },
+  stillFailing: { tone: 'bad', icon: '🚨', title: 'Still failing', phrase: 'still failing' },
   recovered: { tone: 'good', icon: '✅', title: 'Recovered', phrase: 'recovered' },
   failedAndRecovered: {
     tone: 'good',

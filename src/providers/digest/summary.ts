@@ -34,7 +34,7 @@ function sortByState(all: readonly GroupedJob[]): ByState {
     .filter(({ jobs }) => jobs.length > 0);
 }
 
-/** "3 jobs still failing", "2 recovered": only the first says what is counted. */
+/** "3 jobs failing", "2 recovered": only the first says what is counted. */
 function totals(byState: ByState): string[] {
   return byState.map(
     ({ state, jobs }, index) =>

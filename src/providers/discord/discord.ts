@@ -54,6 +54,8 @@ export const discord: Provider<z.infer<typeof schema>> = {
   // 30 a minute for a Discord channel, its threads included.
   pace: ({ url }) => ({ destination: url.replace(/\?.*/, ''), intervalMs: 2000 }),
 
+  address: ({ url }) => url,
+
   // For each address that sends, which the fleet takes to be one.
   limits: { perSecond: 50, invalid: { most: 10_000, withinMs: 600_000 } },
 

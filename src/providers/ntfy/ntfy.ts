@@ -1,4 +1,4 @@
-import { basicCredentials, type OutboundRequest } from '../../egress/http.js';
+import { basicCredentials, withoutLogin, type OutboundRequest } from '../../egress/http.js';
 import { requestTo } from '../chat/request.js';
 import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './message.js';
 import { interpretNtfy } from './response.js';
@@ -35,6 +35,8 @@ export const ntfy: Provider<NtfySettings> = {
       logsIn: (token ?? basicCredentials(url)) !== undefined,
     };
   },
+
+  address: ({ url }) => withoutLogin(url),
 
   // A server's defaults for each address that sends, less five of its 60 for requests whose end we do not see.
   limits: { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst: 30, refillMs: 60_000 } },

@@ -24,6 +24,8 @@ export const pagerduty: Provider<PagerDutySettings> = {
   // 120 a minute for a key.
   pace: ({ routing_key }) => ({ destination: routing_key, intervalMs: 500 }),
 
+  holdsAlerts: true,
+
   render(settings, event, _now, { tenant }) {
     const { path, body } = pagerDutyMessage(settings, event, tenant);
     return requestTo(`https://${hostOf(settings)}${path}`, JSON.stringify(body));

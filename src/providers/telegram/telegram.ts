@@ -30,6 +30,8 @@ export const telegram: Provider<TelegramSettings> = {
     account: bot_token,
   }),
 
+  address: ({ chat_id, thread_id }) => `${chat_id} ${thread_id ?? ''}`,
+
   limits: { perSecond: 30 },
 
   render: (settings, event) => requestTo(urlOf(settings), telegramMessage(summarise(event), settings)),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { expecting, nullable } from '../../contract/fields.js';
 import { contractHeaders } from '../../contract/signature.js';
-import { basicCredentials } from '../../egress/http.js';
+import { basicCredentials, withoutLogin } from '../../egress/http.js';
 import type { Provider } from '../provider.js';
 import { interpretStatus } from '../status.js';
 import { hasAuthorization, headersField, secretsIn } from './headers.js';
@@ -51,6 +51,8 @@ export const webhook: Provider<z.infer<typeof schema>> = {
     const destination = JSON.stringify([origin + pathname + search, username, password, headers]);
     return { destination, intervalMs: 0 };
   },
+
+  address: ({ url }) => withoutLogin(url),
 
   render({ url, secret, headers: own, standard_secrets }, event, now) {
     const body = JSON.stringify(event);

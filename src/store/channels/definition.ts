@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { expecting } from '../../contract/fields.js';
+import { expecting, nullable } from '../../contract/fields.js';
 import { check, describeIssues, formatPath } from '../../contract/issues.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { storedIdSchema } from '../../providers/credentials.js';
@@ -10,9 +10,14 @@ import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-passwor
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 
+export const fallbackField = nullable(storedIdSchema).describe(
+  "The id of the tenant's stored channel that is alerted when this one cannot be.",
+);
+
 const headSchema = z.looseObject(
   {
     id: storedIdSchema,
+    fallback: fallbackField,
     type: z
       .string(expecting(TYPES))
       .trim()
@@ -33,6 +38,7 @@ export interface Definition {
   id: string;
   type: string;
   sender: Sender;
+  fallback?: string | undefined;
 }
 
 /** `id` is null when the channel has none that can be used. */
@@ -73,7 +79,7 @@ export function parseDefinition(
   if (!head.success) {
     return invalid(idOnlySchema.safeParse(given).data?.id ?? null, head.error, path);
   }
-  const { id, type, ...fields } = head.data;
+  const { id, type, fallback, ...fields } = head.data;
   const sender = check(type.schema, fields);
   if (!sender.success) return invalid(id, sender.error, path);
   const refuse = (field: string, problem: string): BadChannel => ({
@@ -83,8 +89,9 @@ export function parseDefinition(
   // In a message it may well match the receiver's copy, and a refusal would cost an alert.
   const invisible = path.length === 0 && typeof exact?.secret === 'string' && invisibleIn(exact.secret);
   if (invisible) return refuse('secret', `has ${invisible}; remove it, here and at the receiver`);
+  if (path.length === 0 && fallback === id) return refuse('fallback', 'must be another channel');
   const { url } = sender.data.describe();
-  const definition = { id, type: type.name, sender: sender.data };
+  const definition = { id, type: type.name, sender: sender.data, fallback: fallback ?? undefined };
   if (url === undefined) return definition;
   // Not in the provider's schema, which also opens the channels that are already stored.
   if (hasUnescapedPassword(url)) return refuse('url', UNESCAPED_PASSWORD);

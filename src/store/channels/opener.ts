@@ -23,13 +23,16 @@ export interface OpenChannel {
   revision: string;
   type: string;
   sender: Sender;
+  fallback: string | undefined;
   mask: Mask;
   /** The channel as it would be with more fields learned from its provider. */
   changed(changes: object): { learned: object; sender: Sender };
 }
 
 const fieldsSchema = z.record(z.string(), z.unknown());
-const plainSchema = jsonText(z.object({ type: z.string(), settings: fieldsSchema }));
+const plainSchema = jsonText(
+  z.object({ type: z.string(), settings: fieldsSchema, fallback: z.string().optional() }),
+);
 const learnedSchema = jsonText(fieldsSchema);
 
 function senderOf(type: string, settings: object): Sender {
@@ -43,13 +46,13 @@ function senderOf(type: string, settings: object): Sender {
 /** Throws a `NotifyError` if a process with another key or a newer release could open it. */
 export function openChannel(keyring: Keyring, channel: SealedChannel): OpenChannel {
   const { id, revision, sealed, learned = '{}' } = channel;
-  const { type, settings } = plainSchema.parse(keyring.open(id, sealed));
+  const { type, settings, fallback } = plainSchema.parse(keyring.open(id, sealed));
   const changed: OpenChannel['changed'] = (changes) => {
     const all = { ...learnedSchema.parse(learned), ...changes };
     return { learned: all, sender: senderOf(type, { ...settings, ...all }) };
   };
   const { sender } = changed({});
-  return { id, revision, type, sender, mask: createMask(sender.describe()), changed };
+  return { id, revision, type, sender, fallback, mask: createMask(sender.describe()), changed };
 }
 
 /** Nothing if this process cannot open the channel, or does not know its type. */

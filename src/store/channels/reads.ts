@@ -16,6 +16,7 @@ export const channelSchema = z.object({
   last_success_at: z.string().nullable(),
   pending: z.int().describe('Its unfinished deliveries.'),
   signed: z.boolean(),
+  fallback: z.string().nullable(),
   destination: z.string().describe('Masked: it cannot be stored back.'),
 });
 

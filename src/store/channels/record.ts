@@ -12,6 +12,9 @@ export interface OpenFields {
   /** Channels that have the same one share their provider's rate. */
   senderKey: string | undefined;
   logsIn: boolean | undefined;
+  /** Names its address, once for each key. */
+  addresses: string[];
+  holdsAlerts: boolean;
 }
 
 export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
@@ -22,5 +25,7 @@ export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
     paceMs: intervalMs,
     senderKey: account && keyring.paceKey(account),
     logsIn,
+    addresses: keyring.digests('', sender.address()),
+    holdsAlerts: sender.holdsAlerts,
   };
 }

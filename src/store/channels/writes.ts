@@ -24,6 +24,7 @@ interface SealedDefinition extends OpenFields {
   ifRevision: string | undefined;
   id: string;
   type: string;
+  fallback: string | undefined;
   sealed: string;
   digests: string[];
   isSigned: boolean;
@@ -35,12 +36,13 @@ const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition
 );
 
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
-  const { type, sender, enqueuedAt, ifRevision } = definition;
+  const { type, sender, fallback, enqueuedAt, ifRevision } = definition;
   const id = nameIn(definition.tenant, definition.id);
-  const plain = JSON.stringify({ type, settings: sender.settings });
+  const plain = JSON.stringify({ type, settings: sender.settings, fallback });
   return {
     id,
     type,
+    fallback,
     enqueuedAt,
     ifRevision,
     sealed: keyring.seal(id, plain),
@@ -87,12 +89,11 @@ export async function putChannels(
     .some((value) => value === 'erased' || value === 'changed');
 }
 
-const deleteScript = defineScript<{ id: string }, boolean>('store/channels/delete', z.boolean());
-
-/** Says whether the channel was stored. */
-export function deleteChannel(store: Store, id: string): Promise<boolean> {
-  return deleteScript(store, { id });
-}
+/** Says whether the channel was stored. With `enqueuedAt`, it is skipped if the channel has been written since. */
+export const deleteChannel = defineScript<{ id: string; enqueuedAt?: number | undefined }, boolean>(
+  'store/channels/delete',
+  z.boolean(),
+);
 
 export const switchChannel = defineScript<{ id: string; isEnabled: boolean }, boolean>(
   'store/channels/switch',

@@ -25,6 +25,10 @@ export const deliverySchema = z.object({
     .describe('A later failure or recovery of this job is known to have reached this channel.'),
   test: z.boolean().describe("Whether it is an operator's test send."),
   digest_id: z.string().nullable().describe('The same on all the deliveries that one digest covered.'),
+  fallback_for: z
+    .string()
+    .nullable()
+    .describe("On a fallback's delivery, the channel that could not be told."),
   attempts: z.array(attemptSchema),
   event: eventSchema,
 });
@@ -51,6 +55,7 @@ const dataSchema = z.object({
   tenant: shownTenant,
   channel: z.string(),
   event: eventSchema,
+  fallbackFor: z.string().optional(),
   isTest: z.boolean().default(false),
 });
 
@@ -91,6 +96,7 @@ const storedSchema = z
       superseded: superseded !== undefined,
       test: data.isTest,
       digest_id: digest ?? null,
+      fallback_for: data.fallbackFor ?? null,
       attempts,
       event: data.event,
     }),

@@ -3,6 +3,7 @@ import { eventSchema, incidentSchema, isIncidentType, type WebhookEvent } from '
 import { reasonSchema, type Reason } from '../../base/errors.js';
 import { nameIn, type Scope } from '../../base/names.js';
 
+/** As in intake/lua/includes/seen.lua. */
 export const DEDUPLICATION_MS = 24 * 3_600_000;
 
 /** A delivery's BullMQ job data. It names its channel and never holds a credential. */

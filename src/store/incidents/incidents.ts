@@ -48,8 +48,6 @@ const listScript = defineScript<
   }),
 );
 
-const closeScript = defineScript<{ job: string }, boolean>('store/incidents/close', z.boolean());
-
 function show({ tenant, job, jobName, failures, startedAt, channels }: Stored): Incident {
   return {
     ...tenantField(tenant),
@@ -88,11 +86,3 @@ export async function listIncidents(
     next_cursor: found.length > limit ? (found[limit - 1]?.position ?? null) : null,
   };
 }
-
-/** Says whether there was one. */
-export function closeIncident(store: Store, job: string): Promise<boolean> {
-  return closeScript(store, { job });
-}
-
-/** Takes some of the incidents that have run out off the lists. */
-export const pruneIncidents = defineScript<object, boolean>('store/incidents/prune', z.boolean());

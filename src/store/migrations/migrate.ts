@@ -46,6 +46,7 @@ export const MIGRATIONS: Readonly<Record<number, Readonly<Record<string, Part>>>
     'reset the counts of tenants': script('3-tenants'),
     'line up deliveries': script('3-deliveries'),
     'rename destinations': renameDestinations,
+    'record what was told': script('3-incidents'),
     'remove the gate': script('3-remove-gate'),
   },
 };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { toSeconds } from '../../base/text.js';
 import { defineScript, luaList } from '../../redis/script.js';
 
 export const tenantSchema = z.object({
@@ -7,20 +8,23 @@ export const tenantSchema = z.object({
   channels: z.int(),
   pending: z.int().describe("Its channels' unfinished deliveries."),
   concurrency: z.int().nullable().describe('Its own limit, or null for NOTIFY_TENANT_CONCURRENCY.'),
+  muted_until: z.string().nullable(),
 });
+
+const storedSchema = tenantSchema.extend({ muted_until: z.number().transform(toSeconds).nullable() });
 
 /** One customer of the scheduler. */
 export type Tenant = z.infer<typeof tenantSchema>;
 
 export const getTenant = defineScript<{ tenant: string }, Tenant | null>(
   'store/tenants/get',
-  tenantSchema.nullable(),
+  storedSchema.nullable(),
 );
 
 export const listTenants = defineScript<
   { isByBacklog: boolean; cursor?: string | undefined; limit: number },
   { items: Tenant[]; next_cursor: string | null }
->('store/tenants/list', z.object({ items: luaList(tenantSchema), next_cursor: z.string().nullable() }));
+>('store/tenants/list', z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }));
 
 export interface TenantChange {
   /** 0 goes back to the setting. */

@@ -170,10 +170,10 @@ test(
     await page.getByLabel('Accepted since').fill('1 hour');
     expect(await press('Filter', 'failed')).toContain('It was cancelled');
     expect(page.url()).toMatch(/\/deliveries\?tenant=acme&since=1\+hour&state=failed$/);
-    expect(await press('Replay failures…')).toMatch(/2 deliveries would be replayed[^]*1 would be skipped/);
-    expect((await acme.deliveries.list({ state: 'failed' })).items).toHaveLength(3);
+    expect(await press('Replay failures…')).toMatch(/4 deliveries would be replayed/);
+    expect((await acme.deliveries.list({ state: 'failed' })).items).toHaveLength(4);
     answers[HOSTILE] = 200;
-    expect(await press('Replay 2 deliveries')).toContain('Queued 2 deliveries again. Skipped 1');
+    expect(await press('Replay 4 deliveries')).toContain('Queued 4 deliveries again.');
     expect((await world.finished({ delivery_id: recovery.failed })).state).toBe('delivered');
 
     await open('/channel?tenant=acme&id=told');

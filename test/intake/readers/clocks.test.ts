@@ -18,7 +18,7 @@ test.each([
   const report = (path: string, id: number) => ({
     job: { ...job, id: ++jobs },
     run,
-    notify: [{ channel: at(path, id) }],
+    notify: [{ channel: at(path, id), on: ['job.run.failed'] }],
   });
   const sendBothWays = (path: string) =>
     Promise.all([world.stream(report(path, 1)), world.inbox.add('run', report(path, 2))]);

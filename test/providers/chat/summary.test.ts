@@ -27,10 +27,25 @@ test.each<[EventType, unknown, string | null]>([
   ['job.recovered', since('07:57:10'), 'Was down for 12 minutes, with 3 failures in a row.'],
   ['job.recovered', since('08:09:10'), 'Back after 3 failures in a row.'],
   ['job.recovered', since('09:00:00', 1), 'Back after 1 failure.'],
+  ['job.recovered', { ...since('08:03:10'), in_a_row: 1 }, 'Was down for 6 minutes, with 3 failures.'],
+  [
+    'job.failed',
+    { ...since('07:57:10'), reminder: true },
+    'Reminder: it has been failing since 2026-07-25 07:57:10 UTC, with 3 failures in a row.',
+  ],
   ['job.failed', 'INC-12', null],
   ['job.recovered', { failures: 3, started_at: 'yesterday' }, null],
 ])('%s with the incident %j', (type, incident, note) => {
   expect(summarise(sampleEvent({ type, incident })).note).toBe(note);
+});
+
+test("a fallback's message says which channel could not be told and why, within the room of an error", () => {
+  const fallback = { channel_id: '12', channel_type: 'slack', reason: 'The channel is archived.' };
+  const { error } = summarise(sampleEvent({ fallback, run: { error: 'x'.repeat(5000) } }));
+  expect(error).toMatch(
+    /x\n\nSent here because the slack channel 12 could not be told: The channel is archived\.$/,
+  );
+  expect(error!.length).toBeLessThanOrEqual(1000);
 });
 
 test('a name becomes one line, and an error loses only what cannot be shown', () => {

@@ -36,10 +36,10 @@ describe.each(chatTypes)('%s', (type) => {
       recovered(5),
       eventOf('job.run.succeeded', 6, at('08:10:00')),
     );
-    expect(preview).toBe('🚨 3 jobs still failing, 1 recovered, 1 failed and recovered, 1 ran successfully');
+    expect(preview).toBe('🚨 3 jobs failing, 1 recovered, 1 failed and recovered, 1 ran successfully');
     expect(linesOf(text)).toEqual([
       preview,
-      '🚨 Still failing (3)',
+      '🚨 Failing (3)',
       'HTTP status: no response',
       `• ${nameOf(2)}`,
       'The endpoint returned HTTP 503.',
@@ -59,9 +59,18 @@ describe.each(chatTypes)('%s', (type) => {
 
   test("goes by a job's last event, and names a lone failure in the preview", () => {
     const { preview, text } = show(failed(1), recovered(1), failed(1, { run: { error: 'Disk full' } }));
-    expect(preview).toBe(`🚨 1 job still failing (${nameOf(1)})`);
+    expect(preview).toBe(`🚨 1 job failing (${nameOf(1)})`);
     expect(linesOf(text).slice(2, -1)).toEqual(['Disk full', `• ${nameOf(1)} (failed again)`]);
     expect(show(failed(1), recovered(1), failed(1), recovered(1)).text).toContain('(recovered 2 times)');
+  });
+
+  test('says "still" only of a job that the channel was told of, and why a fallback is told', () => {
+    const incident = { failures: 4, in_a_row: 2, started_at: '2026-07-25T07:00:00Z', reminder: true };
+    const fallback = { channel_id: '<!channel>', channel_type: 'webhook', reason: 'No answer.' };
+    const { preview, text } = show(failed(1, { incident }), failed(2, { fallback }), failed(3));
+    expect(preview).toBe('🚨 2 jobs failing, 1 still failing');
+    expect(text).toContain(`${nameOf(1)} (since 2026-07-25 07:00:00 UTC, 2 in a row)`);
+    expect(text).toContain('the webhook channel <!channel> could not be told: No answer.');
   });
 
   test('counts runs by job, and finds the latest whatever their order', () => {
@@ -86,7 +95,7 @@ describe.each(chatTypes)('%s', (type) => {
   test('lets a test neither raise a failure nor end one', () => {
     expect(show(failed(1, { test: true })).preview).toBe('🧪 1 job sent only a test');
     const { preview, covered } = show(failed(1), recovered(1, { test: true }));
-    expect([preview, covered]).toEqual([`🚨 1 job still failing (${nameOf(1)})`, [0, 1]]);
+    expect([preview, covered]).toEqual([`🚨 1 job failing (${nameOf(1)})`, [0, 1]]);
   });
 
   test('counts many recoveries in one message', () => {
@@ -114,12 +123,8 @@ describe.each(chatTypes)('%s', (type) => {
     const { preview, text, covered } = show(...others, ...range(100).map((id) => failed(id)));
     const named = covered.length - 1;
     expect(covered).toEqual([0, ...range(named, 3)]);
-    expect(preview).toBe(
-      `🚨 ${named} jobs still failing (${100 - named} more to follow), 1 ran successfully`,
-    );
-    expect(text).toContain(
-      `More follows: ${100 - named} jobs still failing, 1 recovered, 1 with a failed run.`,
-    );
+    expect(preview).toBe(`🚨 ${named} jobs failing (${100 - named} more to follow), 1 ran successfully`);
+    expect(text).toContain(`More follows: ${100 - named} jobs failing, 1 recovered, 1 with a failed run.`);
   });
 
   test("keeps one error's jobs together across messages", () => {

@@ -31,6 +31,7 @@ test('a stored channel is shown without its credentials, and listed newest first
   expect(await channels.get(7)).toEqual({
     id: '7',
     type: 'webhook',
+    fallback: null,
     status: 'active',
     status_since: expect.stringMatching(/^\d{4}-.*Z$/),
     reason: null,
@@ -153,4 +154,15 @@ describe('keys', () => {
     expect(await revisionOf()).toBe(revision);
     expect(world.receiver.requests).toHaveLength(500);
   });
+});
+
+test('a fallback must be another stored channel of the tenant, and stays until it is removed', async () => {
+  const { notifier, webhook } = await createWorld();
+  const { channels } = notifier.tenant('acme');
+  await Promise.all([notifier.channels.put(webhook('theirs')), channels.put(webhook(2))]);
+  for (const fallback of [1, 'theirs'])
+    await expect(channels.put(webhook(1, { fallback }))).rejects.toThrow(/^fallback: /);
+  await channels.put(webhook(1, { fallback: 2 }));
+  expect((await channels.update(1, { secret: 'new' })).fallback).toBe('2');
+  expect((await channels.update(1, { fallback: null })).fallback).toBeNull();
 });

@@ -38,7 +38,6 @@ test('the gap between alerts that fail doubles up to 64 failed runs', async () =
 test.each<[string, (direct: DirectDispatcher) => Promise<unknown>]>([
   ['is changed', (direct) => direct.put(webhook('a', 'mended'))],
   ['is enabled', ({ notifier: { channels } }) => channels.disable('a').then(() => channels.enable('a'))],
-  ['has a success', (direct) => direct.accept('a').then(() => answerNext(direct))],
 ])('the gap starts again when the channel %s', async (_name, mend) => {
   const direct = await openDispatcher();
   await direct.put(webhook('a'));
@@ -48,6 +47,15 @@ test.each<[string, (direct: DirectDispatcher) => Promise<unknown>]>([
   expect(await fail(1)).toEqual([]);
   await mend(direct);
   expect(await fail(5)).toEqual([11, 12, 14]);
+});
+
+test('after a success of its channel, the next failed run alerts, and the gap goes on', async () => {
+  const direct = await openDispatcher();
+  await direct.put(webhook('a'));
+  const fail = failing(direct);
+  await fail(9);
+  await direct.accept('a').then(() => answerNext(direct));
+  expect(await fail(5)).toEqual([10]);
 });
 
 test('an alert that is still being tried is not doubled, also when it is a replay', async () => {
@@ -60,20 +68,17 @@ test('an alert that is still being tried is not doubled, also when it is a repla
   expect((await direct.notifier.deliveries.list()).items).toMatchObject([{ state: 'pending' }]);
 });
 
-test("a monthly job's failed alert is sent again, and its delivered one is not, when their history has gone", async () => {
+test('with no run, an alert that failed is sent again less and less often, and not at all once it is delivered', async () => {
   const direct = await openDispatcher();
   await direct.put(webhook('a'));
-  const fail = failing(direct);
-  for (const [outcome, requested] of [
-    [REFUSED, [1]],
-    [DELIVERED, [2]],
-    [DELIVERED, []],
-  ] as const) {
-    expect(await fail(1, outcome)).toEqual(requested);
-    direct.pass(30 * 86_400_000);
-    await direct.run();
-    expect((await direct.notifier.deliveries.list()).items).toEqual([]);
+  await failing(direct)(1);
+  const requested: number[] = [];
+  for (let tens = 1; tens <= 70; tens++) {
+    direct.pass(600_100);
+    if ((await answerAll(direct, () => (tens < 30 ? REFUSED : DELIVERED))).length > 0) requested.push(tens);
   }
+  direct.pass(30 * 86_400_000);
+  expect([requested, await direct.run()]).toEqual([[1, 3, 7, 15, 31], []]);
 });
 
 test('a channel stays told when a later alert fails, and that one is sent again', async () => {
@@ -146,7 +151,7 @@ test('a recovery is not replayed in bulk while its job is down, and if an operat
     '1 job.failed',
     '2 job.recovered',
     '3 job.failed',
-    '4 job.failed',
+    '3 job.failed',
   ]);
 });
 

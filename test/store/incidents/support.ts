@@ -1,5 +1,12 @@
 import type { Notifier } from '../../../src/operations/notifier.js';
 import { toSeconds } from '../../../src/base/text.js';
+import { createLogger } from '../../../src/base/logger.js';
+import { createAccept } from '../../../src/intake/accept.js';
+import { createBatchReader } from '../../../src/intake/readers/batch.js';
+import { readEntry } from '../../../src/intake/readers/entry.js';
+import { createStreamHeadroomCheck } from '../../../src/intake/readers/headroom.js';
+import { fetchBatch, takeTurn } from '../../../src/intake/readers/stream.js';
+import type { DirectDispatcher } from '../../dispatch/direct.js';
 import { sampleEvent } from '../../support/events.js';
 import type { World } from '../../support/world.js';
 
@@ -19,6 +26,31 @@ export const sendBy = (world: World, way: Way, message: unknown) =>
     inbox: (data: unknown) => world.inbox.add('message', data),
     stream: world.stream,
   })[way](message);
+
+/**
+ * Sends with no worker running. An entry of the stream is added, fetched and accepted as its reader does that, but is
+ * dated by the test's clock. `meanwhile` runs while it is unread.
+ */
+export function senderBy({ notifier, context, client }: DirectDispatcher, way: 'library' | 'stream') {
+  if (way === 'library') return notifier.enqueue;
+  const parts = {
+    ...context,
+    logger: createLogger('silent'),
+    countRefusal: () => undefined,
+    clockSkewMs: () => 0,
+  };
+  const readBatch = createBatchReader(parts, createAccept(context, createStreamHeadroomCheck(parts)));
+  const lease = { reader: 'test', leaseMs: 1 };
+  let count = 0;
+  return async (message: unknown, meanwhile?: () => Promise<unknown>) => {
+    const id = `${Date.now()}-${count++}`;
+    await client.xadd('{cronengine}:messages', id, 'data', JSON.stringify(message));
+    await meanwhile?.();
+    const fetched = await fetchBatch(context.store, await takeTurn(context.store, lease, []));
+    await readBatch(fetched.map(([origin, content]) => readEntry(origin, content, parts)));
+    await takeTurn(context.store, lease, [id]);
+  };
+}
 
 /** Reports runs such as "FFS" with rising ids, and lets each one's deliveries finish. Needs a worker. */
 export function scheduler(world: World, way: Way, notify: object[]) {

@@ -118,7 +118,7 @@ describe.each([1, 2])('format %d', (format) => {
     const { world } = await openDump(format);
     const contents = async () =>
       (await dumpRedis(world.redis.client))
-        .replace(/\b\d{13}\b/g, 'a time')
+        .replace(/\b(\d{10}|\d{13})\b|(?<="endedAt":")\d+/g, 'a time')
         .split('\n')
         .sort();
     await Promise.all([migrateAll(world), migrateAll(world)]);

@@ -49,7 +49,7 @@ async function fill(world: World, tenant: string) {
   for (const [path, status] of Object.entries({ well: 200, down: 503, dead: 404 }))
     world.receiver.on(
       `/${tenant}/${path}`,
-      (_request, response) => void response.writeHead(status).end(`Hello ${tenant}`),
+      (_request, response) => void response.writeHead(status, { 'Retry-After': 3600 }).end(`Hello ${tenant}`),
     );
   world.dns.answers.set(`lost.${tenant}.test`, []);
   await own.enqueue([

@@ -54,6 +54,7 @@ test("a tenant is held to its limit and by nothing else, and its own limit overr
   expect(await direct.notifier.tenants.update('acme', { concurrency: null })).toEqual({
     id: 'acme',
     status: 'active',
+    muted_until: null,
     channels: 40,
     pending: 38,
     concurrency: null,

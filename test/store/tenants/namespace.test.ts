@@ -117,7 +117,7 @@ test("every route in the OpenAPI document, given another tenant's ids, finds not
   const readTheirs = () =>
     Promise.all([
       world.notifier.tenants.get('them'),
-      ...[them.channels, them.deliveries, them.incidents, them.notices].map((part) => part.list()),
+      ...[them.channels, them.deliveries, them.incidents, them.jobs, them.notices].map((part) => part.list()),
     ]);
   const before = await readTheirs();
 
@@ -141,7 +141,7 @@ test("every route in the OpenAPI document, given another tenant's ids, finds not
       Object.entries(methods).map(([method, about]) => ({ path, method, ...about })),
     )
     // Outside a tenant, only an id of a channel or a job is not meant to reach every tenant.
-    .filter(({ path }) => /\{tenant\}|(channels|incidents)\/\{/.test(path))
+    .filter(({ path }) => /\{tenant\}|(channels|incidents|jobs)\/\{/.test(path))
     .sort((left, right) => right.path.length - left.path.length);
   expect(operations.length).toBeGreaterThan(28);
 

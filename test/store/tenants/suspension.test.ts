@@ -73,11 +73,11 @@ test('workers finish a suspension whose caller died', async () => {
   );
 });
 
-test('a tenant exists from its first channel or incident, and pages of them hold each once', async () => {
+test('a tenant exists from its first channel or report, and pages of them hold each once', async () => {
   const { notifier, webhook } = await createWorld();
   await notifier.enqueue([
-    { tenant: 'nobody', ...report(1, true, [{ channel: 'unknown' }]) },
-    { tenant: 'down', ...report(1, false, []) },
+    { tenant: 'nobody', event: sampleEvent(), channels: ['unknown'] },
+    { tenant: 'reporting', ...report(1, true, []) },
     ...['one', 'two', 'two', undefined].map((tenant) => ({
       tenant,
       event: sampleEvent(),
@@ -94,8 +94,8 @@ test('a tenant exists from its first channel or incident, and pages of them hold
     return ids;
   }
   expect([await walk('newest'), await walk('backlog')]).toEqual([
-    ['down', 'two', 'one'],
-    ['two', 'one', 'down'],
+    ['reporting', 'two', 'one'],
+    ['two', 'one', 'reporting'],
   ]);
   for (const operation of ['get', 'suspend', 'resume', 'erase'])
     await expect(notifier.tenants[operation]('nobody')).rejects.toMatchObject({ code: 'not_found' });

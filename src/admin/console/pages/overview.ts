@@ -18,16 +18,28 @@ import { verdictOn } from './verdict.js';
 const SHOWN = 5;
 const PENDING_PATH = pathTo('/deliveries', { state: 'pending' });
 
-function figuresOf({ pending, in_flight, oldest_pending: oldest, open_incidents, workers }: Overview): Html {
+function figuresOf(overview: Overview): Html {
+  const { pending, in_flight, oldest_pending: oldest, open_incidents, untold_incidents, workers } = overview;
   return tiles({
     Pending: [link(PENDING_PATH, number(pending)), `${number(in_flight)} being sent`],
     'Oldest wait': [
       oldest ? link(deliveryPath(oldest.id), duration(secondsSince(oldest.since))) : 'none',
       'since it was accepted',
     ],
-    'Open incidents': [link(pathTo('/incidents'), number(open_incidents)), 'cron jobs that are down'],
+    'Open incidents': [
+      link(pathTo('/incidents'), number(open_incidents)),
+      untold_incidents > 0 ? `nobody was told of ${number(untold_incidents)}` : 'cron jobs that are down',
+    ],
     Workers: [number(workers), 'running now'],
   });
+}
+
+function lastReportOf({ last_report_at: time }: Overview): Html {
+  const text =
+    time === null
+      ? 'No run has been reported yet.'
+      : `The latest run report came ${duration(secondsSince(time))} ago.`;
+  return html`<p class="remark">${text}</p>`;
 }
 
 function backlogOf({ waiting, estimated }: Overview): Content {
@@ -88,6 +100,7 @@ export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> 
     body: [
       verdictOn(overview, notices.items, hindrances),
       figuresOf(overview),
+      lastReportOf(overview),
       html`<div class="pair">
         ${panel('Waiting', backlogOf(overview), link(PENDING_PATH, 'All pending'))}
         ${panel('The last hour', chart(overview.recent))}

@@ -12,7 +12,8 @@ const LONG_FOR_A_WORKER_SECONDS = 60;
 const LONG_WAIT_SECONDS = 15 * 60;
 
 /** What is the service's own to mend. */
-function faultsIn({ workers, queues }: Overview): Content[] {
+function faultsIn({ workers, queues, last_report_at }: Overview): Content[] {
+  const silence = last_report_at === null ? 0 : secondsSince(last_report_at);
   const ofQueues = queues.map(({ name, paused, oldest_waiting_seconds: waited }) => {
     const effect = name === 'inbox' ? 'its messages and the stream are not read' : 'nothing goes out';
     if (paused)
@@ -24,13 +25,23 @@ function faultsIn({ workers, queues }: Overview): Content[] {
       html`<span>Workers are behind: the first in the ${name} queue has waited ${duration(waited)}.</span>`
     );
   });
-  return [workers === 0 && html`<span>No worker is running, so nothing goes out.</span>`, ...ofQueues].filter(
-    Boolean,
-  );
+  return [
+    workers === 0 && html`<span>No worker is running, so nothing goes out.</span>`,
+    ...ofQueues,
+    silence >= LONG_WAIT_SECONDS &&
+      html`<span
+        >No run has been reported for ${duration(silence)}, so the scheduler may have stopped.</span
+      >`,
+  ].filter(Boolean);
 }
 
 /** What is usually a receiver's to mend. */
-function troublesIn({ channels, recent, oldest_pending: oldest }: Overview): Content[] {
+function troublesIn({
+  channels,
+  recent,
+  oldest_pending: oldest,
+  untold_incidents: untold,
+}: Overview): Content[] {
   const failed = totalOf(recent.slice(-RECENT_MINUTES), 'failed');
   const waited = oldest ? secondsSince(oldest.since) : 0;
   const ofStatus = (status: 'failing' | 'gone'): Content =>
@@ -44,6 +55,11 @@ function troublesIn({ channels, recent, oldest_pending: oldest }: Overview): Con
       html`<span
         >${link(pathTo('/deliveries', { state: 'failed' }), deliveriesCounted(failed))} failed in the last
         ${RECENT_MINUTES} minutes.</span
+      >`,
+    untold > 0 &&
+      html`<span
+        >Nobody has been told that ${link(pathTo('/incidents'), counted(untold, 'job'))}
+        ${untold === 1 ? 'is' : 'are'} down.</span
       >`,
     ofStatus('failing'),
     ofStatus('gone'),

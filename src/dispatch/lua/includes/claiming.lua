@@ -66,8 +66,19 @@ end
 
 -- Starts a delivery, unless there is a reason to refuse it or its job has been removed by hand.
 local function take(channel, id, isTest, reason)
-  local data, state, spent, dueAt, replayedAt, starts, stalls = unpack(
-    redis.call('HMGET', record.key(id), 'data', 'state', 'spent', 'dueAt', 'replayedAt', 'ats', 'stalls')
+  local data, state, spent, dueAt, replayedAt, starts, stalls, doom = unpack(
+    redis.call(
+      'HMGET',
+      record.key(id),
+      'data',
+      'state',
+      'spent',
+      'dueAt',
+      'replayedAt',
+      'ats',
+      'stalls',
+      'doom'
+    )
   )
   local since = tonumber(replayedAt) or ids.microsecondsOf(id)
   bytes = bytes - #(data or '')
@@ -78,9 +89,9 @@ local function take(channel, id, isTest, reason)
   if not data or state then
     steps = steps - 1
     return moves.drop(channel.id, id)
-  elseif reason then
+  elseif reason or doom then
     steps = steps - 1
-    return refuse(channel, id, data, reason)
+    return refuse(channel, id, data, doom and cjson.decode(doom) or reason)
   end
   local dueInMs, isPooled = (tonumber(dueAt) or 0) - clock.now, not isTest and limits.isPooled(channel)
   local claim = {

@@ -99,7 +99,7 @@ function moves.backOff(delivery, time, message)
   moves.rank(delivery.channel, delivery.id, line.BACKING_OFF + clock.now)
 end
 
-local function leaveLine(delivery, state)
+local function leaveLine(delivery, reason)
   moves.drop(delivery.channel, delivery.id)
   if delivery.isTest then
     redis.call('ZREM', turns.TIMERS, 'test:' .. delivery.id)
@@ -107,9 +107,9 @@ local function leaveLine(delivery, state)
     order.leave(delivery)
     local oldestId = order.first(delivery)
     moves.advance(delivery, oldestId)
-    if state == 'failed' then
+    if reason then
       superseded.noteFailed(delivery)
-      outcomes.failed(delivery)
+      outcomes.failed(delivery, reason)
     else
       superseded.noteDelivered(delivery)
       outcomes.delivered(delivery, oldestId == nil)
@@ -118,10 +118,10 @@ local function leaveLine(delivery, state)
 end
 
 -- The end is recorded first, so that it stands even if a damaged key stops the rest.
-local function finish(delivery, state, failure, ...)
-  bullmq.finish(QUEUE, delivery.id, failure, 'state', state, ...)
+local function finish(delivery, state, reason, ...)
+  bullmq.finish(QUEUE, delivery.id, reason and reason.message, 'state', state, ...)
   history.finish(delivery.id, state)
-  batch.tryInTurn(leaveLine, delivery, state)
+  batch.tryInTurn(leaveLine, delivery, reason)
 end
 
 function moves.deliver(delivery, ...)
@@ -131,11 +131,15 @@ end
 -- A delivery whose record cannot be read has no job, and may have been an alert.
 function moves.fail(delivery, reason)
   local text = cjson.encode(reason)
-  if (delivery.isOrdered or not delivery.job) and reason.code ~= 'superseded' then
+  if
+    (delivery.isOrdered or not delivery.job)
+    and reason.code ~= 'superseded'
+    and reason.code ~= 'cancelled'
+  then
     local about = { channel = delivery.channel, delivery = delivery.id, job = delivery.job, reason = text }
     notices.write('delivery.failed', about)
   end
-  finish(delivery, 'failed', reason.message, 'reason', text)
+  finish(delivery, 'failed', reason, 'reason', text)
   table.insert(moves.failed, {
     delivery_id = delivery.id,
     tenant = names.tenantOf(delivery.channel),
@@ -163,7 +167,19 @@ function moves.replay(delivery)
   local key, formerFirstId = record.key(delivery.id), delivery.isOrdered and order.first(delivery)
   bullmq.unfinish(QUEUE, delivery.id)
   redis.call('HSET', key, 'replayedAt', clock.text(clock.unique()))
-  redis.call('HDEL', key, 'state', 'reason', 'spent', 'dueAt', 'hasHurried', 'faults', 'stalls', 'digest')
+  redis.call(
+    'HDEL',
+    key,
+    'state',
+    'reason',
+    'spent',
+    'dueAt',
+    'hasHurried',
+    'faults',
+    'stalls',
+    'digest',
+    'doom'
+  )
   history.reopen(delivery.id)
   local isFirst = not moves.queue(delivery, clock.now)
   if isFirst and formerFirstId and line.stateOf(delivery.channel, formerFirstId) == 'ready' then

@@ -22,6 +22,13 @@ function order.oldest(delivery, count)
   return redis.call('ZRANGE', keyOf(delivery), 0, count - 1)
 end
 
+-- The one before it and the one after it.
+function order.around(delivery)
+  local key, time = keyOf(delivery), '(' .. clock.text(ids.microsecondsOf(delivery.id))
+  return redis.call('ZREVRANGEBYSCORE', key, time, '-inf', 'LIMIT', 0, 1)[1],
+    redis.call('ZRANGEBYSCORE', key, time, '+inf', 'LIMIT', 0, 1)[1]
+end
+
 function order.join(delivery)
   redis.call('ZADD', keyOf(delivery), clock.text(ids.microsecondsOf(delivery.id)), delivery.id)
 end

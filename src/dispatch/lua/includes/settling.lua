@@ -139,7 +139,7 @@ end
 local function retry(report, isCurrent, attempts)
   local time = clock.now + report.retryInMs
   redis.call('HSET', record.key(report.id), 'spent', report.attemptsSpent, 'dueAt', time)
-  if not isCurrent then
+  if not isCurrent or record.read(report.id, 'doom').doom then
     time = clock.now
   elseif report.isOrdered then
     time =

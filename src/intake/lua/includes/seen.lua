@@ -7,6 +7,8 @@ local keys = require('redis/keys')
 
 local seen = {}
 
+local KEPT_MS = 24 * 3600000
+
 -- A refusal is remembered apart, so that the event still goes out when it comes again with the channel mended.
 function seen.entry(eventId, channelId, refusal)
   local digest = redis.sha1hex(eventId .. '\n' .. channelId .. (refusal and '\n' .. refusal.message or ''))
@@ -14,19 +16,19 @@ function seen.entry(eventId, channelId, refusal)
 end
 
 -- What is left from before the erasure of the event's tenant does not count.
-function seen.deliveryOf(entry, keptMs, erasedAt)
+function seen.deliveryOf(entry, erasedAt)
   local time = tonumber(redis.call('ZSCORE', entry.key, entry.member))
-  return time and time > math.max(clock.microseconds - keptMs * 1000, erasedAt) and ids.at(time) or nil
+  return time and time > math.max(clock.microseconds - KEPT_MS * 1000, erasedAt) and ids.at(time) or nil
 end
 
 function seen.forget(entry)
   redis.call('ZREM', entry.key, entry.member)
 end
 
-function seen.remember(entry, deliveryId, keptMs)
+function seen.remember(entry, deliveryId)
   redis.call('ZADD', entry.key, clock.text(ids.microsecondsOf(deliveryId)), entry.member)
-  redis.call('ZREMRANGEBYSCORE', entry.key, '-inf', clock.text(clock.microseconds - keptMs * 1000))
-  redis.call('PEXPIRE', entry.key, clock.lifetime(keptMs))
+  redis.call('ZREMRANGEBYSCORE', entry.key, '-inf', clock.text(clock.microseconds - KEPT_MS * 1000))
+  redis.call('PEXPIRE', entry.key, clock.lifetime(KEPT_MS))
 end
 
 return seen

@@ -34,6 +34,14 @@ function keys.incidents(name)
   return prefix .. 'incidents:' .. name
 end
 
+function keys.jobs(tenant)
+  return tenant and keys.tenant('jobs', tenant) or prefix .. 'jobs'
+end
+
+function keys.closed(jobId)
+  return keys.allowance('closed', jobId)
+end
+
 function keys.messages()
   return prefix .. 'messages'
 end
@@ -78,7 +86,7 @@ function keys.erased(tenant)
   return keys.tenants('erased:' .. names.digest(tenant))
 end
 
--- For a count that runs out within minutes.
+-- For a count or a mark that runs out within a day.
 function keys.allowance(kind, name)
   return prefix .. 'allowance:' .. kind .. ':' .. names.digest(name)
 end

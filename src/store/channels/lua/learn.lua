@@ -1,5 +1,5 @@
 -- Keeps what a provider said of a channel beside its definition.
--- Input:  id, revision, learned, maskedDestination, paceKey, paceMs
+-- Input:  id, revision, learned, maskedDestination, paceKey, paceMs, addresses
 -- Output: false, with nothing stored, if the channel has changed since that revision
 
 local clock = require('redis/clock')
@@ -17,6 +17,7 @@ hash.write(key, {
   destination = input.maskedDestination,
   paceKey = input.paceKey,
   paceMs = input.paceMs,
+  address = input.addresses[1],
 })
 clock.save()
 return cjson.encode(true)

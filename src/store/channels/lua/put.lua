@@ -2,7 +2,7 @@
 -- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
 -- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
---         enqueuedAt?, ifRevision? }
+--         addresses, holdsAlerts?, fallback?, enqueuedAt?, ifRevision? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
 --         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
@@ -16,18 +16,20 @@ local keyCounts = require('store/channels/key-counts')
 local keys = require('redis/keys')
 local lists = require('store/channels/lists')
 local names = require('redis/names')
+local stale = require('store/incidents/stale')
 local tenants = require('store/tenants/tenant')
 
 local function isOutdated(stored, definedAt)
-  if stored.sealed then
+  if stored.definedAt then
     return definedAt < tonumber(stored.definedAt)
   end
   return stored.deletedAt and definedAt * 1000 <= tonumber(stored.deletedAt)
 end
 
-local function isSame(stored, definition)
-  for _, digest in ipairs(definition.digests) do
-    if digest == stored.digest then
+-- There is a digest for each key.
+local function isAmong(stored, digests)
+  for _, digest in ipairs(digests) do
+    if digest == stored then
       return true
     end
   end
@@ -39,7 +41,7 @@ local function put(definition)
   if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
     return 'erased'
   end
-  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision')
+  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address')
   if definition.ifRevision and not (stored.sealed and stored.revision == definition.ifRevision) then
     return 'changed'
   end
@@ -49,7 +51,7 @@ local function put(definition)
     return
   end
   redis.call('HSET', key, 'definedAt', definedAt)
-  if isSame(stored, definition) then
+  if isAmong(stored.digest, definition.digests) then
     return
   end
 
@@ -62,12 +64,27 @@ local function put(definition)
     tenants.register(names.tenantOf(id))
     redis.call('PERSIST', key)
   end
-  redis.call('HDEL', key, 'learned', 'succeededAt', 'senderKey', 'logsIn', 'digestLimit')
+  redis.call(
+    'HDEL',
+    key,
+    'learned',
+    'succeededAt',
+    'senderKey',
+    'logsIn',
+    'digestLimit',
+    'fallback',
+    'holdsAlerts'
+  )
+  local revision = string.format('%x', clock.unique())
   hash.write(key, {
     type = definition.type,
     sealed = definition.sealed,
     digest = definition.digests[1],
-    revision = string.format('%x', clock.unique()),
+    revision = revision,
+    address = definition.addresses[1],
+    movedAt = not isAmong(stored.address, definition.addresses) and revision or nil,
+    fallback = definition.fallback,
+    holdsAlerts = definition.holdsAlerts and 1 or nil,
     destination = definition.maskedDestination,
     signed = definition.isSigned and 1 or 0,
     paceKey = definition.paceKey,
@@ -76,6 +93,7 @@ local function put(definition)
     logsIn = definition.logsIn and 1 or nil,
   })
   health.forgetFailures(id)
+  stale.noteChannel(id)
 end
 
 if not keyCounts.admits(input.keyIds) then

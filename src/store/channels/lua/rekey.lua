@@ -1,5 +1,6 @@
 -- Replaces what an encryption key has made of channels. One that was written since it was read is left alone.
--- Input:  channels: a list of { id, revision, previous: its sealed text, sealed, digest, paceKey?, senderKey? }
+-- Input:  channels: a list of { id, revision, previous: its sealed text, sealed, digest, paceKey?, senderKey?,
+--         addresses? }
 -- Output: how many were changed
 
 local channels = require('store/channels/channel')
@@ -25,6 +26,7 @@ for _, change in ipairs(input.channels) do
       digest = change.digest,
       paceKey = change.paceKey,
       senderKey = change.senderKey,
+      address = change.addresses and change.addresses[1],
     })
     keyCounts.change(change.sealed, 1)
     keyCounts.change(change.previous, -1)

@@ -1,6 +1,7 @@
 -- Gives channels their destinations' new names and what format 1 did not keep of their health, and carries over the
 -- pauses and rates that they are held to.
--- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, senderKey?, logsIn? }
+-- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, senderKey?, logsIn?,
+--         addresses?, holdsAlerts? }
 -- Output: as in store/migrations/progress
 
 local clock = require('redis/clock')
@@ -54,6 +55,8 @@ local function migrate(change)
     paceKey = change.paceKey,
     senderKey = change.senderKey,
     logsIn = change.logsIn and 1 or nil,
+    address = change.addresses and change.addresses[1],
+    holdsAlerts = change.holdsAlerts and 1 or nil,
     -- The definition's date is the nearest that is known.
     statusSince = channel.statusSince or math.floor(tonumber(channel.revision, 16) / 1000),
     lastSuccessAt = channel.lastSuccessAt or channel.succeededAt and channel.succeededAt .. '000',

@@ -4,16 +4,17 @@
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local history = require('store/deliveries/history')
+local incidents = require('store/incidents/incident')
 local inboxErasure = require('operations/settling/inbox')
 local keys = require('redis/keys')
 local lists = require('store/channels/lists')
 local noticeErasure = require('store/notices/erasure')
-local open = require('store/incidents/open')
 local order = require('dispatch/order')
 local record = require('store/deliveries/record')
 local removeChannel = require('store/channels/removal')
 local seen = require('intake/seen')
 local settling = require('dispatch/settling')
+local stale = require('store/incidents/stale')
 local superseded = require('store/deliveries/superseded')
 local tenantBacklog = require('store/tenants/backlog')
 local turns = require('dispatch/turns')
@@ -77,11 +78,20 @@ local function eraseChannels(tenant)
 end
 
 local function eraseIncidents(tenant)
-  local found = redis.call('ZRANGE', open.list(tenant), 0, MOST_KEYS - 1)
+  local prefix = tenant .. '\t'
+  local found, entries =
+    redis.call('ZRANGE', incidents.list(tenant), 0, MOST_CHANNELS - 1),
+    stale.entries(prefix, nil, MOST_CHANNELS)
   for _, jobId in ipairs(found) do
-    open.close(jobId)
+    incidents.remove(jobId)
   end
-  return found[1] and ''
+  for _, entry in ipairs(entries) do
+    incidents.remove(stale.jobOf(entry))
+    redis.call('ZREM', stale.INDEX, entry)
+  end
+  redis.call('ZREMRANGEBYLEX', stale.WALKS, '[' .. prefix, '(' .. prefix .. '\255')
+  redis.call('UNLINK', keys.jobs(tenant))
+  return (found[1] or entries[1]) and ''
 end
 
 local function eraseKeys(tenant)

@@ -7,6 +7,7 @@ local keys = require('redis/keys')
 local lists = require('store/channels/lists')
 local names = require('redis/names')
 local notices = require('store/notices/notices')
+local stale = require('store/incidents/stale')
 local tenants = require('store/tenants/tenant')
 
 local health = { FAILING_AFTER = 5 }
@@ -59,6 +60,9 @@ function health.updateStatus(id)
   lists.join(status, id)
   redis.call('HSET', key, 'status', status, 'statusSince', clock.now)
   announce(id, channel, status)
+  if status == 'active' or channel.status == 'disabled' then
+    stale.noteChannel(id)
+  end
 end
 
 function health.forgetFailures(id)
@@ -68,14 +72,15 @@ function health.forgetFailures(id)
   health.updateStatus(id)
 end
 
--- The last microsecond at which the channel was changed, was enabled or had a success.
+-- The last microsecond at which a channel was changed or enabled.
+function health.changedAt(channel)
+  return math.max(tonumber(channel.revision or '0', 16), tonumber(channel.enabledAt) or 0)
+end
+
+-- The same, or had a success.
 function health.lastMendedAt(id)
   local channel = hash.read(keys.channel(id), 'revision', 'enabledAt', 'lastSuccessAt')
-  return math.max(
-    tonumber(channel.revision or '0', 16),
-    tonumber(channel.enabledAt) or 0,
-    tonumber(channel.lastSuccessAt) or 0
-  )
+  return math.max(health.changedAt(channel), tonumber(channel.lastSuccessAt) or 0)
 end
 
 -- Lets one more request through to a gone channel, at most once in the time for which it is left alone.

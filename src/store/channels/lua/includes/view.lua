@@ -12,7 +12,7 @@ return function(id)
   if not channel.sealed then
     return cjson.null
   end
-  local shown = hash.read(keys.channel(id), 'status', 'statusSince', 'lastSuccessAt', 'signed')
+  local shown = hash.read(keys.channel(id), 'status', 'statusSince', 'lastSuccessAt', 'signed', 'fallback')
   local closedReason = channels.closedReason(channel)
   local reason = closedReason and cjson.encode(closedReason) or shown.status ~= 'active' and channel.reason
   return {
@@ -26,6 +26,7 @@ return function(id)
       or cjson.null,
     pending = redis.call('ZCARD', keys.line(id)),
     signed = shown.signed == '1',
+    fallback = shown.fallback or cjson.null,
     destination = channel.destination,
   }
 end

@@ -52,6 +52,13 @@ function record.since(id)
   return replayedAt and math.floor(replayedAt / 1000) or ids.millisecondsOf(id)
 end
 
+-- Another takes the place of this one, which has failed. A bulk replay is then to send only that.
+function record.markReplaced(id)
+  if record.exists(id) then
+    redis.call('HSET', record.key(id), 'isReplaced', '1')
+  end
+end
+
 -- Gives how many it has had.
 function record.logAttempt(id, attempt)
   return bullmq.log(bullmq.deliveries, id, attempt, MOST_ATTEMPTS_KEPT)

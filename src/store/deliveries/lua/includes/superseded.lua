@@ -34,6 +34,10 @@ function superseded.noteFailed(delivery)
   redis.call('ZADD', key, ids.microsecondsOf(delivery.id), delivery.id)
 end
 
+function superseded.latestFailed(delivery)
+  return redis.call('ZRANGE', keys.failedInOrder(delivery.job, delivery.channel), -1, -1)[1]
+end
+
 function superseded.forget(delivery)
   redis.call('ZREM', keys.failedInOrder(delivery.job, delivery.channel), delivery.id)
 end

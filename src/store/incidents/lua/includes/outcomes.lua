@@ -1,57 +1,75 @@
--- Keeps an open incident in step with what becomes of its deliveries.
+-- Keeps a channel's record in step with what becomes of its deliveries. Each change has the incident reviewed.
 
-local alerts = require('store/incidents/alerts')
+local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
-local ids = require('store/deliveries/ids')
+local incidents = require('store/incidents/incident')
+local keys = require('redis/keys')
 
 local outcomes = {}
 
--- Gives the channel's mark and record, if the delivery is an alert of the incident that is open now.
-local function ownerOf(delivery)
-  if not delivery.incidentStartedAt then
-    return nil
-  end
-  local mark, alert = alerts.read(delivery.job, delivery.channel)
-  local isEarlier = ids.microsecondsOf(delivery.id) < (tonumber(alert.first) or 0)
-  if mark and mark ~= 0 and alert.startedAt == delivery.incidentStartedAt and not isEarlier then
-    return mark, alert
-  end
+-- With it, whether the delivery is one of those that say what the record now has to say.
+local function recordOf(delivery)
+  local isOurs = delivery.isRecovery or delivery.incidentStartedAt
+  local record = isOurs and incidents.readRecord(delivery.job, delivery.channel)
+  return record,
+    record and record.sent and delivery.id >= record.first and not delivery.isRecovery == not record.overAt
+end
+
+local function channelField(delivery, field)
+  local value = redis.pcall('HGET', keys.channel(delivery.channel), field)
+  return type(value) == 'string' and value or nil
 end
 
 -- `isLast`: nothing else is on its way to the channel about this job, so this is its last word.
 function outcomes.delivered(delivery, isLast)
-  if delivery.isRecovery then
-    -- Only a replay can bring a recovery after the next incident's alert.
-    local mark, alert = alerts.read(delivery.job, delivery.channel)
-    if isLast and mark and mark > 0 then
-      alerts.write(delivery.job, delivery.channel, -mark, alert)
-    end
+  local record, isCurrent = recordOf(delivery)
+  if not record then
     return
   end
-  local mark, alert = ownerOf(delivery)
-  if mark then
-    alert.isTold = true
-    if isLast then
-      mark, alert.latest, alert.hasFailed = math.abs(mark), clock.text(clock.microseconds), nil
-    end
-    alerts.write(delivery.job, delivery.channel, mark, alert)
+  record.hasHeard = not delivery.isRecovery or nil
+  if isCurrent and (isLast or record.sent.id == delivery.id) then
+    record.sent.state, record.sent.wasRefused = 'delivered', nil
   end
+  if delivery.isRecovery then
+    -- Only a replay can bring a recovery after the next incident's alert.
+    record.toldAt = not isLast and record.toldAt or nil
+  elseif isCurrent then
+    record.toldAt, record.untoldSince = delivery.revision or channelField(delivery, 'revision'), nil
+  end
+  incidents.writeRecord(delivery.job, delivery.channel, record)
 end
 
-function outcomes.failed(delivery)
-  local mark, alert = ownerOf(delivery)
-  if mark and ids.microsecondsOf(delivery.id) >= (tonumber(alert.latest) or 0) then
-    alert.hasFailed = true
-    alerts.write(delivery.job, delivery.channel, mark, alert)
-  end
+-- An attempt that got no answer may have opened an alert that only a recovery closes.
+local function mayHavePaged(delivery)
+  return not delivery.isRecovery
+    and channelField(delivery, 'holdsAlerts')
+    and string.find(table.concat(bullmq.logLines(bullmq.deliveries, delivery.id)), '"status":null', 1, true)
 end
 
--- An alert that is on its way again counts as the latest, so that a failed run does not double it.
+function outcomes.failed(delivery, reason)
+  local record = recordOf(delivery)
+  if not record then
+    return
+  end
+  local sent = record.sent
+  record.hasHeard = record.hasHeard or mayHavePaged(delivery) and true or nil
+  if sent and sent.id == delivery.id then
+    sent.state = reason.code == 'cancelled' and 'cancelled' or 'failed'
+    sent.endedAt, sent.reason = clock.text(clock.microseconds), reason.message
+  end
+  incidents.writeRecord(delivery.job, delivery.channel, record)
+end
+
+-- One that is on its way again counts as the latest, so that it is not doubled.
 function outcomes.replayed(delivery)
-  local mark, alert = ownerOf(delivery)
-  if mark and not alerts.isTold(delivery.job, delivery.channel) then
-    alert.latest = clock.text(ids.microsecondsOf(delivery.id))
-    alerts.write(delivery.job, delivery.channel, math.abs(mark), alert)
+  local record, isCurrent = recordOf(delivery)
+  if
+    isCurrent
+    and record.sent.state ~= 'delivered'
+    and (record.sent.state ~= 'pending' or record.sent.wasRefused)
+  then
+    record.sent.id, record.sent.state, record.sent.wasRefused = delivery.id, 'pending', nil
+    incidents.writeRecord(delivery.job, delivery.channel, record)
   end
 end
 

@@ -1,25 +1,26 @@
 -- An incident as it is shown.
 
-local alerts = require('store/incidents/alerts')
 local hash = require('redis/hash')
+local incidents = require('store/incidents/incident')
 local keys = require('redis/keys')
 local names = require('redis/names')
 
--- Gives nothing for a job that has none.
+-- Gives nothing for a job that has none open. The second result is how many bytes it read.
 return function(jobId)
-  local incident = hash.read(keys.incident(jobId), 'failures', 'startedAt', 'jobName')
-  if not incident.failures then
-    return nil
+  local incident, channels = incidents.read(jobId), {}
+  local state = incident.state
+  for channelId, record in pairs(incident.records) do
+    local isRead, channel = pcall(hash.read, keys.channel(channelId), 'sealed', 'movedAt')
+    local told = isRead and incidents.isTold(record, channel)
+    channels[#channels + 1] = not record.overAt and { channel_id = names.idOf(channelId), told = told } or nil
   end
-  incident.tenant, incident.job, incident.channels = names.tenantOf(jobId), names.idOf(jobId), {}
-  for _, field in ipairs(redis.call('HKEYS', keys.incident(jobId))) do
-    local channelId = string.match(field, '^channel:(.+)$')
-    if channelId then
-      table.insert(
-        incident.channels,
-        { channel_id = names.idOf(channelId), told = alerts.isTold(jobId, channelId) }
-      )
-    end
-  end
-  return incident
+  local shown = {
+    tenant = names.tenantOf(jobId),
+    job = names.idOf(jobId),
+    jobName = state.name,
+    failures = state.failures,
+    startedAt = state.startedAt,
+    channels = channels,
+  }
+  return state.isOpen and shown or nil, incident.bytes
 end

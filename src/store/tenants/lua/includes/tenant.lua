@@ -14,7 +14,8 @@ local records, erasures = {}, {}
 -- It is read once in a script. `erasing` names the part of its erasure that is under way.
 function tenants.read(tenant)
   if tenant and not records[tenant] then
-    records[tenant] = hash.read(keys.tenant('record', tenant), 'suspended', 'concurrency', 'erasing')
+    records[tenant] =
+      hash.read(keys.tenant('record', tenant), 'suspended', 'concurrency', 'erasing', 'mutedUntil')
   end
   return records[tenant] or NONE
 end
@@ -28,6 +29,13 @@ function tenants.register(tenant)
     listing.append(keys.tenants('all'), tenant)
     redis.call('ZADD', keys.tenants('backlog'), 'NX', 0, tenant)
   end
+end
+
+-- `second` is '' to end the mute.
+function tenants.mute(tenant, second)
+  tenants.register(tenant)
+  redis.call('HSET', keys.tenant('record', tenant), 'mutedUntil', second)
+  records[tenant] = nil
 end
 
 -- Why none of its channels takes deliveries, if that is so.
