@@ -66,6 +66,12 @@ function ruleOf(tenant: Scope, { channel, on, threshold, ...rule }: ReadRule): o
   };
 }
 
+/** Its rules, and on a second line its job and run. Redis reads neither for a job that is well. */
+function reportText(tenant: Scope, { job, run }: WebhookEvent, rules: readonly ReadRule[]): string {
+  const lines = [rules.map((rule) => ruleOf(tenant, rule)), { job, run }].map((each) => JSON.stringify(each));
+  return lines.join('\n');
+}
+
 /** Sends the plans to Redis, where each is counted and has its deliveries queued in one step. */
 export function queuePlans(
   store: Store,
@@ -75,10 +81,7 @@ export function queuePlans(
   const texts: string[] = [];
   const messages = plans.map(({ plan, enqueuedAt }) => {
     const { tenant, traceparent, jobId, event, targets, rules, action, isTest } = plan;
-    if (event)
-      texts.push(
-        rules ? JSON.stringify({ job: event.job, run: event.run }).slice(1, -1) : JSON.stringify(event),
-      );
+    if (event) texts.push(rules ? reportText(tenant, event, rules) : JSON.stringify(event));
     return {
       tenant,
       traceparent,
@@ -89,7 +92,6 @@ export function queuePlans(
       text: event && texts.length,
       event: event && !rules ? { id: event.id, type: event.type } : undefined,
       run: event && rules && runOf(event),
-      rules: rules?.map((rule) => ruleOf(tenant, rule)),
       targets: targets.map((channel) => ({
         channel: nameIn(tenant, channel.id ?? ''),
         refusal: refusalOf(channel),

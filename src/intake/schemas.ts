@@ -98,7 +98,7 @@ export function tenantIn(message: unknown): Scope {
 /** A key that seems to be meant for `tenant`. */
 export function misspeltTenantIn(message: object): string | undefined {
   return Object.keys(message).find(
-    (key) => key !== 'tenant' && (/tenant/i.test(key) || resembles(key, 'tenant')),
+    (key) => !Object.hasOwn(runReportSchema.shape, key) && (/tenant/i.test(key) || resembles(key, 'tenant')),
   );
 }
 

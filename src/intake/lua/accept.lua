@@ -2,9 +2,9 @@
 -- Input:  overheadBytes, backlog: { mostPerChannel, roomBytes? }, time: now, as events give it, and messages: a list of
 --         { tenant?, job?, traceparent?, enqueuedAt?, isTest?, text: the position of its text }, with one of
 --           event: { id, type }, and targets: a list of { channel, refusal? }
---           run and rules: as in intake/alerting/counting, and targets: those that want every run
+--           run: as in intake/alerting/counting, and targets: those that want every run
 --           action: as in intake/alerting/actions
--- Texts:  an event's JSON, or a report's `job` and `run`
+-- Texts:  an event's JSON, or a report's, as in intake/alerting/events
 -- Output: for each message, a fault or a value: a list of { event, channel, id?, isRepeat?, refusal? }. The value is
 --         'erased' if its tenant is, and nothing is then stored
 

@@ -8,7 +8,6 @@ local events = require('intake/alerting/events')
 local incidents = require('store/incidents/incident')
 local jobs = require('store/jobs/job')
 local keys = require('redis/keys')
-local request = require('redis/request')
 local runs = require('store/incidents/runs')
 local sending = require('intake/sending')
 
@@ -96,7 +95,7 @@ local function describe(incident, message)
   local run, state = message.run, incident.state
   local suffix = run.isReused and events.suffixOf(run) or ''
   state.run = { stem = events.stemOf(message.job, run.id), suffix = suffix, firedAt = run.firedAt }
-  incident.body, state.name = request.text(message.text), run.name
+  incident.body, state.name = events.bodyOf(message), run.name
 end
 
 -- A failure that comes after a later success is told as any other. Whoever it alerts has the recovery at once.
@@ -106,7 +105,7 @@ local function countPastFailure(step, message)
   countFailure(incident, message.run)
   describe(incident, message)
   step.isFailedRun, step.isPast = true, true
-  applyRules(step, message.rules)
+  applyRules(step, events.rulesOf(message))
   comparing.compare(step)
   for _, record in pairs(incident.records) do
     record.recoverAfter, record.isNew = not record.isNew and record.recoverAfter or nil, nil
@@ -130,7 +129,7 @@ end
 
 local function findRepeats(message)
   local eventType, found = message.run.isSuccess and 'job.recovered' or 'job.failed', {}
-  for _, rule in ipairs(message.rules) do
+  for _, rule in ipairs(events.rulesOf(message)) do
     local refusal = rule.refusal or sending.channel(rule.channel).closedReason
     found[#found + 1] = events.find(message, eventType, rule.channel, refusal)
   end
@@ -171,7 +170,7 @@ function counting.count(message)
     if not isLatest or not state.reportedAt then
       return
     end
-    applyRules(step, message.rules)
+    applyRules(step, events.rulesOf(message))
     return comparing.compare(step)
   end
 
@@ -188,7 +187,7 @@ function counting.count(message)
     or math.min(clock.now, clock.fromWall(message.enqueuedAt or math.huge))
   if not run.isLate or not run.isSuccess and isInRow then
     countRun(step, message, upAt)
-    applyRules(step, message.rules)
+    applyRules(step, events.rulesOf(message))
   elseif not run.isSuccess and job.outcome == 's' then
     countPastFailure(step, message)
   else

@@ -20,6 +20,17 @@ local function eventOf(id, eventType, createdAt, rest)
   return { id = id, type = eventType, text = head .. '",' .. rest .. '}' }
 end
 
+-- A report's text has two lines of JSON: its rules, and an object of its `job` and `run`.
+function events.rulesOf(message)
+  message.rules = message.rules or cjson.decode(string.match(request.text(message.text), '^[^\n]*'))
+  return message.rules
+end
+
+function events.bodyOf(message)
+  local text = request.text(message.text)
+  return string.sub(text, string.find(text, '\n', 1, true) + 2, -2)
+end
+
 function events.stemOf(jobId, runId)
   return 'evt_' .. names.idOf(jobId) .. '_' .. runId
 end
@@ -45,7 +56,7 @@ end
 function events.ofEveryRun(message, channelId, refusal)
   local eventType = message.run.isSuccess and 'job.run.succeeded' or 'job.run.failed'
   local earlier, id = events.find(message, eventType, channelId, refusal)
-  return eventOf(id, eventType, message.run.firedAt, request.text(message.text)), earlier
+  return eventOf(id, eventType, message.run.firedAt, events.bodyOf(message)), earlier
 end
 
 -- An alert, or the recovery of a record that is over. `more` is { isReminder?, fallback? }.
