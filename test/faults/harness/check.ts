@@ -18,7 +18,7 @@ export interface Recorded {
 
 export interface Evidence {
   accepted: Map<string, Expected>;
-  /** Alerts that a failed run may lead to, because the incident's first was refused. */
+  /** Alerts and recoveries that a later run may lead to, because the first was refused. */
   allowed?: Set<string>;
   history: Recorded[];
   /** The requests that receivers took, in order of arrival. */
@@ -47,7 +47,9 @@ export function check({
   for (const record of history) {
     const twin = records.get(record.key);
     if (twin && !hasFailedOver) violations.push(`in the history twice: ${record.key}`);
-    if (!accepted.has(record.key) && !allowed?.has(record.key))
+    // A second try with no new run has the id of the first, and a time.
+    const first = record.key.replace(/_[\da-f]{13} /, ' ');
+    if (!accepted.has(record.key) && !allowed?.has(first) && !accepted.get(first)?.isRefused)
       violations.push(`never asked for: ${record.key}`);
     // Of two, the one from the first sending shows that no rescue was needed.
     if (!twin || twin.isRescued) records.set(record.key, record);

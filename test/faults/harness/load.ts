@@ -34,7 +34,7 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
       channels: Array.from({ length: random.between(1, 3) }, (_, next) => (first + next) % shape.channels),
       isReported: shape.hasRunReports && index % 2 === 0,
       isDown: false,
-      wasAlertRefused: false,
+      wasRefused: false,
     };
   });
   let runs = 0;
@@ -45,8 +45,8 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
     const types: EventType[] = [success ? 'job.run.succeeded' : 'job.run.failed'];
     if (success === job.isDown) types.push(success ? 'job.recovered' : 'job.failed');
     job.isDown = !success;
-    const mayAlertAgain = job.isReported && job.wasAlertRefused && !success;
-    if (types.length > 1) job.wasAlertRefused = !success && isRefused(runId);
+    const maySendAgain = job.isReported && job.wasRefused;
+    if (types.length > 1) job.wasRefused = isRefused(runId);
     const idOf = (type: string) => `evt_${job.id}_${runId}_${type.slice(4).replace('.', '_')}`;
     const channels = job.channels.map((id) => (random.chance(0.1) ? site.webhook(id) : id));
 
@@ -64,8 +64,8 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
         { isRefused: isRefused(runId), ...(index > 0 && { order: { of: `${job.id} ${channel}`, runId } }) },
       ]),
     );
-    const allowed = mayAlertAgain
-      ? job.channels.map((channel) => deliveryKey(idOf('job.failed'), channel))
+    const allowed = maySendAgain
+      ? job.channels.map((channel) => deliveryKey(idOf(success ? 'job.recovered' : 'job.failed'), channel))
       : [];
     return { messages, expected, allowed };
   };
