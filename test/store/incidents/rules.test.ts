@@ -58,6 +58,17 @@ test('after a success of its channel, the next failed run alerts, and the gap go
   expect(await fail(5)).toEqual([10]);
 });
 
+test('an alert that a working channel refuses is not sent again within seconds', async () => {
+  const direct = await openDispatcher();
+  await direct.notifier.enqueue(report(1, false, [{ channel: webhook('a') }]));
+  await direct.accept('a');
+  direct.pass(10);
+  await answerNext(direct, REFUSED);
+  await direct.answer((await direct.take(1))[0], DELIVERED);
+  direct.pass(60_000);
+  expect(await direct.run()).toEqual([]);
+});
+
 test('an alert that is still being tried is not doubled, also when it is a replay', async () => {
   const direct = await openDispatcher({ NOTIFY_BACKOFF_BASE_MS: '3600000' });
   await direct.put(webhook('a'));

@@ -23,7 +23,7 @@ local known = {}
 local function readChannel(id)
   -- stylua: ignore
   local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt', 'type', 'revision', 'movedAt',
-    'enabledAt', 'lastSuccessAt', 'fallback', 'holdsAlerts', 'reason')
+    'enabledAt', 'lastSuccessAt', 'fallback', 'holdsAlerts', 'reason', 'status', 'statusSince')
   channel.id = id
   channel.closedReason = channels.closedReason(channel)
   return channel

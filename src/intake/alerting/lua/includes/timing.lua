@@ -8,7 +8,7 @@ local jobs = require('store/jobs/job')
 
 local timing = {}
 
--- The first gaps, which double with each miss. The short one is for a channel that has taken something else since.
+-- The first gaps, which double with each miss. The short one is for a channel that has become active again since.
 local GAP_MS, SHORT_GAP_MS, LONGEST_GAP_MS, LONGEST_GAP_RUNS = 10 * 60000, 1000, 24 * 3600000, 64
 
 -- By itself a job is spoken of only for so long after its last report.
@@ -28,7 +28,8 @@ local function retryAt(step, record, channel, runs, gapMs)
   elseif runs and (hasWorked or runs >= math.min(2 ^ sent.misses, LONGEST_GAP_RUNS)) then
     return clock.now, sent.misses + 1
   end
-  gapMs = math.min((hasWorked and SHORT_GAP_MS or gapMs) * 2 ^ math.min(sent.misses, 20), LONGEST_GAP_MS)
+  local hasRecovered = channel.status == 'active' and 1000 * channel.statusSince + 999 > endedAt and hasWorked
+  gapMs = math.min((hasRecovered and SHORT_GAP_MS or gapMs) * 2 ^ math.min(sent.misses, 20), LONGEST_GAP_MS)
   return whileKnown(step, math.floor(endedAt / 1000) + gapMs), sent.misses + 1
 end
 
