@@ -60,7 +60,11 @@ export async function slowCommands(lab: Lab): Promise<Row[]> {
 
   await holdUpTo(waiting - large);
   for (let count = 0; count < large; count++) {
-    const event = sampleEvent({ type: 'job.run.failed', padding: 'x'.repeat(LARGE_EVENT_BYTES) });
+    const event = sampleEvent({
+      id: `large_${count}`,
+      type: 'job.run.failed',
+      padding: 'x'.repeat(LARGE_EVENT_BYTES),
+    });
     await notifier.enqueue({ event, channels: [channel] });
   }
   const listed = await longestDuring(lab, 'listing 100,000 waiting, some of 900 kB', async () => {
