@@ -20,7 +20,7 @@ local function wouldBeLastWord(alert)
     return false
   end
   local latestId = superseded.latestFailed(alert)
-  return not (latestId and latestId > alert.id and record.read(latestId, 'name').name == 'job.recovered')
+  return not (latestId and latestId > alert.id and record.typeOf(latestId) == 'job.recovered')
 end
 
 local function isOvertaken(delivery)

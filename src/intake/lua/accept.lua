@@ -14,6 +14,7 @@ local batch = require('redis/batch')
 local clock = require('redis/clock')
 local counting = require('intake/alerting/counting')
 local events = require('intake/alerting/events')
+local record = require('store/deliveries/record')
 local request = require('redis/request')
 local sending = require('intake/sending')
 local tenants = require('store/tenants/tenant')
@@ -33,7 +34,7 @@ local function sendTo(message, target)
   if earlier then
     return sending.restore(earlier, message, event, channelId)
   end
-  local isBounded = not sending.isOrdered(event.type) and not message.isTest
+  local isBounded = not record.isOrdered(event.type) and not message.isTest
   local full = isBounded and backlog.admit(channelId, #event.text + input.overheadBytes, input.backlog)
   return full and sending.refuse(event, channelId, refusal or full)
     or sending.send(message, event, channelId, refusal)

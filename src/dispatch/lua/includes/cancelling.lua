@@ -15,16 +15,12 @@ local QUEUE = bullmq.deliveries
 local NEEDLESS =
   { code = 'cancelled', message = 'It was cancelled, as its alert was before that had gone out.' }
 
-local function typeOf(id)
-  return id and record.read(id, 'name').name
-end
-
 -- The recovery that waits right behind a cancelled alert, if the channel will have heard no alert before it.
 local function needlessAfter(alert)
   local previousId, nextId = order.around(alert)
   local told = alert.incidentStartedAt and incidents.readRecord(alert.job, alert.channel)
-  local hasHeard = typeOf(previousId) == 'job.failed' or not previousId and (not told or told.hasHeard)
-  return told and not hasHeard and typeOf(nextId) == 'job.recovered' and nextId
+  local hasHeard = record.typeOf(previousId) == 'job.failed' or not previousId and (not told or told.hasHeard)
+  return told and not hasHeard and record.typeOf(nextId) == 'job.recovered' and nextId
 end
 
 -- Gives `done`, `finished`, `inFlight` or `inDigest`. `abandon` frees the slots of one whose worker has died.

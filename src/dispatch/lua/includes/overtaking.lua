@@ -67,9 +67,9 @@ end
 
 -- The first that says something else than the oldest does, or else the next.
 local function challengerIn(waiting)
-  local oldestType = record.read(waiting[1], 'name').name
+  local oldestType = record.typeOf(waiting[1])
   for index = 2, #waiting do
-    if record.read(waiting[index], 'name').name ~= oldestType then
+    if record.typeOf(waiting[index]) ~= oldestType then
       return waiting[index]
     end
   end

@@ -35,10 +35,6 @@ function sending.channel(id)
   return known[id]
 end
 
-function sending.isOrdered(eventType)
-  return eventType == 'job.failed' or eventType == 'job.recovered'
-end
-
 local function field(name, value)
   return value and ',"' .. name .. '":' .. cjson.encode(value) or ''
 end
@@ -51,7 +47,7 @@ local function queue(id, about, event, channelId, refusal)
     job = about.job,
     event = event.id,
     type = event.type,
-    isOrdered = sending.isOrdered(event.type),
+    isOrdered = record.isOrdered(event.type),
     isTest = about.isTest,
     isRefused = refusal ~= nil,
   }

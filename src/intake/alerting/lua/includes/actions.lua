@@ -25,9 +25,7 @@ local stepsLeft = 2 * STRETCH
 local function cancelAlerts(jobId, channelId)
   local waiting, hasCancelled = order.oldest({ job = jobId, channel = channelId }, STRETCH), false
   for _, id in ipairs(waiting) do
-    local data = stepsLeft > 0
-      and deliveries.read(id, 'name').name == 'job.failed'
-      and deliveries.read(id, 'data').data
+    local data = stepsLeft > 0 and deliveries.typeOf(id) == 'job.failed' and deliveries.read(id, 'data').data
     stepsLeft = stepsLeft - 1
     if data and cancelling.cancelOrDoom(deliveries.parse(id, data), CLOSED) == 'done' then
       hasCancelled = true
@@ -38,14 +36,18 @@ end
 
 -- Reviews an incident, once the alerts that its close has left are cancelled. Gives how many bytes it read.
 function actions.review(about)
-  local incident = incidents.read(about.job)
+  local incident, isClosing = incidents.read(about.job), false
   for channelId, record in pairs(incident.records) do
+    isClosing = isClosing or record.isClosed
     if record.isClosed and not cancelAlerts(about.job, channelId) then
       incidents.review(about.job, clock.now)
       return math.huge
     end
   end
-  return comparing.review(about)
+  -- Cancelling changes the stored records.
+  incident = isClosing and incidents.read(about.job) or incident
+  comparing.compare({ incident = incident, job = jobs.read(about.job), about = about })
+  return incident.bytes
 end
 
 -- Says whether there was an open incident.

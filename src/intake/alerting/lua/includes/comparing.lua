@@ -72,7 +72,7 @@ end
 -- Whether its last word is an alert, once all that is on its way has arrived.
 local function willHaveHeard(step, channel, record)
   local lastId = order.last({ job = step.incident.id, channel = channel.id })
-  return lastId and deliveries.read(lastId, 'name').name == 'job.failed' or not lastId and record.hasHeard
+  return lastId and deliveries.typeOf(lastId) == 'job.failed' or not lastId and record.hasHeard
 end
 
 -- One that was not told still hears of the recovery, unless someone chose that it should hear nothing.
@@ -101,7 +101,7 @@ local function finish(step, channel, record)
   local lastId = order.last({ job = step.incident.id, channel = channel.id })
   if deservesRecovery(step, channel, record) then
     record.sent = nil
-  elseif lastId and deliveries.read(lastId, 'name').name == 'job.recovered' then
+  elseif lastId and deliveries.typeOf(lastId) == 'job.recovered' then
     record.first, record.sent = lastId, { id = lastId, at = clock.now, misses = 0, state = 'pending' }
   else
     return false
@@ -208,13 +208,6 @@ function comparing.compare(step)
   end
   state.isOpen = step.isDown or isAwaited or nil
   incidents.save(incident, step.reviewAt, step.isDown and not isTold and untoldSince)
-end
-
--- For a change that no report has brought. Gives how many bytes it read.
-function comparing.review(about)
-  local incident = incidents.read(about.job)
-  comparing.compare({ incident = incident, job = jobs.read(about.job), about = about })
-  return incident.bytes
 end
 
 return comparing

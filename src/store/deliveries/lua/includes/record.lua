@@ -17,6 +17,14 @@ function record.read(id, ...)
   return hash.read(bullmq.jobKey(bullmq.deliveries, id), ...)
 end
 
+function record.typeOf(id)
+  return id and record.read(id, 'name').name
+end
+
+function record.isOrdered(eventType)
+  return eventType == 'job.failed' or eventType == 'job.recovered'
+end
+
 -- The delivery as dispatch/moves takes it, from its job's data. It fails for data that is damaged.
 function record.parse(id, text)
   local data = cjson.decode(text)
@@ -27,7 +35,7 @@ function record.parse(id, text)
     job = names.of(data.tenant, string.format('%.0f', event.job.id)),
     event = event.id,
     type = event.type,
-    isOrdered = event.type == 'job.failed' or event.type == 'job.recovered',
+    isOrdered = record.isOrdered(event.type),
     isRecovery = event.type == 'job.recovered' or nil,
     incidentStartedAt = event.type == 'job.failed'
       and type(event.incident) == 'table'
