@@ -44,11 +44,14 @@ export async function startRedis(
     ...extraArguments,
   ];
   let server: ChildProcess;
+  let ended: Promise<unknown>;
 
   async function start() {
     server = spawn(process.env.TEST_REDIS_SERVER ?? 'redis-server', commandLine, {
       stdio: ['ignore', 'pipe', 'inherit'],
     });
+    // A child that is saving outlives a killed server and still writes files. It holds the output open until it ends.
+    ended = new Promise((resolve) => server.once('close', resolve));
     let output = '';
     server.stdout?.on('data', (chunk) => (output += chunk));
     await once(server, 'spawn');
@@ -59,9 +62,8 @@ export async function startRedis(
   }
 
   async function kill() {
-    if (server.exitCode !== null || server.signalCode !== null) return;
     server.kill('SIGKILL');
-    await once(server, 'exit');
+    await ended;
   }
 
   await start();
