@@ -103,6 +103,12 @@ const settingsSchema = z.object({
   proxyUrl: serverUrl(/^http:$/, 'http://user:password@host:3128'),
   smtpUrl: serverUrl(/^smtps?:$/, 'smtp://user:password@host:587, or smtps:// for port 465'),
   emailFrom: checked(problemOfSender).optional(),
+  emailPerMinute: whole(1, 1_000_000, 3000),
+  brandName: z.string().max(60, 'must have at most 60 characters').default('CronEngine'),
+  brandUrl: z
+    .string()
+    .refine((text) => URL.parse(text)?.protocol === 'https:', 'must look like https://example.com/')
+    .default('https://cronengine.com/'),
   concurrency: whole(1, 10_000, 256),
   channelConcurrency: whole(1, 1000, 8),
   tenantConcurrency: whole(1, MOST_TENANT_CONCURRENCY, 32),
