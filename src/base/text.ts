@@ -18,3 +18,6 @@ export function shortenMiddle(text: string, limit: number, mark = CUT_MARK): str
 export function toSeconds(milliseconds: number): string {
   return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
 }
+
+/** The form in which names are searched, whatever their letter case. */
+export const folded = (text: string): string => text.normalize('NFKC').toUpperCase();

@@ -28,6 +28,7 @@ type ChannelId = string | number;
 
 /** An id that is not stored throws `not_found`. */
 export interface ChannelOperations {
+  /** Newest first. `name` matches any part, in any letter case. */
   list(query?: ChannelQuery): Promise<Page<Channel>>;
   get(id: ChannelId): Promise<Channel>;
   /** Stores a whole definition, `id` included. Throws `invalid_channel` or `blocked_destination`, DNS included. */
@@ -87,7 +88,7 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
       if (definition.fallback !== channel.fallback) await refuseUnknown(definition.fallback);
       const { url } = definition.sender.describe();
       if (!warnings.has(url)) warnings.set(url, await vetDestination(definition));
-      const changed = { ...definition, tenant, ifRevision: stored.revision };
+      const changed = { ...definition, tenant, madeFrom: { revision: stored.revision, name: stored.name } };
       if (await replicated(() => putChannels(store, keyring, [changed])))
         return { ...(await read(id)), warning: warnings.get(url) ?? null };
     }

@@ -43,6 +43,7 @@ export const jobQuerySchema = z.strictObject({
 
 export const channelQuerySchema = z.strictObject({
   status: oneOf(channelStatuses),
+  name: jobQuerySchema.shape.name,
   ...incidentQuerySchema.shape,
 });
 

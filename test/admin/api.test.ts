@@ -51,6 +51,7 @@ test.each([undefined, 'a/b'])(
       last_success_at: null,
       pending: 0,
       signed: true,
+      name: null,
       fallback: null,
       destination: `hooks.receiver.test:${world.receiver.port}/…`,
     };

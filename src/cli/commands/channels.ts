@@ -14,6 +14,7 @@ const list = defineTask('list', 'list channels, newest first', [
   '$0 channels list --status failing',
 ])
   .addOption(single('--status <status>', 'only active, failing, gone or disabled ones'))
+  .addOption(single('--name <text>', 'only those with this in their name, in any letter case'))
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & ChannelQuery) => {
@@ -26,6 +27,7 @@ const list = defineTask('list', 'list channels, newest first', [
         PENDING: ({ pending }) => pending,
         SIGNED: ({ signed }) => (signed ? 'yes' : 'no'),
         DESTINATION: ({ destination }) => destination,
+        NAME: ({ name }) => name ?? undefined,
         REASON: ({ reason }) => reason?.message,
       }),
     );

@@ -34,6 +34,7 @@ export function describeChannel(channel: Channel): string[] {
   const { id, type, status, status_since, reason, last_success_at, pending, signed, destination } = channel;
   return fields({
     Channel: id,
+    Name: channel.name ?? undefined,
     Tenant: channel.tenant,
     Type: type,
     Status: status,

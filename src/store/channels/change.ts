@@ -26,7 +26,7 @@ const changesSchema = z.record(z.string(), z.unknown());
 /** The channel's definition with these fields replaced. Every optional field reads `null` as none. */
 export function withChanges(
   id: string,
-  { type, sender, fallback }: OpenChannel,
+  { type, sender, name, fallback }: OpenChannel,
   changes: unknown,
   policy: DestinationPolicy,
 ): Definition | BadChannel {
@@ -37,6 +37,10 @@ export function withChanges(
   // Or one type's credentials would be sent to another's service.
   if (typeof fields.type === 'string' && fields.type.trim().toLowerCase() !== type)
     return refuse('type: cannot be changed; store a whole definition instead.');
-  const changed = parseDefinition({ id, type, ...fields }, policy, [], { ...sender.settings, fallback });
+  const changed = parseDefinition({ id, type, ...fields }, policy, [], [], {
+    ...sender.settings,
+    name,
+    fallback,
+  });
   return 'refusal' in changed || changed.id === id ? changed : refuse('id: cannot be changed; leave it out.');
 }

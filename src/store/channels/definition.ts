@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { expecting, nullable } from '../../contract/fields.js';
-import { check, describeIssues, formatPath } from '../../contract/issues.js';
+import { check, describeIssues, formatPath, linesOf } from '../../contract/issues.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { storedIdSchema } from '../../providers/credentials.js';
 import { providers, type Sender } from '../../providers/registry.js';
 import { invisibleIn, withoutInvisible } from '../../base/characters.js';
 import type { Reason } from '../../base/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-password.js';
+import { nameField, salvageName } from './name.js';
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 
@@ -38,6 +39,7 @@ export interface Definition {
   id: string;
   type: string;
   sender: Sender;
+  name?: string | undefined;
   fallback?: string | undefined;
 }
 
@@ -64,12 +66,14 @@ function cleaned(value: unknown, depth = 2): unknown {
 
 /**
  * Reads a whole definition and judges its URL. `path` is where it sits in its message. `kept` are stored fields, which
- * stay as they are unless the input has others.
+ * stay as they are unless the input has others. A name only describes, so in a message a wrong one is cut or left out,
+ * and noted in `omissions`.
  */
 export function parseDefinition(
   input: unknown,
   policy: DestinationPolicy,
   path: Path = [],
+  omissions: string[] = [],
   kept: object = {},
 ): Definition | BadChannel {
   // Pasted values lose their invisible characters. An id or a secret would then no longer match its owner's copy.
@@ -79,7 +83,7 @@ export function parseDefinition(
   if (!head.success) {
     return invalid(idOnlySchema.safeParse(given).data?.id ?? null, head.error, path);
   }
-  const { id, type, fallback, ...fields } = head.data;
+  const { id, type, fallback, name: givenName, ...fields } = head.data;
   const sender = check(type.schema, fields);
   if (!sender.success) return invalid(id, sender.error, path);
   const refuse = (field: string, problem: string): BadChannel => ({
@@ -90,8 +94,12 @@ export function parseDefinition(
   const invisible = path.length === 0 && typeof exact?.secret === 'string' && invisibleIn(exact.secret);
   if (invisible) return refuse('secret', `has ${invisible}; remove it, here and at the receiver`);
   if (path.length === 0 && fallback === id) return refuse('fallback', 'must be another channel');
+  const named = check(nameField, givenName);
+  if (!named.success && path.length === 0) return invalid(id, named.error, ['name']);
+  if (!named.success) omissions.push(...linesOf(named.error.issues, [...path, 'name']));
+  const name = (named.success ? named.data : salvageName(givenName)) || undefined;
   const { url } = sender.data.describe();
-  const definition = { id, type: type.name, sender: sender.data, fallback: fallback ?? undefined };
+  const definition = { id, type: type.name, sender: sender.data, name, fallback: fallback ?? undefined };
   if (url === undefined) return definition;
   // Not in the provider's schema, which also opens the channels that are already stored.
   if (hasUnescapedPassword(url)) return refuse('url', UNESCAPED_PASSWORD);
@@ -102,8 +110,13 @@ export function parseDefinition(
 export type ChannelReference = { id: string } | Definition | BadChannel;
 
 /** Reads a channel as a message names it: by a stored one's id, or whole. */
-export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
-  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
+export function parseReference(
+  input: unknown,
+  policy: DestinationPolicy,
+  path: Path,
+  omissions?: string[],
+): ChannelReference {
+  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path, omissions);
   // The usual id, of which nothing else needs checking.
   if (Number.isSafeInteger(input)) return { id: String(input) };
   const id = check(storedIdSchema, input);

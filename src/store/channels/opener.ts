@@ -14,6 +14,7 @@ export const sealedChannelSchema = z.object({
   revision: z.string(),
   sealed: z.string(),
   learned: z.string().optional(),
+  name: z.string().optional(),
 });
 
 export type SealedChannel = z.infer<typeof sealedChannelSchema>;
@@ -23,6 +24,8 @@ export interface OpenChannel {
   revision: string;
   type: string;
   sender: Sender;
+  /** What its owner calls it: users' text, on one line. */
+  name: string | undefined;
   fallback: string | undefined;
   mask: Mask;
   /** The channel as it would be with more fields learned from its provider. */
@@ -45,14 +48,14 @@ function senderOf(type: string, settings: object): Sender {
 
 /** Throws a `NotifyError` if a process with another key or a newer release could open it. */
 export function openChannel(keyring: Keyring, channel: SealedChannel): OpenChannel {
-  const { id, revision, sealed, learned = '{}' } = channel;
+  const { id, revision, sealed, name, learned = '{}' } = channel;
   const { type, settings, fallback } = plainSchema.parse(keyring.open(id, sealed));
   const changed: OpenChannel['changed'] = (changes) => {
     const all = { ...learnedSchema.parse(learned), ...changes };
     return { learned: all, sender: senderOf(type, { ...settings, ...all }) };
   };
   const { sender } = changed({});
-  return { id, revision, type, sender, fallback, mask: createMask(sender.describe()), changed };
+  return { id, revision, type, sender, name, fallback, mask: createMask(sender.describe()), changed };
 }
 
 /** Nothing if this process cannot open the channel, or does not know its type. */
@@ -64,12 +67,12 @@ export function deriveFields(keyring: Keyring, channel: SealedChannel): OpenFiel
   }
 }
 
-/** Opens sealed channels, and keeps each open for as long as its revision stands. */
+/** Opens sealed channels, and keeps each open for as long as its revision and its name stand. */
 export function createOpener(keyring: Keyring): (channel: SealedChannel) => OpenChannel {
   const opened = new LRUCache<string, OpenChannel>({ max: MOST_OPEN_CHANNELS });
   return (sealed) => {
     let channel = opened.get(sealed.id);
-    if (channel?.revision !== sealed.revision) {
+    if (channel?.revision !== sealed.revision || channel.name !== sealed.name) {
       channel = openChannel(keyring, sealed);
       opened.set(sealed.id, channel);
     }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { shownTenant } from '../../contract/ids.js';
 import { reasonSchema } from '../../base/errors.js';
 import type { Scope } from '../../base/names.js';
+import { folded } from '../../base/text.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, jsonText, luaList } from '../../redis/script.js';
 import { channelStatuses, type ChannelStatus } from './record.js';
@@ -10,6 +11,7 @@ export const channelSchema = z.object({
   id: z.string(),
   tenant: shownTenant,
   type: z.string(),
+  name: z.string().nullable(),
   status: z.enum(channelStatuses),
   reason: reasonSchema.nullable().describe('Why the channel is not active.'),
   status_since: z.string(),
@@ -41,6 +43,7 @@ const CHANNELS_PER_CALL = 125;
 interface ChannelSearch {
   tenant: Scope;
   status?: ChannelStatus | undefined;
+  name?: string | undefined;
   cursor?: string | undefined;
   limit: number;
 }
@@ -55,7 +58,34 @@ const listScript = defineScript<ChannelSearch, ChannelPage>(
   z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }),
 );
 
+const namesSchema = z.object({
+  named: luaList(z.object({ id: z.string(), name: z.string(), position: z.string() })),
+  reached: z.string().optional(),
+});
+
+const listNames = defineScript<Omit<ChannelSearch, 'limit'>, z.infer<typeof namesSchema>>(
+  'store/channels/list-names',
+  namesSchema,
+);
+
+async function listByName(
+  store: Store,
+  { limit, name = '', ...search }: ChannelSearch,
+): Promise<ChannelPage> {
+  const [wanted, found] = [folded(name), new Array<{ id: string; position: string }>()];
+  let { cursor } = search;
+  do {
+    const { named, reached } = await listNames(store, { ...search, cursor });
+    found.push(...named.filter((channel) => folded(channel.name).includes(wanted)));
+    cursor = reached;
+  } while (cursor !== undefined && found.length <= limit);
+  const items = await Promise.all(found.slice(0, limit).map(({ id }) => getChannel(store, { id })));
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return { items: items.filter((item) => item !== null), next_cursor: last?.position ?? null };
+}
+
 export async function listChannels(store: Store, search: ChannelSearch): Promise<ChannelPage> {
+  if (search.name) return listByName(store, search);
   const page = await listScript(store, { ...search, limit: Math.min(search.limit, CHANNELS_PER_CALL) });
   if (page.next_cursor === null || search.limit <= CHANNELS_PER_CALL) return page;
   const rest = await listChannels(store, {

@@ -7,6 +7,7 @@ import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import type { Definition } from './definition.js';
 import type { Keyring } from './keyring.js';
+import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
 const DEFINITIONS_PER_CALL = 100;
@@ -15,15 +16,16 @@ export interface DatedDefinition extends Definition {
   tenant?: Scope;
   /** When its message was enqueued, if that was not just now. */
   enqueuedAt?: number | undefined;
-  /** The revision of the stored channel that it was made from. */
-  ifRevision?: string;
+  /** The stored channel that it was made from. A new name makes no new revision. */
+  madeFrom?: Pick<SealedChannel, 'revision' | 'name'>;
 }
 
 interface SealedDefinition extends OpenFields {
   enqueuedAt: number | undefined;
-  ifRevision: string | undefined;
+  madeFrom: DatedDefinition['madeFrom'];
   id: string;
   type: string;
+  name: string | undefined;
   fallback: string | undefined;
   sealed: string;
   digests: string[];
@@ -36,15 +38,16 @@ const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition
 );
 
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
-  const { type, sender, fallback, enqueuedAt, ifRevision } = definition;
+  const { type, sender, name, fallback, enqueuedAt, madeFrom } = definition;
   const id = nameIn(definition.tenant, definition.id);
   const plain = JSON.stringify({ type, settings: sender.settings, fallback });
   return {
     id,
     type,
+    name,
     fallback,
     enqueuedAt,
-    ifRevision,
+    madeFrom,
     sealed: keyring.seal(id, plain),
     digests: keyring.digests(id, plain),
     isSigned: sender.describe().isSigned,
@@ -56,7 +59,7 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
  * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
  * written or deleted since. The same definition again changes nothing but its date. One that meets a damaged
  * record stops no other: its `RecurringError` is thrown at the end. Says whether neither an erasure nor
- * another revision than `ifRevision` stood in the way.
+ * a change since `madeFrom` stood in the way.
  */
 export async function putChannels(
   store: Store,

@@ -31,6 +31,7 @@ test('a stored channel is shown without its credentials, and listed newest first
   expect(await channels.get(7)).toEqual({
     id: '7',
     type: 'webhook',
+    name: null,
     fallback: null,
     status: 'active',
     status_since: expect.stringMatching(/^\d{4}-.*Z$/),

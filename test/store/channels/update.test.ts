@@ -61,6 +61,14 @@ test('a change that is made meanwhile is kept', async () => {
   expect(await settingsOf(world)).toEqual({ url, secret: 'new' });
 });
 
+test('a name that is given meanwhile is kept', async () => {
+  const world = await createWorld();
+  const { channels } = world.notifier;
+  await channels.put(world.webhook(1));
+  const url = interrupt(world, () => channels.update(1, { name: 'Ops' }));
+  expect((await channels.update(1, { url })).name).toBe('Ops');
+});
+
 test('a channel that is deleted meanwhile stays deleted', async () => {
   const world = await createWorld();
   const { channels } = world.notifier;

@@ -1,10 +1,10 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
--- or its tenant erased. One with `ifRevision` is skipped unless its channel is stored at that revision.
+-- or its tenant erased. One with `madeFrom` is skipped unless its channel still has that revision and name.
 -- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
---         addresses, holdsAlerts?, fallback?, enqueuedAt?, ifRevision? }
+--         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
---         revision has; or null, with nothing stored, if none of the keys is one that the fleet uses
+--         channel has; or null, with nothing stored, if none of the keys is one that the fleet uses
 
 local batch = require('redis/batch')
 local changes = require('store/channels/changes')
@@ -41,8 +41,9 @@ local function put(definition)
   if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
     return 'erased'
   end
-  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address')
-  if definition.ifRevision and not (stored.sealed and stored.revision == definition.ifRevision) then
+  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name')
+  local madeFrom = definition.madeFrom
+  if madeFrom and (stored.revision ~= madeFrom.revision or stored.name ~= madeFrom.name) then
     return 'changed'
   end
   -- A producer's clock that runs ahead must not shut out later writes.
@@ -50,7 +51,11 @@ local function put(definition)
   if definition.enqueuedAt and isOutdated(stored, definedAt) then
     return
   end
-  redis.call('HSET', key, 'definedAt', definedAt)
+  -- The name is outside the digest, as a new one changes nothing about the destination.
+  hash.write(key, { definedAt = definedAt, name = definition.name })
+  if stored.name and not definition.name then
+    redis.call('HDEL', key, 'name')
+  end
   if isAmong(stored.digest, definition.digests) then
     return
   end

@@ -19,6 +19,7 @@ return function(id)
     id = names.idOf(id),
     tenant = channel.tenant,
     type = channel.type,
+    name = channel.name or cjson.null,
     status = closedReason and 'disabled' or shown.status,
     status_since = clock.toWall(tonumber(shown.statusSince) or 0),
     reason = reason or cjson.null,

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { shorten } from '../../base/text.js';
+import { nullable, text } from '../../contract/fields.js';
+
+const LONGEST_NAME = 200;
+
+const oneLine = text.transform((name) => name.toWellFormed().replace(/\s+/g, ' ').trim());
+
+export const nameField = nullable(
+  oneLine.pipe(z.string().max(LONGEST_NAME, `must be at most ${LONGEST_NAME} characters`)),
+).describe(
+  `What its owner calls it, in at most ${LONGEST_NAME} characters. It is shown, so it holds no secret.`,
+);
+
+/** What can be kept of a name that `nameField` refuses. */
+export function salvageName(given: unknown): string | undefined {
+  return oneLine.transform((name) => shorten(name, LONGEST_NAME)).safeParse(given).data;
+}

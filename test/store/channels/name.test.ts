@@ -1,0 +1,51 @@
+import { expect, test } from '@jest/globals';
+import { getSealed } from '../../../src/store/channels/change.js';
+import { parseDefinition, parseReference } from '../../../src/store/channels/definition.js';
+import { createOpener } from '../../../src/store/channels/opener.js';
+import { putChannels } from '../../../src/store/channels/writes.js';
+import { useWorld } from '../../support/world.js';
+
+const createWorld = useWorld();
+
+test('a name is kept on one line until it is removed, and a new one makes no new revision', async () => {
+  const { notifier, webhook, context } = await createWorld();
+  const open = createOpener(context.keyring);
+  const opened = async () => open((await getSealed(context.store, { id: '1' }))!);
+  const { name } = await notifier.channels.put(webhook(1, { name: ' Acme\u200b\n on-call \ud83d' }));
+  expect(name).toBe('Acme on-call \ufffd');
+  expect((await notifier.channels.update(1, { secret: 'new' })).name).toBe(name);
+  const { revision } = await opened();
+  await notifier.channels.update(1, { name: 2024 });
+  expect(await opened()).toMatchObject({ name: '2024', revision });
+  expect((await notifier.channels.update(1, { name: null })).name).toBeNull();
+  expect(await opened()).toMatchObject({ name: undefined, revision });
+});
+
+test('a wrong name is refused by itself, but in a message it is only cut or left out', async () => {
+  const { notifier, webhook, context } = await createWorld();
+  for (const [name, kept, line] of [
+    ['x'.repeat(201), `${'x'.repeat(199)}…`, 'name: must be at most 200 characters'],
+    [{ en: 'Ops' }, undefined, 'name: must be a string'],
+  ]) {
+    await expect(notifier.channels.put(webhook(1, { name }))).rejects.toThrow(line);
+    const omissions = [];
+    const read = parseReference(webhook(1, { name }), context.policy, ['channel'], omissions);
+    expect([read.type, read.name, omissions]).toEqual(['webhook', kept, [`channel.${line}`]]);
+  }
+});
+
+test('channels are found by any part of their name, in pages, and within their tenant', async () => {
+  const { notifier, webhook, context, run } = await createWorld();
+  const nameOf = (id) => (id % 250 === 0 ? `Équipe ${id}` : id % 2 ? 'Other' : null);
+  const many = Array.from({ length: 510 }, (_, id) => webhook(id, { name: nameOf(id) }));
+  const definitions = many.map((channel) => parseDefinition(channel, context.policy));
+  await putChannels(context.store, context.keyring, definitions);
+  await notifier.tenant('acme').channels.put(webhook('own', { name: 'Notre équipe' }));
+  const first = await notifier.channels.list({ name: 'ÉQUIP', limit: 3 });
+  const second = await notifier.channels.list({ name: 'équip', limit: 3, cursor: first.next_cursor });
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(['own', '500', '250', '0']);
+  expect(second.next_cursor).toBeNull();
+  expect((await notifier.channels.list({ name: 'équip', status: 'failing' })).items).toEqual([]);
+  const { stdout } = await run('channels list --tenant acme --name quipe'.split(' '));
+  expect(stdout.trim().split('\n').slice(1)).toEqual([expect.stringMatching(/ own .* Notre équipe/)]);
+});
