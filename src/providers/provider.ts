@@ -55,6 +55,12 @@ export interface Description {
 export interface Origin {
   tenant?: Scope;
   channel: string;
+  /** The sender, as people know it. */
+  brand: { name: string; url: string };
+  /** Users' text, not yet escaped. */
+  channelName?: string | undefined;
+  /** Makes the message a request to confirm the channel at this address. */
+  confirmUrl?: string | undefined;
   /** The failure that a recovery follows, where it is known and the type `repliesToAlerts`. */
   alert?: WebhookEvent | undefined;
 }

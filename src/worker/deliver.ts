@@ -5,7 +5,6 @@ import { acceptedAt, type Attempt, type DeliveryData } from '../store/deliveries
 import type { Message, Transports } from '../egress/transport.js';
 import type { Claim, Ending } from '../dispatch/turn.js';
 import { isAboutDestination } from '../providers/blame.js';
-import type { Origin } from '../providers/provider.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain, Logger } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
@@ -18,6 +17,7 @@ import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
 import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
+import { hidingLink, originOf } from './origin.js';
 import { nextStep } from './retry-policy.js';
 
 // Well inside an attempt's margin. After that, its holds may run out while it is still under way.
@@ -75,14 +75,14 @@ export function createDeliver(
       const { sender } = (channel = open(claim.channel));
       const transport = transports[sender.way];
       throwIfOurs(transport.outage?.());
-      let origin: Origin = data;
+      const origin = originOf(parts, channel, data);
       if (wantsDigest(settings, sender, data, claim))
-        digest = await prepareDigest(parts, sender, { id, data }, claim);
+        digest = await prepareDigest(parts, sender, { id, data }, claim, origin);
       if (sender.repliesToAlerts && data.event.type === 'job.recovered' && digest === undefined)
-        origin = { ...data, alert: await findAlert(parts, id, data) };
+        origin.alert = await findAlert(parts, id, data);
       if (performance.now() > askedAt + LONGEST_PREPARATION_MS) throw new StaleClaimError();
       const render = (time: number): Message => digest?.request ?? sender.render(data.event, time, origin);
-      result = await attempt(transport, channel, render, claim.triedBefore);
+      result = await attempt(transport, hidingLink(channel, origin), render, claim.triedBefore);
     } catch (error) {
       throw asRecurring(error);
     }

@@ -62,9 +62,10 @@ export async function prepareDigest(
   sender: Sender,
   leader: Waiting,
   claim: Claim,
+  origin: Origin,
 ): Promise<Digest | undefined> {
   try {
-    return compose(sender, leader.data, await gather(store, leader), claim);
+    return compose(sender, origin, await gather(store, leader), claim);
   } catch (error) {
     // Or one damaged record would hold up every delivery of its channel.
     complain('a digest could not be made, so its deliveries go one by one', asRecurring(error));
