@@ -44,6 +44,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   still_pending: 409,
   not_pending: 409,
   in_flight: 409,
+  state_changed: 409,
+  would_mislead: 409,
   blocked_destination: 422,
   rate_limited: 429,
   unavailable: 503,

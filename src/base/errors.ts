@@ -37,6 +37,8 @@ export type ErrorCode =
   | 'still_pending'
   | 'not_pending'
   | 'in_flight'
+  | 'state_changed'
+  | 'would_mislead'
   | 'rate_limited'
   | 'wrong_key'
   | 'unavailable';

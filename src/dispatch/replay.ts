@@ -2,16 +2,32 @@ import { z } from 'zod';
 import type { Placement } from '../store/deliveries/job.js';
 import { defineScript, luaList } from '../redis/script.js';
 
-// `replayedLate`: a later event was on its way at that moment, or it is a recovery and the job is down again.
-const resultSchema = z.enum(['replayed', 'replayedLate', 'superseded', 'unfinished']);
+export const warningCodeSchema = z.enum(['newer_delivered', 'newer_in_flight', 'job_up', 'job_down']);
 
-interface Replay {
-  deliveries: (Placement & { id: string; isSuperseded: boolean })[];
-  skipsSuperseded: boolean;
+/** Why a replay would leave its reader with the wrong last word on a job. */
+export const REPLAY_WARNINGS: Record<z.infer<typeof warningCodeSchema>, string> = {
+  newer_delivered:
+    'A newer alert or recovery of this job has reached the channel, so this one may mislead its reader.',
+  newer_in_flight:
+    'A newer alert or recovery of this job is being sent now, so this one may mislead its reader.',
+  job_up: 'The job is no longer down, and no recovery is on its way, so this alert may mislead its reader.',
+  job_down: 'The job is down again, so this recovery may mislead its reader.',
+};
+
+const outcomeSchema = z.object({
+  result: z.enum(['replayed', 'skipped', 'unfinished', 'changed']),
+  warning: warningCodeSchema.optional(),
+});
+export type ReplayOutcome = z.infer<typeof outcomeSchema>;
+
+export interface ReplayTerms {
   isDryRun: boolean;
+  skipsMisleading: boolean;
+  asOf: number | undefined;
+  bulk?: { reason: string | undefined; until: number | undefined };
 }
 
-export const replayScript = defineScript<Replay, z.infer<typeof resultSchema>[]>(
-  'dispatch/replay',
-  luaList(resultSchema),
-);
+export const replayScript = defineScript<
+  ReplayTerms & { deliveries: (Placement & { id: string; isSuperseded: boolean })[] },
+  ReplayOutcome[]
+>('dispatch/replay', luaList(outcomeSchema));

@@ -9,7 +9,13 @@ import {
 import { placementOf, type Placement } from '../store/deliveries/job.js';
 import { findDeliveries } from '../store/deliveries/search.js';
 import { limitsOf } from '../dispatch/turn.js';
-import { replayScript } from '../dispatch/replay.js';
+import {
+  REPLAY_WARNINGS,
+  replayScript,
+  warningCodeSchema,
+  type ReplayOutcome,
+  type ReplayTerms,
+} from '../dispatch/replay.js';
 import { cancelScript, hastenScript, type SteeringResult } from '../dispatch/steering.js';
 import { withWaits } from '../dispatch/waits.js';
 import { NotifyError, type Reason } from '../base/errors.js';
@@ -20,23 +26,26 @@ import {
   deliveryQuerySchema,
   parseRequest,
   replayFilterSchema,
+  replayOptionsSchema,
   type DeliveryQuery,
   type Page,
   type ReplayFilter,
+  type ReplayOptions,
 } from './requests.js';
 import { countTest } from './test-send.js';
 
 const BATCH_SIZE = 100;
-const SUPERSEDED =
-  'A later failure or recovery of this job has overtaken this one, so it may mislead its reader.';
 const CANCELLED: Reason = { code: 'cancelled', message: 'It was cancelled while it waited.' };
 
-export const replayedSchema = deliverySchema.extend({ warning: z.string().nullable() });
+export const replayedSchema = deliverySchema.extend({
+  warning: z.string().nullable().describe('Why it may mislead its reader.'),
+  warning_code: warningCodeSchema.nullable(),
+});
 export type ReplayedDelivery = z.infer<typeof replayedSchema>;
 
 export const replaySummarySchema = z.object({
   replayed: z.int().describe('In a dry run, how many would be.'),
-  superseded: z.int().describe('Skipped, as a later failure or recovery has overtaken them.'),
+  superseded: z.int().describe('Skipped, as they would mislead their reader, or repeat a newer delivery.'),
   dry_run: z.boolean(),
 });
 export type ReplaySummary = z.infer<typeof replaySummarySchema>;
@@ -52,8 +61,8 @@ export interface DeliveryOperations {
   list(query?: DeliveryQuery): Promise<Page<Delivery>>;
   /** Throws `not_found` for an id that is not, or no longer, in the history. */
   get(id: string): Promise<Delivery>;
-  /** Sends a finished delivery again, with fresh attempts. Throws `still_pending` for one that is not finished. */
-  replay(id: string): Promise<ReplayedDelivery>;
+  /** Sends a finished delivery again, with fresh attempts. Throws `still_pending` for one that is not finished, and as its options say. */
+  replay(id: string, options?: ReplayOptions): Promise<ReplayedDelivery>;
   /** Replays the failed deliveries that match, oldest first, apart from test sends and superseded ones. */
   replayMany(filter?: ReplayFilter, onProgress?: (soFar: ReplaySummary) => void): Promise<ReplaySummary>;
   /** Fails a pending delivery as `cancelled`. Throws `not_pending` for a finished one, and `in_flight` during its attempt or its channel's digest. */
@@ -88,16 +97,6 @@ async function isSuperseded(
     if (batch.some((other) => other.id > id && isIncidentType(other.event.type))) return true;
   }
   return false;
-}
-
-/** Whether a replay of this finished delivery would come after newer word of its job. It changes nothing. */
-export async function isOvertaken(store: Store, delivery: RecordedDelivery): Promise<boolean> {
-  const [result] = await replayScript(store, {
-    deliveries: [{ ...placed(delivery), isSuperseded: await isSuperseded(store, delivery) }],
-    skipsSuperseded: true,
-    isDryRun: true,
-  });
-  return result === 'superseded';
 }
 
 export function createDeliveryOperations(
@@ -135,18 +134,10 @@ export function createDeliveryOperations(
     });
   }
 
-  function replayAll(
-    deliveries: RecordedDelivery[],
-    skipsSuperseded: boolean,
-    isDryRun: boolean,
-  ): Promise<string[]> {
-    const replay = (): Promise<string[]> =>
-      replayScript(store, {
-        deliveries: deliveries.map((each) => ({ ...placed(each), isSuperseded: each.superseded })),
-        skipsSuperseded,
-        isDryRun,
-      });
-    return isDryRun ? replay() : replicated(replay);
+  function replayAll(given: RecordedDelivery[], terms: ReplayTerms): Promise<ReplayOutcome[]> {
+    const deliveries = given.map((each) => ({ ...placed(each), isSuperseded: each.superseded }));
+    const replay = (): Promise<ReplayOutcome[]> => replayScript(store, { ...terms, deliveries });
+    return terms.isDryRun ? replay() : replicated(replay);
   }
 
   return {
@@ -178,7 +169,8 @@ export function createDeliveryOperations(
       }),
 
     async cancelMany(given = {}, onProgress) {
-      const { reason, dry_run, ...filter } = parseRequest(replayFilterSchema, given);
+      const { reason, dry_run, as_of, ...filter } = parseRequest(replayFilterSchema, given);
+      if (as_of !== undefined) filter.until = Math.min(as_of, filter.until ?? as_of);
       return use(async () => {
         const summary = { cancelled: 0, in_flight: 0, dry_run };
         // Newest first, so that no recovery gets its turn when the alert before it is cancelled.
@@ -204,23 +196,45 @@ export function createDeliveryOperations(
 
     send: (id) => steer(id, (delivery) => hastenScript(store, { delivery: placed(delivery) })),
 
-    replay: (id) =>
-      use(async () => {
+    async replay(id, options = {}) {
+      const { dry_run, as_of, unless_misleading } = parseRequest(replayOptionsSchema, options);
+      return use(async () => {
         const delivery = await read(id);
-        if (delivery.test) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
-        const superseded = await isSuperseded(store, delivery);
-        const [result] = await replayAll([{ ...delivery, superseded }], false, false);
-        if (result === 'unfinished') {
+        if (delivery.test && !dry_run) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
+        const [outcome] = await replayAll(
+          [{ ...delivery, superseded: await isSuperseded(store, delivery) }],
+          {
+            isDryRun: dry_run,
+            skipsMisleading: unless_misleading,
+            asOf: as_of,
+          },
+        );
+        const warning_code = outcome?.warning ?? null;
+        const warning = warning_code && REPLAY_WARNINGS[warning_code];
+        if (outcome?.result === 'unfinished')
           throw new NotifyError(
             'still_pending',
             'The delivery is still pending, and will be tried without a replay.',
           );
-        }
-        return { ...(await read(id)), warning: superseded || result === 'replayedLate' ? SUPERSEDED : null };
-      }),
+        if (outcome?.result === 'changed')
+          throw new NotifyError(
+            'state_changed',
+            'The delivery has been replayed since it was shown, so it was not sent again.',
+          );
+        if (outcome?.result === 'skipped')
+          throw new NotifyError('would_mislead', `It was not replayed. ${warning ?? ''}`);
+        return { ...(await read(id)), warning, warning_code };
+      });
+    },
 
     async replayMany(given = {}, onProgress) {
-      const { reason, dry_run, ...filter } = parseRequest(replayFilterSchema, given);
+      const { reason, dry_run, as_of, ...filter } = parseRequest(replayFilterSchema, given);
+      const terms = {
+        isDryRun: dry_run,
+        skipsMisleading: true,
+        asOf: as_of,
+        bulk: { reason, until: filter.until },
+      };
       return use(async () => {
         const summary = { replayed: 0, superseded: 0, dry_run };
         const walk = { isOldestFirst: true, batchSize: BATCH_SIZE };
@@ -233,8 +247,9 @@ export function createDeliveryOperations(
           // One whose record could not be read was not in its order, and so was never marked.
           for (const each of wanted)
             if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(store, each);
-          for (const result of await replayAll(wanted, true, dry_run)) {
-            if (result === 'replayed' || result === 'superseded') summary[result]++;
+          for (const { result } of await replayAll(wanted, terms)) {
+            if (result === 'replayed') summary.replayed++;
+            if (result === 'skipped') summary.superseded++;
           }
           onProgress?.({ ...summary });
         }

@@ -1,10 +1,8 @@
-import type { Delivery } from '../store/deliveries/history.js';
 import { readLatestNotices } from '../store/notices/latest.js';
 import type { Notice } from '../store/notices/notices.js';
 import type { Scope } from '../base/names.js';
 import { findId, type Findings } from './find.js';
 import type { Context } from './context.js';
-import { isOvertaken } from './deliveries.js';
 import { readHindrances } from './hindrances.js';
 import { incidentQuerySchema, noticeQuerySchema, parseRequest, type Page } from './requests.js';
 import { parseTenant } from './tenants.js';
@@ -15,7 +13,6 @@ export interface Lookups {
   find(id: string, cursor?: string): Promise<Findings>;
   /** Newest first. */
   latestNotices(tenant: Scope, cursor?: string): Promise<Page<Notice>>;
-  isOvertaken(delivery: Delivery): Promise<boolean>;
   hindrances(): Promise<string[]>;
 }
 
@@ -35,7 +32,6 @@ export function createLookups({ store, use }: Context): Lookups {
       return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
     },
 
-    isOvertaken: (delivery) => use(() => isOvertaken(store, delivery)),
     hindrances: () => use(() => readHindrances(store)),
   };
 }

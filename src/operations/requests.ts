@@ -73,12 +73,27 @@ export const tenantFieldsSchema = z.strictObject({
     .nullish(),
 });
 
+const option = z.boolean(expecting('true or false')).default(false);
+
+export const replayOptionsSchema = z.strictObject({
+  dry_run: option.describe('Changes nothing, and gives the warning that a replay would.'),
+  as_of: moment(999)
+    .optional()
+    .describe(
+      'When it was seen, such as its finished_at. If it was replayed since, the error is state_changed.',
+    ),
+  unless_misleading: option.describe('In place of a warning, the error would_mislead.'),
+});
+
 export const replayFilterSchema = z.strictObject({
   channel: channelIdSchema.optional(),
   job: integer().optional(),
   reason: oneOf(reasonSchema.shape.code.options),
   ...acceptedBetween,
-  dry_run: z.boolean(expecting('true or false')).default(false),
+  as_of: moment(999)
+    .optional()
+    .describe('When they were counted. What has failed or been accepted since is left alone.'),
+  dry_run: option,
 });
 
 export type ChannelQuery = z.input<typeof channelQuerySchema>;
@@ -89,6 +104,7 @@ export type JobQuery = z.input<typeof jobQuerySchema>;
 export type NoticeQuery = z.input<typeof noticeQuerySchema>;
 export type TenantQuery = z.input<typeof tenantQuerySchema>;
 export type TenantFields = z.input<typeof tenantFieldsSchema>;
+export type ReplayOptions = z.input<typeof replayOptionsSchema>;
 export type ReplayFilter = z.input<typeof replayFilterSchema>;
 
 export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown, name?: string): Output {

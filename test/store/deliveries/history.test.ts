@@ -139,6 +139,44 @@ describe('replay', () => {
     expect((await direct.notifier.deliveries.replay(older)).warning).toContain('may mislead');
   });
 
+  test('of an alert whose recovery failed too warns, and of many takes it only with that recovery', async () => {
+    const direct = await openDispatcher();
+    const { deliveries } = direct.notifier;
+    const alert = await direct.accept(webhook('a'), 'job.failed');
+    await answerAll(direct, () => REFUSED);
+    const until = (await deliveries.get(alert)).accepted_at;
+    direct.pass(5);
+    const recovery = await direct.accept('a', 'job.recovered');
+    expect(await deliveries.replay(alert, { dry_run: true })).toMatchObject({
+      state: 'failed',
+      warning: null,
+    });
+    await deliveries.cancel(recovery);
+
+    expect((await deliveries.replay(alert, { dry_run: true })).warning_code).toBe('job_up');
+    await expect(deliveries.replay(alert, { unless_misleading: true })).rejects.toMatchObject({
+      code: 'would_mislead',
+    });
+    for (const filter of [{ until }, { reason: 'http_status' }] as const)
+      expect(await deliveries.replayMany(filter)).toMatchObject({ replayed: 0, superseded: 1 });
+    expect(await deliveries.replayMany()).toMatchObject({ replayed: 2, superseded: 0 });
+    expect(await answerAll(direct)).toEqual([alert, recovery]);
+  });
+
+  test('as of a time applies once, even if the delivery has failed again since', async () => {
+    const direct = await openDispatcher();
+    const { deliveries } = direct.notifier;
+    const id = await direct.accept(webhook('a'));
+    await answerAll(direct, () => REFUSED);
+    const as_of = (await deliveries.get(id)).finished_at!;
+    direct.pass(5);
+    await deliveries.replay(id, { as_of });
+    await expect(deliveries.replay(id, { as_of })).rejects.toMatchObject({ code: 'state_changed' });
+    await answerAll(direct, () => REFUSED);
+    await expect(deliveries.replay(id, { as_of })).rejects.toMatchObject({ code: 'state_changed' });
+    expect(await deliveries.replayMany({ as_of })).toMatchObject({ replayed: 0, superseded: 0 });
+  });
+
   test('of a delivered one warns when a later one has arrived', async () => {
     const direct = await openDispatcher();
     const [older, newer] = [

@@ -34,8 +34,8 @@ export const deliveryActions: Record<string, Action> = {
     home,
     asksAgain: true,
     async ask(visit) {
-      const delivery = await visit.notifier.deliveries.get(visit.query.id ?? '');
-      const isOvertaken = await visit.lookups.isOvertaken(delivery);
+      const delivery = await visit.notifier.deliveries.replay(visit.query.id ?? '', { dry_run: true });
+      const isOvertaken = delivery.warning !== null;
       return {
         title: 'Replay this delivery?',
         body: [
