@@ -22,6 +22,7 @@ import { startRedis, type TestRedis } from '../support/redis.js';
 export const POSTPONED_MS = 5000;
 const LOCK_MS = 600_000;
 const STEP_MICROSECONDS = 20;
+const BRAND = { name: 'CronEngine', url: 'https://cronengine.com/' };
 
 export const DELIVERED: Outcome = { kind: 'delivered' };
 export const RETRY: Outcome = { kind: 'retry', message: 'The receiver answered HTTP 503.' };
@@ -121,7 +122,7 @@ async function openDispatcher(
       throw error;
     };
     const digest = wantsDigest(settings, sender, data, claim)
-      ? await prepareDigest({ store, complain }, sender, { id, data }, claim)
+      ? await prepareDigest({ store, complain }, sender, { id, data }, claim, { ...data, brand: BRAND })
       : undefined;
     inFlight.add(id);
     flights.set(id, { claim, token, data, type, digest });

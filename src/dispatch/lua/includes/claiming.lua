@@ -111,6 +111,7 @@ local function take(channel, id, isTest, reason)
       revision = channel.revision,
       sealed = channel.sealed,
       learned = channel.learned,
+      name = channel.name,
       paceKey = channel.paceKey,
       paceMs = channel.paceMs,
     },

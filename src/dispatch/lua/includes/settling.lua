@@ -77,7 +77,7 @@ local function recordHealth(channel, report)
     health.recordRetryable(channel, cjson.encode(report.reason), report.isSlow, input.probeGap)
   elseif report.outcome == 'gone' then
     health.recordGone(channel, cjson.encode(report.reason))
-  elseif report.outcome == 'failed' then
+  elseif report.outcome == 'failed' and not report.retryInMs then
     health.recordRefusal(channel, cjson.encode(report.reason), report.isAboutDestination)
   end
   turns.restart(channel.id)
