@@ -2,8 +2,8 @@
 # Checks the deployment files with the real tools, found on PATH. It needs no Docker engine and touches no cluster.
 set -euo pipefail
 
-usage='Usage: deploy/check.sh [compose] [alerts] [kubernetes] [keda CRD_FILE]
-With no argument: compose, alerts and kubernetes.'
+usage='Usage: deploy/check.sh [compose] [alerts] [kubernetes] [keda CRDS] [example CRDS]
+With no argument: compose, alerts and kubernetes. CRDS is a file or folder with the CRDs of KEDA, or of the Prometheus Operator.'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 servers=()
@@ -123,11 +123,11 @@ check_kubernetes() {
   dry_run "$root/deploy/kubernetes/base"
 }
 
-check_keda() {
+check_overlay() {
   start_api_server
-  kube apply --server-side --filename "$crd_file"
-  kube wait --for condition=Established crd/scaledobjects.keda.sh
-  dry_run "$root/deploy/kubernetes/keda"
+  kube apply --server-side --filename "$2"
+  kube wait --for condition=Established --all crd
+  dry_run "$root/deploy/kubernetes/$1"
 }
 
 if (($# == 0)); then set -- compose alerts kubernetes; fi
@@ -136,17 +136,18 @@ while (($# > 0)); do
   parts+=("$1")
   case $1 in
     compose | alerts | kubernetes) ;;
-    keda)
+    keda | example)
+      [[ -e ${2:-} ]] || fail "$usage" 2
+      crds[${#parts[@]} - 1]=$2
       shift
-      crd_file=${1:-}
-      [[ -f $crd_file ]] || fail "keda must be followed by the file of KEDA's ScaledObject CRD." 2
       ;;
     *) fail "$usage" 2 ;;
   esac
   shift
 done
 
-for part in "${parts[@]}"; do
-  "check_$part"
+for index in "${!parts[@]}"; do
+  part=${parts[index]}
+  if [[ -n ${crds[index]:-} ]]; then check_overlay "$part" "${crds[index]}"; else "check_$part"; fi
   echo "Passed: $part"
 done

@@ -1,14 +1,26 @@
+# After a change, `npm run schemas` remakes the PrometheusRule.
 # Every process reports the fleet's gauges alike, hence max. Counters are each process's own, hence sum.
 # `namespace` keeps fleets apart where there are several; the rules also work without that label.
 groups:
   - name: cronengine-notify
     rules:
+      # Some customers always have a broken receiver, which is theirs to mend. So the alerts about receivers fire only
+      # while a tenth of all customers are in trouble, or five and one in a thousand more than within the last hour.
+      - record: cronengine_notify:troubled_customers
+        expr: max by (namespace) (cronengine_notify_troubled_customers)
+      - record: cronengine_notify:widespread_trouble
+        expr: |
+          (cronengine_notify:troubled_customers > 0) >= max by (namespace) (cronengine_notify_customers) / 10
+          or cronengine_notify:troubled_customers - min_over_time(cronengine_notify:troubled_customers[1h])
+            >= 5 + max by (namespace) (cronengine_notify_customers) / 1000
+
       - alert: NotifyNoWorkers
         expr: max by (namespace) (cronengine_notify_workers) == 0
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: No worker is running, so nothing is delivered.
+          runbook_url: docs/runbooks.md#no-workers
 
       - alert: NotifyMetricsMissing
         expr: absent(cronengine_notify_redis_up)
@@ -16,6 +28,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No worker or admin is being scraped, so no other alert can fire.
+          runbook_url: docs/runbooks.md#no-workers
 
       - alert: NotifyRedisDown
         expr: max by (namespace) (cronengine_notify_redis_up) == 0
@@ -23,6 +36,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No process can reach Redis, so nothing is accepted or delivered.
+          runbook_url: docs/runbooks.md#redis-is-down
 
       - alert: NotifyBacklogOld
         expr: max by (namespace, queue) (cronengine_notify_oldest_waiting_seconds) > 120
@@ -30,6 +44,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: The oldest job in {{ $labels.queue }} has waited {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbooks.md#workers-are-behind
 
       # A scheduler that has stopped looks like a day with no failure. 0 is for a fleet that is sent only events.
       - alert: NotifyNoReports
@@ -37,13 +52,17 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No run has been reported for {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbooks.md#no-reports
 
       - alert: NotifyIncidentsUntold
-        expr: max by (namespace) (cronengine_notify_untold_incidents) > 0
+        expr: |
+          max by (namespace) (cronengine_notify_untold_incidents) > 0
+          and on (namespace) cronengine_notify:widespread_trouble
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: Nobody has been told that {{ $value }} jobs are down.
+          runbook_url: docs/runbooks.md#widespread-trouble
 
       - alert: NotifyQueuePaused
         expr: max by (namespace, queue) (cronengine_notify_queue_paused) == 1
@@ -51,14 +70,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.queue }} queue is still paused.
+          runbook_url: docs/runbooks.md#a-paused-queue
 
       # The other reasons are the receiver's doing, or are told by NotifyBacklogOld. Digests or a higher limit help here.
       - alert: NotifyDeliveriesHeld
-        expr: max by (namespace, reason) (cronengine_notify_longest_wait_seconds{reason=~"pace|busy"}) > 900
+        expr: |
+          max by (namespace, reason) (cronengine_notify_longest_wait_seconds{reason=~"pace|busy"}) > 900
+          and on (namespace) cronengine_notify:widespread_trouble
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: A delivery that is held as {{ $labels.reason }} is {{ $value | humanizeDuration }} old.
+          runbook_url: docs/runbooks.md#deliveries-are-held
 
       # Discord bans an address at 10,000.
       - alert: NotifyProviderBanNear
@@ -66,56 +89,75 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $value }} recent requests to {{ $labels.type }} were invalid, and sending there is slowed.'
+          runbook_url: docs/runbooks.md#a-ban-is-near
 
-      # These sends count as no attempt, so the two alerts below do not see them.
+      # These sends count as no attempt, so the alerts below do not see them.
       - alert: NotifyWorkerShortage
         expr: sum by (namespace, shortage) (increase(cronengine_notify_postponed_total[2m])) > 0
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: Workers are postponing deliveries for lack of {{ $labels.shortage }}.
+          summary: Workers are postponing deliveries for the shortage {{ $labels.shortage }}.
+          runbook_url: docs/runbooks.md#a-fault-of-ours
 
-      # The least count keeps one broken receiver on a quiet fleet from raising this.
       - alert: NotifyAttemptsFailing
         expr: |
           sum by (namespace, type) (rate(cronengine_notify_attempts_total{outcome=~"retry|failed|gone"}[10m]))
             / sum by (namespace, type) (rate(cronengine_notify_attempts_total[10m])) > 0.5
           and sum by (namespace, type) (increase(cronengine_notify_attempts_total[10m])) >= 50
+          and on (namespace) cronengine_notify:widespread_trouble
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: '{{ $value | humanizePercentage }} of {{ $labels.type }} attempts are failing.'
+          runbook_url: docs/runbooks.md#widespread-trouble
 
-      # A disabled channel's deliveries, and a suspended tenant's, fail because an operator chose so.
+      # The reasons that are left out are someone's choice.
       - alert: NotifyDeliveriesFailing
         expr: |
-          sum by (namespace) (rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m]))
+          sum by (namespace) (rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended|cancelled"}[30m]))
             / sum by (namespace) (
-              rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m])
+              rate(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended|cancelled"}[30m])
               or rate(cronengine_notify_attempts_total{outcome="delivered"}[30m])
             ) > 0.1
           and sum by (namespace) (
-            increase(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended"}[30m])
+            increase(cronengine_notify_failed_deliveries_total{reason!~"channel_disabled|tenant_suspended|cancelled"}[30m])
           ) >= 10
+          and on (namespace) cronengine_notify:widespread_trouble
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: '{{ $value | humanizePercentage }} of deliveries are failing for good.'
+          runbook_url: docs/runbooks.md#widespread-trouble
 
-      # A producer that writes to the inbox gets no answer, so even one refusal is worth telling.
+      - alert: NotifyInternalError
+        expr: sum by (namespace) (increase(cronengine_notify_failed_deliveries_total{reason="internal_error"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A delivery has failed for a fault of the service.
+          runbook_url: docs/runbooks.md#a-fault-of-ours
+
+      # A producer that writes to the inbox gets no answer, so even one mistake of its own is worth telling.
+      # A wrong definition is usually as its customer typed it.
       - alert: NotifyMessagesRefused
         expr: |
-          sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason!~"channel_disabled|tenant_suspended|backlog_full"}[15m])) > 0
+          sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason=~"invalid_message|unknown_channel|internal_error"}[15m])) > 0
+          or sum by (namespace, reason) (increase(cronengine_notify_refusals_total{reason=~"invalid_channel|blocked_destination"}[15m])) > 0
+            and on (namespace) cronengine_notify:widespread_trouble
         labels: { severity: warning }
         annotations:
           summary: Intake has refused messages or channels as {{ $labels.reason }}.
+          runbook_url: docs/runbooks.md#messages-are-refused
 
       # Read from Redis, so that it also shows what the library has refused in a scheduler's own process.
       - alert: NotifyBacklogFull
-        expr: max by (namespace) (cronengine_notify_full_channels) > 0
+        expr: |
+          max by (namespace) (cronengine_notify_full_channels) > 0
+          and on (namespace) cronengine_notify:widespread_trouble
         labels: { severity: warning }
         annotations:
           summary: Every-run events are being refused for {{ $value }} channels whose backlog is full.
+          runbook_url: docs/runbooks.md#widespread-trouble
 
       - alert: NotifyRedisMemoryHigh
         expr: |
@@ -126,6 +168,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory; producers are refused above 80%.
+          runbook_url: docs/runbooks.md#redis-is-filling
 
       - alert: NotifyRedisMemoryFull
         expr: |
@@ -135,3 +178,4 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory, and producers are being refused.
+          runbook_url: docs/runbooks.md#redis-is-filling

@@ -4,6 +4,7 @@ import type { ReasonCode } from '../base/errors.js';
 import { PROBE_WAIT_MS } from './probes.js';
 import { readRedisInfo } from '../redis/info.js';
 import { readBacklog } from './backlog.js';
+import { countCustomers } from './customers.js';
 import { readFleetStatus, type Fleet } from '../dispatch/fleet.js';
 import { FormatError } from '../store/migrations/format.js';
 
@@ -32,6 +33,7 @@ interface SharedMetrics {
 async function readFleetGauges(fleet: Fleet): Promise<Registry> {
   const [status, info] = await Promise.all([readFleetStatus(fleet), readRedisInfo(fleet.store)]);
   const waits = Object.entries((await readBacklog(fleet.store, status)).waiting);
+  const customers = await countCustomers(fleet.store, status);
   const registry = new Registry();
   function gauge(name: string, help: string, values: number | Record<string, number>, label = 'queue'): void {
     const labelNames = typeof values === 'number' ? [] : [label];
@@ -69,6 +71,12 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     'untold_incidents',
     'Jobs that are down, whose alert is over 10 minutes old and has reached no channel.',
     status.untoldIncidents,
+  );
+  gauge('customers', 'Tenants, and channels that have none.', customers.all);
+  gauge(
+    'troubled_customers',
+    'Customers with an untold incident, or a channel that is failing, gone or full.',
+    customers.troubled,
   );
   gauge(
     'last_report_timestamp_seconds',

@@ -3,7 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import ipaddr from 'ipaddr.js';
 import { createDestinationPolicy } from '../../src/egress/policy.js';
 import { loadSettings, settingVariables } from '../../src/base/settings.js';
-import { readYaml, secrets, SHUTDOWN_MARGIN_SECONDS } from './files.js';
+import { exampleValues, read, readYaml, secrets, SHUTDOWN_MARGIN_SECONDS } from './files.js';
 
 const [kustomization] = readYaml('deploy/kubernetes/base/kustomization.yaml');
 const resources = kustomization.resources.flatMap((file) => readYaml(`deploy/kubernetes/base/${file}`));
@@ -14,11 +14,14 @@ const secret = { ...secrets, REDIS_URL: 'redis://:f00d@redis:6379' };
 const find = (kind: string, role: string) =>
   resources.find((resource) => resource.kind === kind && resource.metadata.name.endsWith(`-${role}`));
 
-function workloadOf(role: string) {
+function workloadOf(role: string, config = configured, stored: object = secret) {
   const { metadata, spec: pod } = find('Deployment', role).spec.template;
   const [container] = pod.containers;
-  const referenced = container.env.map(({ name, valueFrom }) => [name, secret[valueFrom.secretKeyRef.key]]);
-  const environment = { ...configured, ...Object.fromEntries(referenced) };
+  const environment = Object.assign(
+    {},
+    ...container.envFrom.map(({ secretRef }) => (secretRef ? stored : config)),
+    ...container.env.map(({ name, value }) => ({ [name]: value })),
+  );
   const settings = loadSettings(environment, {}, { needsAdminToken: role === 'admin' });
   return { metadata, pod, container, environment, settings };
 }
@@ -31,11 +34,28 @@ describe.each(['worker', 'admin'])('%s', (role) => {
     expect(settings.redisUrl).toBe(secret.REDIS_URL);
   });
 
+  test('gets every setting from the Secret or the ConfigMap, but the passwords that only the other needs', () => {
+    const all = {
+      ...Object.fromEntries(Object.entries(exampleValues).filter(([, value]) => value !== '')),
+      ...secret,
+      NOTIFY_SMTP_URL: 'smtp://a:f00f@relay',
+      NOTIFY_EMAIL_FROM: 'alerts@example.com',
+      NOTIFY_PROXY_URL: 'http://a:f00f@proxy',
+    };
+    const withheld =
+      role === 'worker' ? { NOTIFY_ADMIN_TOKEN: '' } : { NOTIFY_SMTP_URL: '', NOTIFY_PROXY_URL: '' };
+    expect(workloadOf(role, configured, all).environment).toEqual({ ...all, ...withheld });
+    expect(workloadOf(role, all, {}).environment).toEqual({ ...all, ...withheld });
+  });
+
   test('listens where it is probed and scraped', () => {
     const port = settings[`${role}Port`];
     expect(settings.host).toBe('0.0.0.0');
     expect(container.ports).toEqual([{ name: 'http', containerPort: port }]);
     expect(metadata.annotations['prometheus.io/port']).toBe(String(port));
+    const [{ spec }] = readYaml('deploy/kubernetes/monitoring/pod-monitor.yaml');
+    expect(metadata.labels).toMatchObject(spec.selector.matchLabels);
+    expect(spec.podMetricsEndpoints).toMatchObject([{ port: 'http' }]);
   });
 
   test('has longer to stop than it can need', () => {
@@ -46,9 +66,32 @@ describe.each(['worker', 'admin'])('%s', (role) => {
   });
 });
 
-test('no secret is in the ConfigMap, and workers have no admin token', () => {
+test('no secret is in the ConfigMap', () => {
   expect(Object.keys(configured).filter((name) => /URL|PASSWORD|KEYS|TOKEN/.test(name))).toEqual([]);
-  expect(workloadOf('worker').settings.adminToken).toEqual([]);
+});
+
+test('under the example overlay, a relay in the Secret is all that mail needs', () => {
+  const [{ configMapGenerator }] = readYaml('deploy/kubernetes/example/kustomization.yaml');
+  const config = { ...configured, ...parseEnv(configMapGenerator[0].literals.join('\n')) };
+  const { settings } = workloadOf('worker', config, { ...secret, NOTIFY_SMTP_URL: 'smtp://relay' });
+  expect(settings).toMatchObject({ smtpUrl: 'smtp://relay', emailFrom: 'Example <alerts@example.com>' });
+});
+
+describe('the alert rules', () => {
+  const [rules] = readYaml('deploy/prometheus/alerts.yml');
+
+  test('are those of the PrometheusRule; if not, run: npm run schemas', () => {
+    expect(readYaml('deploy/kubernetes/monitoring/prometheus-rule.yaml')[0].spec).toEqual(rules);
+  });
+
+  test('each link to a section of the runbooks', () => {
+    const sections = [...read('docs/runbooks.md').matchAll(/^## (.+)/gm)].map(
+      ([, title]) => `docs/runbooks.md#${title.toLowerCase().replaceAll(' ', '-')}`,
+    );
+    const alerts = rules.groups.flatMap((group) => group.rules).filter(({ alert }) => alert);
+    expect(alerts.length).toBeGreaterThan(10);
+    expect(alerts.filter(({ annotations }) => !sections.includes(annotations.runbook_url))).toEqual([]);
+  });
 });
 
 test('KEDA adds workers before they are full', () => {

@@ -42,7 +42,8 @@ test('a restore repeats what went out since the backup, and loses what was accep
   await paste(world, 'appendonly.aof', { REDIS_DIR });
   await redis.start();
   const otherKey = { NOTIFY_ENCRYPTION_KEYS: generateKey() };
-  expect(await paste(world, 'cat backup.keys', otherKey)).toMatch(/^ok +keys/);
+  expect(await paste(world, 'grep keys', otherKey)).not.toMatch(/^ok +keys/m);
+  expect(await paste(world, 'grep keys')).toMatch(/^ok +keys/);
   await waitFor('the library to reconnect', () => notifier.channels.list().catch(() => false));
   expect((await notifier.tenants.get('acme')).channels).toBe(1);
 

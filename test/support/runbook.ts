@@ -8,7 +8,7 @@ import type { World } from './world.js';
 const page = readFileSync(join(projectRoot, 'docs/runbooks.md'), 'utf8');
 const blocks = [...page.matchAll(/```sh\n(.*?)```/gs)].map(([, commands]) => commands);
 const command = [process.execPath, ...programArguments()].map((word) => `'${word}'`).join(' ');
-const PRELUDE = `cronengine-notify() { (cd '${projectRoot}' && ${command} "$@"); }`;
+const PRELUDE = `notify() { (cd '${projectRoot}' && ${command} "$@"); }`;
 
 /** Pastes the runbooks' block that holds `words` into a shell, and gives its output. It throws if a line fails. */
 export async function paste({ environment, redis, directory }: World, words: string, variables = {}) {

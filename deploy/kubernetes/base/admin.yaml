@@ -52,19 +52,12 @@ spec:
           envFrom:
             - configMapRef:
                 name: cronengine-notify
+            - secretRef:
+                name: cronengine-notify
+          # These hold passwords that only workers need.
           env:
-            - name: REDIS_URL
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: REDIS_URL }
-            - name: REDIS_SENTINEL_PASSWORD
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: REDIS_SENTINEL_PASSWORD, optional: true }
-            - name: NOTIFY_ENCRYPTION_KEYS
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: NOTIFY_ENCRYPTION_KEYS }
-            - name: NOTIFY_ADMIN_TOKEN
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: NOTIFY_ADMIN_TOKEN }
+            - { name: NOTIFY_SMTP_URL, value: '' }
+            - { name: NOTIFY_PROXY_URL, value: '' }
           # Requests keep coming until the Service has dropped this pod.
           lifecycle:
             preStop:

@@ -52,23 +52,11 @@ spec:
           envFrom:
             - configMapRef:
                 name: cronengine-notify
-          # Key by key, as the Secret also holds the admin token, which workers must not have.
+            - secretRef:
+                name: cronengine-notify
+          # Workers talk to strangers' servers, and have no use for the token.
           env:
-            - name: REDIS_URL
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: REDIS_URL }
-            - name: REDIS_SENTINEL_PASSWORD
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: REDIS_SENTINEL_PASSWORD, optional: true }
-            - name: NOTIFY_ENCRYPTION_KEYS
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: NOTIFY_ENCRYPTION_KEYS }
-            - name: NOTIFY_SMTP_URL
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: NOTIFY_SMTP_URL, optional: true }
-            - name: NOTIFY_PROXY_URL
-              valueFrom:
-                secretKeyRef: { name: cronengine-notify, key: NOTIFY_PROXY_URL, optional: true }
+            - { name: NOTIFY_ADMIN_TOKEN, value: '' }
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
