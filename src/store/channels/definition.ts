@@ -8,6 +8,7 @@ import { invisibleIn, withoutInvisible } from '../../base/characters.js';
 import type { Reason } from '../../base/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-password.js';
 import { nameField, salvageName } from './name.js';
+import { problemOfType } from './wrong-type.js';
 
 const TYPES = `one of ${[...providers.keys()].join(', ')}`;
 
@@ -84,12 +85,15 @@ export function parseDefinition(
     return invalid(idOnlySchema.safeParse(given).data?.id ?? null, head.error, path);
   }
   const { id, type, fallback, name: givenName, ...fields } = head.data;
-  const sender = check(type.schema, fields);
-  if (!sender.success) return invalid(id, sender.error, path);
   const refuse = (field: string, problem: string): BadChannel => ({
     id,
     refusal: { code: 'invalid_channel', message: `${formatPath([...path, field])}: ${problem}.` },
   });
+  // Like the checks of the URL below, it is not in the provider's schema, which also opens what is already stored.
+  const wrongType = problemOfType(type.name, fields.url);
+  if (wrongType !== undefined) return refuse('url', wrongType);
+  const sender = check(type.schema, fields);
+  if (!sender.success) return invalid(id, sender.error, path);
   // In a message it may well match the receiver's copy, and a refusal would cost an alert.
   const invisible = path.length === 0 && typeof exact?.secret === 'string' && invisibleIn(exact.secret);
   if (invisible) return refuse('secret', `has ${invisible}; remove it, here and at the receiver`);
@@ -101,7 +105,6 @@ export function parseDefinition(
   const { url } = sender.data.describe();
   const definition = { id, type: type.name, sender: sender.data, name, fallback: fallback ?? undefined };
   if (url === undefined) return definition;
-  // Not in the provider's schema, which also opens the channels that are already stored.
   if (hasUnescapedPassword(url)) return refuse('url', UNESCAPED_PASSWORD);
   const verdict = policy.checkUrl(url);
   return verdict.allowed ? definition : { id, refusal: verdict.reason };
