@@ -48,7 +48,11 @@ test.each([undefined, 'a/b'])(
       status: 'active',
       status_since: expect.any(String),
       reason: null,
+      health: { status: 'active', since: expect.any(String), reason: null },
+      disabled: false,
+      suspended: false,
       last_success_at: null,
+      last_failure: null,
       pending: 0,
       signed: true,
       name: null,
@@ -69,7 +73,7 @@ test.each([undefined, 'a/b'])(
       attempts: [{ status: 404 }],
     });
     expect((await use('POST /v1/channels/{id}/disable', 200, channel)).status).toBe('disabled');
-    expect((await use('POST /v1/channels/{id}/enable', 200, channel)).status).toBe('active');
+    expect((await use('POST /v1/channels/{id}/enable', 200, channel)).status).toBe('failing');
 
     const { receipts } = await use('POST /v1/messages', 202, {
       body: { event: sampleEvent(), channels: [11] },

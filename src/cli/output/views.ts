@@ -3,12 +3,13 @@ import type { Delivery } from '../../store/deliveries/history.js';
 import { describeWait } from '../../store/deliveries/waiting.js';
 import type { StoredChannel } from '../../operations/channels.js';
 import type { Page } from '../../operations/requests.js';
-import type { Reason } from '../../base/errors.js';
 import { shorten, toSeconds } from '../../base/text.js';
 import { fields, table, type Cell } from './table.js';
 import { counted } from './text.js';
 
-export function describeReason(reason: Reason | null | undefined): string | undefined {
+export function describeReason(
+  reason: { code: string; message: string } | null | undefined,
+): string | undefined {
   return reason ? `${reason.message} (${reason.code})` : undefined;
 }
 
@@ -32,6 +33,7 @@ export function describePage<Item extends object>(
 
 export function describeChannel(channel: Channel): string[] {
   const { id, type, status, status_since, reason, last_success_at, pending, signed, destination } = channel;
+  const { health, last_failure: failure } = channel;
   return fields({
     Channel: id,
     Name: channel.name ?? undefined,
@@ -40,6 +42,9 @@ export function describeChannel(channel: Channel): string[] {
     Status: status,
     Since: describeTime(status_since),
     Reason: describeReason(reason),
+    Disabled: channel.disabled && channel.suspended ? 'yes, also by itself' : undefined,
+    Health: status === 'disabled' ? `${health.status} since ${describeTime(health.since)}` : undefined,
+    'Last failure': failure ? `${describeTime(failure.at)} ${describeReason(failure.reason)}` : undefined,
     'Last success': last_success_at === null ? 'never' : describeTime(last_success_at),
     Pending: pending,
     Destination: destination,

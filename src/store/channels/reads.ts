@@ -7,6 +7,12 @@ import type { Store } from '../../redis/connection.js';
 import { defineScript, jsonText, luaList } from '../../redis/script.js';
 import { channelStatuses, type ChannelStatus } from './record.js';
 
+const healthSchema = z.object({
+  status: z.enum(channelStatuses).exclude(['disabled']),
+  since: z.string(),
+  reason: reasonSchema.nullable(),
+});
+
 export const channelSchema = z.object({
   id: z.string(),
   tenant: shownTenant,
@@ -15,7 +21,14 @@ export const channelSchema = z.object({
   status: z.enum(channelStatuses),
   reason: reasonSchema.nullable().describe('Why the channel is not active.'),
   status_since: z.string(),
+  health: healthSchema.describe('What attempts say of it, which is its status unless it is switched off.'),
+  disabled: z.boolean().describe('An operator has disabled it.'),
+  suspended: z.boolean().describe('Its tenant is suspended.'),
   last_success_at: z.string().nullable(),
+  last_failure: z
+    .object({ at: z.string(), reason: reasonSchema })
+    .nullable()
+    .describe('Its latest attempt that failed, test sends included.'),
   pending: z.int().describe('Its unfinished deliveries.'),
   signed: z.boolean(),
   fallback: z.string().nullable(),
@@ -30,7 +43,9 @@ const timeSchema = z.number().transform((milliseconds) => new Date(milliseconds)
 const storedSchema = channelSchema.extend({
   reason: jsonText(reasonSchema).nullable(),
   status_since: timeSchema,
+  health: healthSchema.extend({ since: timeSchema, reason: jsonText(reasonSchema).nullable() }),
   last_success_at: timeSchema.nullable(),
+  last_failure: z.object({ at: timeSchema, reason: jsonText(reasonSchema) }).nullable(),
 });
 
 export const getChannel = defineScript<{ id: string }, Channel | null>(

@@ -31,8 +31,6 @@ describe('with the time given', () => {
       [attempt(GONE)],
       [attempt(REFUSED)],
       [attempt(RETRY), 'channel.failing'],
-      [() => channels.disable('a')],
-      [() => channels.enable('a'), 'channel.recovered'],
       [() => channels.disable('a').then(() => channels.enable('a'))],
       [attempt(GONE), 'channel.gone'],
       [() => direct.put(slack('a', 'b')), 'channel.recovered'],

@@ -160,6 +160,24 @@ describe.each([
   });
 });
 
+test('a channel that was disabled while it was gone stays gone, with no new notice', async () => {
+  const { world } = await openDump(2);
+  const { channels, notices } = world.notifier;
+  const reason = { code: 'channel_gone', message: 'It is archived.' };
+  const fields = {
+    status: 'disabled',
+    disabled: 1,
+    wasInTrouble: 1,
+    goneUntil: 1,
+    reason: JSON.stringify(reason),
+  };
+  await world.redis.client.hset(`${PREFIX}channel:told`, fields);
+  await migrateAll(world);
+  const before = await notices.list();
+  expect(await channels.enable('told')).toMatchObject({ status: 'gone', reason, last_failure: { reason } });
+  expect(await notices.list()).toEqual(before);
+});
+
 test('a pause holds for each channel that shared it, though they are now told apart', async () => {
   const { world } = await openDump(2);
   const { client } = world.redis;

@@ -16,10 +16,11 @@ end
 if not input.isEnabled then
   redis.call('HSET', keys.channel(input.id), 'disabled', 1)
   changes.noteChannel(input.id)
-  health.updateStatus(input.id)
 elseif channel.disabled then
-  redis.call('HDEL', keys.channel(input.id), 'disabled')
+  -- Enabling mends nothing, but whoever does it may have, so the next message is tried at once.
+  redis.call('HDEL', keys.channel(input.id), 'disabled', 'probeAt', 'triedGoneAt')
   redis.call('HSET', keys.channel(input.id), 'enabledAt', clock.microseconds)
-  health.forgetFailures(input.id)
+  health.allowTry(input.id)
 end
+health.updateStatus(input.id)
 return cjson.encode(true)

@@ -1,5 +1,5 @@
--- Gives channels their destinations' new names and what format 1 did not keep of their health, and carries over the
--- pauses and rates that they are held to.
+-- Gives channels their destinations' new names and what earlier formats did not keep of their health, and carries
+-- over the pauses and rates that they are held to.
 -- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, senderKey?, logsIn?,
 --         addresses?, holdsAlerts? }
 -- Output: as in store/migrations/progress
@@ -36,7 +36,11 @@ local function migrate(change)
     'type',
     'paceKey',
     'senderKey',
+    'status',
     'statusSince',
+    'wasInTrouble',
+    'goneUntil',
+    'reason',
     'succeededAt',
     'lastSuccessAt'
   )
@@ -50,15 +54,25 @@ local function migrate(change)
   if channel.revision ~= change.revision then
     return
   end
-  redis.call('HDEL', channelKey, 'format')
+  -- The definition's date is the nearest that is known, and so is the status's for the last failure.
+  local since = channel.statusSince or math.floor(tonumber(channel.revision, 16) / 1000)
+  local isOff = channel.status == 'disabled'
+  -- What the last notice said, so that a channel that was switched off in trouble is still owed its recovery.
+  local health = not isOff and channel.status
+    or channel.wasInTrouble and (channel.goneUntil and 'gone' or 'failing')
+    or 'active'
+  redis.call('HDEL', channelKey, 'format', 'wasInTrouble')
   hash.write(channelKey, {
     paceKey = change.paceKey,
     senderKey = change.senderKey,
     logsIn = change.logsIn and 1 or nil,
     address = change.addresses and change.addresses[1],
     holdsAlerts = change.holdsAlerts and 1 or nil,
-    -- The definition's date is the nearest that is known.
-    statusSince = channel.statusSince or math.floor(tonumber(channel.revision, 16) / 1000),
+    health = health,
+    statusSince = since,
+    offSince = isOff and since or nil,
+    lastFailure = health ~= 'active' and channel.reason or nil,
+    lastFailureAt = health ~= 'active' and channel.reason and since or nil,
     lastSuccessAt = channel.lastSuccessAt or channel.succeededAt and channel.succeededAt .. '000',
   })
   carryPause('gate:pause:' .. channel.paceKey, 'destination:' .. change.paceKey, 'pause')

@@ -1,5 +1,6 @@
--- A channel's status, and what attempts do to it. `failures` counts retryable failures in a row, which slow the
--- channel down. `isBroken` makes it failing until a success, and slows nothing.
+-- A channel's health, which is what attempts say of it, and its status, which is that unless it is switched off.
+-- `failures` counts retryable failures in a row, which slow the channel down, and `refusals` the messages that it has
+-- refused since its last success. `isBroken` makes it failing until a success, and slows nothing.
 
 local clock = require('redis/clock')
 local hash = require('redis/hash')
@@ -16,59 +17,66 @@ local RECENT_SUCCESS_MS = 60000
 -- Providers ban senders who keep calling dead webhooks.
 local GONE_MS = 5 * 60000
 
-local function statusOf(id, channel)
-  if channel.disabled or tenants.read(names.tenantOf(id)).suspended then
-    return 'disabled'
-  elseif channel.goneUntil then
+local RECOVERIES = {
+  delivered = '{"code":"delivered","message":"A message got through."}',
+  changed = '{"code":"changed","message":"Its definition was changed, and has not been tried yet."}',
+}
+
+function health.of(channel)
+  if channel.goneUntil then
     return 'gone'
   end
   return (channel.isBroken or (tonumber(channel.failures) or 0) >= health.FAILING_AFTER) and 'failing'
     or 'active'
 end
 
-local function isTrouble(status)
-  return status == 'failing' or status == 'gone'
-end
-
--- A channel that was disabled while in trouble is still owed its `channel.recovered`.
-local function announce(id, channel, status)
-  local wasInTrouble = isTrouble(channel.status) or channel.wasInTrouble
-  if isTrouble(status) and channel.wasInTrouble then
-    redis.call('HDEL', keys.channel(id), 'wasInTrouble')
-  elseif isTrouble(status) then
-    notices.write('channel.' .. status, { channel = id, reason = channel.reason })
-  elseif wasInTrouble and status == 'disabled' then
-    redis.call('HSET', keys.channel(id), 'wasInTrouble', 1)
-  elseif wasInTrouble then
-    redis.call('HDEL', keys.channel(id), 'wasInTrouble')
-    notices.write('channel.recovered', { channel = id })
+local function announce(id, channel, present)
+  if present ~= 'active' then
+    notices.write('channel.' .. present, { channel = id, reason = channel.reason })
+  elseif channel.health then
+    local reason = channel.succeededAt and RECOVERIES.delivered or RECOVERIES.changed
+    notices.write('channel.recovered', { channel = id, reason = reason })
   end
 end
 
--- Works the status out from the other fields, and keeps the lists by status and the notices in step.
+-- Works both out from the other fields, and keeps the lists by status and the notices in step. `statusSince` dates
+-- the health, so that it outlasts being switched off, which `offSince` dates.
 function health.updateStatus(id)
   local key = keys.channel(id)
-  local channel =
-    hash.read(key, 'status', 'disabled', 'goneUntil', 'failures', 'isBroken', 'reason', 'wasInTrouble')
-  local status = statusOf(id, channel)
-  if status == channel.status then
-    return
+  local channel = hash.read(
+    key,
+    'status',
+    'health',
+    'disabled',
+    'goneUntil',
+    'failures',
+    'isBroken',
+    'reason',
+    'succeededAt'
+  )
+  local present = health.of(channel)
+  local status = (channel.disabled or tenants.read(names.tenantOf(id)).suspended) and 'disabled' or present
+  if status ~= channel.status then
+    if channel.status then
+      lists.leave(channel.status, id)
+    end
+    lists.join(status, id)
+    hash.write(key, { status = status, offSince = status == 'disabled' and clock.now or nil })
+    if status == 'active' or channel.status == 'disabled' then
+      stale.noteChannel(id)
+    end
   end
-  if channel.status then
-    lists.leave(channel.status, id)
-  end
-  lists.join(status, id)
-  redis.call('HSET', key, 'status', status, 'statusSince', clock.now)
-  announce(id, channel, status)
-  if status == 'active' or channel.status == 'disabled' then
-    stale.noteChannel(id)
+  if present ~= channel.health then
+    hash.write(key, { health = present, statusSince = clock.now })
+    announce(id, channel, present)
   end
 end
 
+-- For a success, which has set `succeededAt`, or a changed definition, which has removed it.
 function health.forgetFailures(id)
   -- stylua: ignore
   redis.call('HDEL', keys.channel(id),
-    'failures', 'probeAt', 'goneUntil', 'triedGoneAt', 'isBroken', 'reason', 'isSlow', 'downUntil')
+    'failures', 'refusals', 'probeAt', 'goneUntil', 'triedGoneAt', 'isBroken', 'reason', 'isSlow', 'downUntil')
   health.updateStatus(id)
 end
 
@@ -119,14 +127,12 @@ function health.limitDigests(id, limit)
 end
 
 function health.isWell(channel)
-  return channel.failures == 0 and not channel.goneUntil and not channel.isBroken
+  return channel.failures == 0 and not channel.refusals and not channel.goneUntil and not channel.isBroken
 end
 
 function health.recordSuccess(channel)
-  local now = clock.text(clock.now)
-  if not health.isWell(channel) then
-    health.forgetFailures(channel.id)
-  elseif channel.succeededAt == now then
+  local now, isWell = clock.text(clock.now), health.isWell(channel)
+  if isWell and channel.succeededAt == now then
     return
   end
   channel.succeededAt = now
@@ -138,13 +144,21 @@ function health.recordSuccess(channel)
     'lastSuccessAt',
     clock.text(clock.microseconds)
   )
+  if not isWell then
+    health.forgetFailures(channel.id)
+  end
+end
+
+local function recordFailure(channel, reason, fields)
+  fields.lastFailure, fields.lastFailureAt = reason, clock.now
+  hash.write(keys.channel(channel.id), fields)
+  health.updateStatus(channel.id)
 end
 
 -- Once the channel is failing, the gap to its next attempt doubles from `probeGap.baseMs` to `probeGap.maxMs`.
 function health.recordRetryable(channel, reason, isSlow, probeGap)
   local key, failures = keys.channel(channel.id), channel.failures + 1
   redis.call('HDEL', key, 'succeededAt', 'goneUntil', 'isSlow')
-  hash.write(key, { failures = failures, reason = reason, isSlow = isSlow and 1 or nil })
   if channel.goneUntil then
     redis.call('HSET', key, 'isBroken', 1)
   end
@@ -152,26 +166,26 @@ function health.recordRetryable(channel, reason, isSlow, probeGap)
     local gap = probeGap.baseMs * 2 ^ math.min(failures - health.FAILING_AFTER, 20)
     redis.call('HSET', key, 'probeAt', clock.now + math.min(gap, probeGap.maxMs))
   end
-  health.updateStatus(channel.id)
+  recordFailure(channel, reason, { failures = failures, reason = reason, isSlow = isSlow and 1 or nil })
 end
 
 function health.recordGone(channel, reason)
   redis.call('HDEL', keys.channel(channel.id), 'succeededAt', 'failures', 'probeAt')
-  redis.call('HSET', keys.channel(channel.id), 'goneUntil', clock.now + GONE_MS, 'reason', reason)
-  health.updateStatus(channel.id)
+  recordFailure(channel, reason, { goneUntil = clock.now + GONE_MS, reason = reason })
 end
 
 -- Any refusal breaks a short row of retryable failures, but only a success ends the status failing or gone.
+-- A destination that refuses everything is not healthy, whatever it says of each message.
 function health.recordRefusal(channel, reason, isAboutDestination)
-  local key = keys.channel(channel.id)
+  local key, fields = keys.channel(channel.id), { refusals = (tonumber(channel.refusals) or 0) + 1 }
   if channel.failures > 0 and channel.failures < health.FAILING_AFTER then
     redis.call('HDEL', key, 'failures')
   end
-  if isAboutDestination then
+  if isAboutDestination or fields.refusals >= health.FAILING_AFTER then
     redis.call('HDEL', key, 'goneUntil')
-    redis.call('HSET', key, 'isBroken', 1, 'reason', reason)
-    health.updateStatus(channel.id)
+    fields.isBroken, fields.reason = 1, reason
   end
+  recordFailure(channel, reason, fields)
 end
 
 return health
