@@ -3,6 +3,7 @@ import { channelIdSchema } from '../contract/ids.js';
 import { eventSchema, fallbackSchema, incidentSchema } from '../contract/event.js';
 import { providers } from '../providers/registry.js';
 import { fallbackField } from '../store/channels/definition.js';
+import { nameField } from '../store/channels/name.js';
 import { actionSchema } from './actions.js';
 import { MOST_CHANNELS_PER_MESSAGE, MOST_MESSAGES_PER_CALL } from './limits.js';
 import {
@@ -41,6 +42,7 @@ export function channelDefinitions({ needsId }: { needsId: boolean }): JsonSchem
         properties: {
           id: toJsonSchema(channelIdSchema),
           type: { type: 'string', const: type },
+          name: toJsonSchema(nameField),
           ...properties,
           fallback: toJsonSchema(fallbackField),
         },

@@ -113,7 +113,7 @@ function planEvent(message: Fields, { policy, enqueuedAt, scope, isCrowded }: Re
   };
   dropUnfitExtras(event, omissions);
   const channels = withinLimit(data.channels, 'channels', isCrowded, omissions).map((channel, index) =>
-    parseReference(channel, policy, ['channels', index]),
+    parseReference(channel, policy, ['channels', index], omissions),
   );
   return {
     tenant,
@@ -160,11 +160,12 @@ function planAction(message: Fields, { policy, enqueuedAt, scope }: Reading): Pl
   const plan = { tenant, traceparent: readTraceparent(data.traceparent), jobId, channels: [], targets: [] };
   if (data.action === 'close') return { ...plan, action: { name: 'close' } };
   if (data.action !== 'mute') {
+    const omissions: Omissions = [];
     const channel =
       data.action === 'put_channel'
-        ? parseDefinition(data.channel, policy, ['channel'])
+        ? parseDefinition(data.channel, policy, ['channel'], omissions)
         : { id: data.channel };
-    return { ...plan, channels: [channel], action: { name: data.action } };
+    return { ...plan, channels: [channel], action: { name: data.action }, omissions };
   }
   if (jobId === undefined && tenant === undefined)
     refuse('job: is missing; send the job or the tenant to mute.');

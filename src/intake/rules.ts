@@ -23,7 +23,10 @@ export function readRule(
   const { on } = fields;
   const read = readLeniently(ruleSchema, fields, omissions, path);
   if ('causes' in read) throw new Error(`${formatPath(path)} has a field with no default.`);
-  const rule = { ...read.data, channel: parseReference(read.data.channel, policy, [...path, 'channel']) };
+  const rule = {
+    ...read.data,
+    channel: parseReference(read.data.channel, policy, [...path, 'channel'], omissions),
+  };
   // The types that could be read are still wanted.
   const named = on === fields.on ? [] : typesIn(on);
   return Array.isArray(named) ? { ...rule, on: [...rule.on, ...named.filter(isEventType)] } : rule;

@@ -91,6 +91,23 @@ const announceScript = defineScript<object, string[]>(
   luaList(z.string()),
 );
 
+const SWITCHED_OFF: readonly ReasonCode[] = ['channel_disabled', 'tenant_suspended'];
+
+/** The message is not at fault where a channel is switched off, and its alert's `delivery.failed` says it all. */
+function withoutAnnounced(refusals: readonly Refusal[]): Refusal[] {
+  const topicOf = ({ tenant, channel_id, reason }: Refusal): string =>
+    JSON.stringify([tenant, channel_id, reason.code]);
+  const announced = new Set(
+    refusals
+      .filter(
+        ({ delivery_id, isRoutine, reason }) =>
+          delivery_id && !isRoutine && SWITCHED_OFF.includes(reason.code),
+      )
+      .map(topicOf),
+  );
+  return refusals.filter((refusal) => !announced.has(topicOf(refusal)));
+}
+
 /** A channel that is refused for several events of one cron job gets one notice. */
 function noticesOf(refusals: readonly Refusal[]): object[] {
   const seen = new Map<string, boolean | undefined>();
@@ -121,7 +138,7 @@ export async function reportRefusals(
   { source, id, enqueuedAt, round }: Origin,
   refusals: readonly Refusal[],
 ): Promise<string[]> {
-  const [notices, erased] = [noticesOf(refusals), new Set<string>()];
+  const [notices, erased] = [noticesOf(withoutAnnounced(refusals)), new Set<string>()];
   for (let offset = 0; offset < notices.length; offset += NOTICES_PER_CALL) {
     const stretch = notices.slice(offset, offset + NOTICES_PER_CALL);
     const input = { source, id, enqueuedAt, round, offset, notices: stretch };

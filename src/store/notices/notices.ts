@@ -6,6 +6,10 @@ import { defineScript, jsonText, luaList } from '../../redis/script.js';
 
 export const NOTICE_ID = /^\d{1,16}-\d{1,16}$/;
 
+const codeSchema = z
+  .enum([...reasonSchema.shape.code.options, 'delivered', 'changed'])
+  .describe('delivered and changed say why a channel has recovered.');
+
 // Loose, so that what a newer release writes stops no reader.
 export const noticeSchema = z.object({
   id: z.string(),
@@ -19,7 +23,7 @@ export const noticeSchema = z.object({
   channel_id: z.string().optional(),
   delivery_id: z.string().optional(),
   job_id: z.int().optional(),
-  reason: reasonSchema.optional().catch(undefined),
+  reason: reasonSchema.extend({ code: codeSchema }).optional().catch(undefined),
 });
 
 /** Something that a scheduler may want to tell its customer. */

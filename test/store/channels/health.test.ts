@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { DELIVERED, GONE, REFUSED, RETRY, slack, useDispatcher, webhook } from '../../dispatch/direct.js';
-import { noticesOf } from '../incidents/support.js';
+import { noticesOf, report, senderBy } from '../incidents/support.js';
 
 const openDispatcher = useDispatcher();
 
@@ -17,7 +17,8 @@ async function open(definition = webhook('a')) {
     }
     return channels.get('a');
   }
-  const notices = async () => (await noticesOf(direct.notifier)).map(({ type }) => type);
+  const notices = async () =>
+    (await noticesOf(direct.notifier)).map(({ type, reason }) => `${type} ${reason?.code}`);
   return { direct, channels, answer, notices };
 }
 
@@ -35,11 +36,11 @@ test('switching a dead channel or its tenant off and on changes nothing of its h
   expect(await channels.enable('a')).toMatchObject({ ...off, disabled: false });
   await direct.notifier.tenants.resume('acme');
   expect((await channels.list({ status: 'gone' })).items).toEqual([dead]);
-  expect(await notices()).toEqual(['channel.gone']);
+  expect(await notices()).toEqual(['channel.gone channel_gone']);
 
   // Whoever enabled it may have mended it, so the next message is tried at once.
   expect(await answer(DELIVERED)).toMatchObject({ status: 'active', last_failure: dead.last_failure });
-  expect((await notices()).slice(1)).toEqual(['channel.recovered']);
+  expect((await notices()).slice(1)).toEqual(['channel.recovered delivered']);
 });
 
 test('a changed definition recovers a channel, disabled or not, and a new name does not', async () => {
@@ -51,7 +52,7 @@ test('a changed definition recovers a channel, disabled or not, and a new name d
   await direct.put({ ...slack('a', 'b'), tenant: 'acme' });
   expect((await channels.get('a')).health).toMatchObject({ status: 'active', reason: null });
   await channels.enable('a');
-  expect((await notices()).slice(1)).toEqual(['channel.recovered']);
+  expect((await notices()).slice(1)).toEqual(['channel.recovered changed']);
 });
 
 test.each([RETRY, REFUSED, GONE])('the outcome $kind is the last failure', async (outcome) => {
@@ -71,5 +72,17 @@ test('a channel that refuses every message is failing, and one that refuses some
     reason: { code: 'http_status', message: REFUSED.message },
   });
   expect(await answer(REFUSED, DELIVERED, REFUSED)).toMatchObject({ status: 'active' });
-  expect(await notices()).toEqual(['channel.failing', 'channel.recovered']);
+  expect(await notices()).toEqual(['channel.failing http_status', 'channel.recovered delivered']);
+});
+
+test.each([
+  ['channel_disabled', (notifier) => notifier.tenant('acme').channels.disable('a')],
+  ['tenant_suspended', (notifier) => notifier.tenants.suspend('acme')],
+])('an alert from the stream that meets %s is one notice', async (code, switchOff) => {
+  const { direct, notices } = await open();
+  await switchOff(direct.notifier);
+  const rules = [{ channel: 'a', on: ['job.run.failed', 'job.failed'] }];
+  await senderBy(direct, 'stream')({ ...report(1, false, rules), tenant: 'acme' });
+  await direct.run();
+  expect(await notices()).toEqual([`delivery.failed ${code}`]);
 });

@@ -1,9 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { getSealed } from '../../../src/store/channels/change.js';
-import { parseDefinition, parseReference } from '../../../src/store/channels/definition.js';
+import { parseDefinition } from '../../../src/store/channels/definition.js';
 import { createOpener } from '../../../src/store/channels/opener.js';
 import { putChannels } from '../../../src/store/channels/writes.js';
+import { sampleEvent } from '../../support/events.js';
 import { useWorld } from '../../support/world.js';
+import { report } from '../incidents/support.js';
 
 const createWorld = useWorld();
 
@@ -22,15 +24,26 @@ test('a name is kept on one line until it is removed, and a new one makes no new
 });
 
 test('a wrong name is refused by itself, but in a message it is only cut or left out', async () => {
-  const { notifier, webhook, context } = await createWorld();
+  const { notifier, webhook } = await createWorld();
+  let runId = 0;
   for (const [name, kept, line] of [
     ['x'.repeat(201), `${'x'.repeat(199)}…`, 'name: must be at most 200 characters'],
-    [{ en: 'Ops' }, undefined, 'name: must be a string'],
+    [{ en: 'Ops' }, null, 'name: must be a string'],
   ]) {
     await expect(notifier.channels.put(webhook(1, { name }))).rejects.toThrow(line);
-    const omissions = [];
-    const read = parseReference(webhook(1, { name }), context.policy, ['channel'], omissions);
-    expect([read.type, read.name, omissions]).toEqual(['webhook', kept, [`channel.${line}`]]);
+    const channel = webhook(1, { name });
+    for (const message of [
+      { event: sampleEvent(), channels: [channel] },
+      report(++runId, false, [{ channel }], runId),
+      { action: 'put_channel', channel },
+    ]) {
+      await notifier.channels.put(webhook(1, { name: 'Before' }));
+      expect(await notifier.enqueue(message)).toMatchObject([
+        ...('action' in message ? [] : [{ status: 'queued' }]),
+        { status: 'amended', reason: { message: expect.stringContaining(line) } },
+      ]);
+      expect((await notifier.channels.get(1)).name).toBe(kept);
+    }
   }
 });
 

@@ -107,7 +107,10 @@ test('a test send goes once, whatever the status, and reports the answer', async
   });
   world.receiver.on('/1', () => 200);
   expect(await world.notifier.channels.test(1)).toMatchObject({ state: 'delivered', event: { test: true } });
-  expect((await world.notifier.channels.get(1)).status).toBe('disabled');
+  expect(await world.notifier.channels.get(1)).toMatchObject({
+    status: 'disabled',
+    last_failure: { reason: { code: 'http_status', message: 'The receiver answered HTTP 500.' } },
+  });
   expect(await world.notifier.deliveries.replayMany()).toMatchObject({ replayed: 0 });
 });
 
