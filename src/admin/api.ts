@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { MOST_BYTES_PER_CALL } from '../intake/limits.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain } from '../base/logger.js';
-import { readJson, readQuery, refuseBody, refuseQuery } from './input.js';
+import { isNothing, readJson, readQuery, refuseBody, refuseQuery } from './input.js';
 import { largeBodiesInTurn } from './large-bodies.js';
 import { OPENAPI_PATH, openApiDocument, successStatus } from './openapi.js';
 import { explain, sendProblem } from './problem.js';
@@ -12,6 +12,7 @@ import { routes } from './routes.js';
 function bodyFor({ body: expected }: Route, bytes: unknown): unknown {
   const body = readJson(bytes, expected?.invalid ?? 'invalid_request');
   if (expected === undefined) refuseBody(body);
+  else if (expected.advice === undefined) return isNothing(body) ? {} : body;
   else if (body === undefined)
     throw new NotifyError(expected.invalid, `The body is empty. ${expected.advice}`);
   return body;

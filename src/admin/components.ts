@@ -17,6 +17,7 @@ import { cancelSummarySchema, replayedSchema, replaySummarySchema } from '../ope
 import { overviewSchema } from '../operations/overview.js';
 import { queueSchema } from '../operations/queues.js';
 import { replayFilterSchema, tenantFieldsSchema } from '../operations/requests.js';
+import { testOptionsSchema } from '../operations/test-send.js';
 import { tenantSchema } from '../store/tenants/tenants.js';
 import { problemSchema } from './problem.js';
 
@@ -26,6 +27,7 @@ const shapes = {
   Receipts: z.object({ receipts: z.array(receiptSchema) }),
   Channel: channelSchema,
   StoredChannel: storedChannelSchema,
+  TestOptions: testOptionsSchema,
   Delivery: deliverySchema,
   ReplayedDelivery: replayedSchema,
   ReplayFilter: replayFilterSchema,

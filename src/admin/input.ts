@@ -24,10 +24,11 @@ export function readJson(body: unknown, invalid: ErrorCode): unknown {
 // PHP writes an empty object as [].
 const nothingSchema = z.union([z.strictObject({}), z.tuple([])]).nullish();
 
+export const isNothing = (body: unknown): boolean => nothingSchema.safeParse(body).success;
+
 /** An option that was ignored, such as `dry_run`, would do harm. */
 export function refuseBody(body: unknown): void {
-  if (!nothingSchema.safeParse(body).success)
-    throw new NotifyError('invalid_request', 'This route takes no body.');
+  if (!isNothing(body)) throw new NotifyError('invalid_request', 'This route takes no body.');
 }
 
 const querySchema = z.record(z.string(), z.union([z.string(), z.array(z.string())]));

@@ -46,7 +46,7 @@ function describeRoute(operationId: string, route: Route): object {
       ...(path.includes(':name') ? [QUEUE_PARAMETER] : []),
       ...filters.map(([name, schema]) => ({ name, in: 'query', schema })),
     ],
-    ...(body && { requestBody: { required: true, content: contentOf(body.schema) } }),
+    ...(body && { requestBody: { required: body.advice !== undefined, content: contentOf(body.schema) } }),
     responses: {
       [status]: { description: STATUS_CODES[status], ...(answer && { content: contentOf(answer) }) },
       ...problemsOf([400, 401, ...problems, ...(body ? [413] : []), 503]),

@@ -24,8 +24,8 @@ export interface Route<Reach = Notifier> {
   path: string;
   summary: string;
   query?: z.ZodObject;
-  /** `invalid` is the code for a body that cannot be read, and `advice` says what to send for an empty one. */
-  body?: { schema: SchemaName; invalid: ErrorCode; advice: string };
+  /** `invalid` is the code for a body that cannot be read, and `advice` says what to send for an empty one, unless that will do. */
+  body?: { schema: SchemaName; invalid: ErrorCode; advice?: string };
   /** The answer is 204 when it has no schema. */
   answer?: SchemaName;
   status?: 202;

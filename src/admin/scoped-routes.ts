@@ -9,6 +9,7 @@ import {
   noticeQuerySchema,
   parseRequest,
 } from '../operations/requests.js';
+import { testOptionsSchema } from '../operations/test-send.js';
 import { NotifyError } from '../base/errors.js';
 import type { Route } from './route.js';
 
@@ -89,10 +90,11 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
   testChannel: {
     method: 'POST',
     path: '/channels/:id/test',
-    summary: 'Send a sample event through a worker, once, and give the finished delivery',
+    summary: 'Send a sample event or a request to confirm, once, and give the finished delivery',
+    body: { schema: 'TestOptions', invalid: 'invalid_request' },
     answer: 'Delivery',
     problems: [404, 429],
-    handle: ({ notifier, id }) => notifier.channels.test(id),
+    handle: ({ notifier, id, body }) => notifier.channels.test(id, parseRequest(testOptionsSchema, body)),
   },
   enableChannel: {
     method: 'POST',

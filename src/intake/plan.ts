@@ -40,6 +40,7 @@ export interface Plan {
   rules?: ReadRule[];
   action?: Action;
   isTest?: true;
+  sealedLink?: string | undefined;
   omissions?: Omissions;
 }
 

@@ -80,7 +80,7 @@ export function queuePlans(
 ): Promise<BatchResult[]> {
   const texts: string[] = [];
   const messages = plans.map(({ plan, enqueuedAt }) => {
-    const { tenant, traceparent, jobId, event, targets, rules, action, isTest } = plan;
+    const { tenant, traceparent, jobId, event, targets, rules, action, isTest, sealedLink } = plan;
     if (event) texts.push(rules ? reportText(tenant, event, rules) : JSON.stringify(event));
     return {
       tenant,
@@ -88,6 +88,7 @@ export function queuePlans(
       enqueuedAt,
       job: jobId === undefined ? undefined : nameIn(tenant, jobId),
       isTest,
+      sealedLink,
       action,
       text: event && texts.length,
       event: event && !rules ? { id: event.id, type: event.type } : undefined,

@@ -10,7 +10,7 @@ import { NotifyError, reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';
 import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
-import { sendTest } from './test-send.js';
+import { sendTest, type TestOptions } from './test-send.js';
 
 // Someone is waiting at a settings page.
 const DNS_WAIT_MS = 3000;
@@ -39,8 +39,11 @@ export interface ChannelOperations {
   delete(id: ChannelId): Promise<void>;
   enable(id: ChannelId): Promise<Channel>;
   disable(id: ChannelId): Promise<Channel>;
-  /** Sends a sample event through a worker, once, and gives the finished delivery. Throws `rate_limited` for too many. */
-  test(id: ChannelId): Promise<Delivery>;
+  /**
+   * Sends a sample event, or with `confirm_url` a request to confirm, through a worker, once, and gives the finished
+   * delivery. Throws `rate_limited` for too many.
+   */
+  test(id: ChannelId, options?: TestOptions): Promise<Delivery>;
 }
 
 function unlessRefused(parsed: Definition | BadChannel): Definition {
@@ -136,6 +139,6 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
 
     enable: switchTo(true),
     disable: switchTo(false),
-    test: (given) => withId(given, (id) => read(id).then(() => sendTest(context, tenant, id))),
+    test: (given, options) => withId(given, async (id) => sendTest(context, tenant, await read(id), options)),
   };
 }

@@ -2,6 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
+import { expecting } from '../contract/fields.js';
+import { linkField } from '../providers/reader.js';
+import { typesThatPeopleRead } from '../providers/registry.js';
+import type { Channel } from '../store/channels/reads.js';
 import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
 import { TEST_WAIT_MS } from '../dispatch/turn.js';
 import type { Plan } from '../intake/plan.js';
@@ -12,10 +16,23 @@ import type { Store } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
 import { toSeconds } from '../base/text.js';
 import type { Context } from './context.js';
+import { parseRequest } from './requests.js';
 import { readFleetStatus } from '../dispatch/fleet.js';
 
 const POLL_MS = 50;
 const LIMITS = { withinMs: 60_000, mostPerChannel: 10, mostPerTenant: 30 };
+
+export const testOptionsSchema = z.strictObject(
+  {
+    // Not the empty string: a link that went missing must not send a customer's words to a stranger.
+    confirm_url: linkField
+      .nullish()
+      .describe('In place of the sample run, asks the reader to confirm the channel by following this link.'),
+  },
+  expecting('an object, such as {"confirm_url": "https://…"}'),
+);
+
+export type TestOptions = z.input<typeof testOptionsSchema>;
 
 const countScript = defineScript<{ channel: string } & typeof LIMITS, number>(
   'operations/count-test',
@@ -29,33 +46,41 @@ export async function countTest(store: Store, tenant: Scope, channelId: string):
   if (waitMs > 0) throw new RateLimitError(`There were too many test sends: the limit is ${limit}.`, waitMs);
 }
 
-function testEvent(): WebhookEvent {
+function testEvent(name: string, history_url: string): WebhookEvent {
   const now = toSeconds(Date.now());
   return {
     version: '1',
     id: `evt_test_${randomUUID()}`,
     type: 'job.run.succeeded',
     created_at: now,
-    job: {
-      id: 0,
-      name: 'Test notification',
-      url: 'https://example.com/',
-      history_url: 'https://cronengine.com/',
-    },
+    job: { id: 0, name, url: 'https://example.com/', history_url },
     run: { id: 0, success: true, http_status: 200, duration_ms: 120, error: null, fired_at: now },
     test: true,
   };
 }
 
-export async function sendTest(context: Context, tenant: Scope, channelId: string): Promise<Delivery> {
-  const { store, settings } = context;
+export async function sendTest(
+  context: Context,
+  tenant: Scope,
+  { id: channelId, type }: Channel,
+  options: unknown,
+): Promise<Delivery> {
+  const { store, keyring, settings } = context;
+  const link = parseRequest(testOptionsSchema, options ?? {}).confirm_url ?? undefined;
+  if (link !== undefined && !typesThatPeopleRead.includes(type)) {
+    throw new NotifyError(
+      'invalid_request',
+      `confirm_url: a ${type} channel cannot show a link to confirm; leave it out. These can: ${typesThatPeopleRead.join(', ')}.`,
+    );
+  }
   const { workers, deliveries } = await readFleetStatus(context);
   if (workers === 0 || deliveries.isPaused) {
     const cause = workers === 0 ? 'No worker is running' : 'The deliveries queue is paused';
     throw new NotifyError('unavailable', `${cause}, so the test cannot be sent.`);
   }
   await countTest(store, tenant, channelId);
-  const [event, channel] = [testEvent(), { id: channelId }];
+  const event = testEvent(link ? 'Request to confirm' : 'Test notification', settings.brandUrl);
+  const channel = { id: channelId };
   const plan: Plan = {
     tenant,
     jobId: event.job.id,
@@ -63,6 +88,7 @@ export async function sendTest(context: Context, tenant: Scope, channelId: strin
     event,
     targets: [channel],
     isTest: true,
+    sealedLink: link && keyring.seal(event.id, link),
   };
   const [result] = await queuePlans(store, [{ plan }], { mostPerChannel: settings.channelBacklog });
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);

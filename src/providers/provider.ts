@@ -105,7 +105,7 @@ export interface Speech<Settings extends object, By extends Way> {
   isInvalid?(response: Answer<By>): boolean;
   repliesToAlerts?: true;
   render(settings: Settings, event: WebhookEvent, now: number, origin: Origin): Message<By>;
-  /** A type that has this also puts `digestField` in its schema, as `digest`. It needs a pace, which keeps a
+  /** A type that people read has this, and `readerFields` in its schema. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings, By>;
   interpret(response: Answer<By>, now: number): Outcome;

@@ -2,13 +2,15 @@ import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
 import type { Answer, Message, Way } from '../egress/transport.js';
 import { chooseDigest } from './digest/choose.js';
-import { digestChoiceOf } from './digest/setting.js';
 import { discord } from './discord/discord.js';
 import { email } from './email/email.js';
+import { footOf } from './foot.js';
+import { secretsOfLink } from './mask.js';
 import { mattermost } from './mattermost/mattermost.js';
 import { ntfy } from './ntfy/ntfy.js';
 import { pagerduty } from './pagerduty/pagerduty.js';
 import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
+import type { Reader } from './reader.js';
 import { slack } from './slack/slack.js';
 import { teams } from './teams/teams.js';
 import { telegram } from './telegram/telegram.js';
@@ -44,9 +46,10 @@ interface Registered {
   schema: z.ZodType<Sender>;
   limits: Limits | undefined;
   credentials: Credentials | undefined;
+  isReadByPeople: boolean;
 }
 
-function register<Settings extends object, By extends Way>(
+function register<Settings extends object & Reader, By extends Way>(
   provider: Speech<Settings, By> & { way?: By },
 ): Registered {
   const schema = provider.schema.transform((settings): Sender => ({
@@ -54,21 +57,31 @@ function register<Settings extends object, By extends Way>(
     repliesToAlerts: provider.repliesToAlerts ?? false,
     holdsAlerts: provider.holdsAlerts ?? false,
     settings,
-    describe: () => provider.describe(settings),
+    describe() {
+      const description = provider.describe(settings);
+      const links = [settings.manage_url ?? [], settings.unsubscribe_url ?? []].flat();
+      return { ...description, secrets: [...description.secrets, ...links.flatMap(secretsOfLink)] };
+    },
     pace: () => provider.pace(settings),
     address: () => provider.address?.(settings) ?? provider.pace(settings).destination,
     render: (event, now, origin) => provider.render(settings, event, now, origin),
-    wantsDigests: (byDefault) => provider.digest !== undefined && (digestChoiceOf(settings) ?? byDefault),
-    digest(events, origin, unread) {
+    wantsDigests: (byDefault) => provider.digest !== undefined && (settings.digest ?? byDefault),
+    digest(events, origin, unread = 0) {
       if (provider.digest === undefined) throw new Error('This type of channel has no digests.');
-      const { summary, covered } = chooseDigest(events, provider.digest.fits, unread);
+      const frame = { unread, timezone: settings.timezone, foot: footOf(origin, settings) };
+      const { summary, covered } = chooseDigest(events, provider.digest.fits, frame);
       const told = covered.flatMap((index) => events[index] ?? []);
       return { request: provider.digest.render(settings, summary, origin, told), covered };
     },
     interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
-  return { schema, limits: provider.limits, credentials: provider.credentials };
+  return {
+    schema,
+    limits: provider.limits,
+    credentials: provider.credentials,
+    isReadByPeople: provider.digest !== undefined,
+  };
 }
 
 const registered = Object.entries({
@@ -86,6 +99,10 @@ const registered = Object.entries({
 /** By channel type: the schema that turns a definition's own fields into a sender. */
 export const providers: ReadonlyMap<string, z.ZodType<Sender>> = new Map(
   registered.map(([type, { schema }]) => [type, schema]),
+);
+
+export const typesThatPeopleRead: readonly string[] = registered.flatMap(([type, { isReadByPeople }]) =>
+  isReadByPeople ? [type] : [],
 );
 
 export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(

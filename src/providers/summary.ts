@@ -10,20 +10,28 @@ import { shorten, shortenMiddle } from '../base/text.js';
 import { count, formatDuration } from './chat/duration.js';
 import { toLink, type Link } from './chat/link.js';
 import { readable, readableLine } from './chat/text.js';
+import { describeTime } from './chat/time.js';
+import { footOf, type Foot } from './foot.js';
 import { maskForJob } from './job-secrets.js';
+import type { Origin } from './provider.js';
+import type { Reader } from './reader.js';
 
-/** What every chat message says. `name`, `error`, `link` and `eventId` are users' text, not yet escaped. */
+/** What every message for people says. `name`, `error`, `fallback`, `link` and `eventId` are users' text, not yet escaped. */
 export interface Summary {
   tone: 'bad' | 'good' | 'test';
   icon: string;
   outcome: string;
-  name: string;
+  /** The job's. A confirmation is about none. */
+  name: string | null;
   /** A sentence that puts the run in context. */
   note: string | null;
   error: string | null;
+  /** Why this channel is told in another's place. */
+  fallback: string | null;
   facts: { label: string; value: string }[];
-  link: Link | null;
+  link: (Link & { label: string }) | null;
   eventId: string;
+  foot: Foot;
 }
 
 type Heading = Pick<Summary, 'tone' | 'icon' | 'outcome'>;
@@ -43,6 +51,15 @@ const HEADINGS: Readonly<Record<EventType, Heading>> = {
 const REMINDER_HEADING: Heading = { tone: 'bad', icon: '🚨', outcome: 'Job still failing' };
 const TEST_HEADING: Heading = { tone: 'test', icon: '🧪', outcome: 'Test message' };
 const TEST_NOTE = 'This is only a test of the channel. The run below is a sample, and needs no action.';
+const CONFIRMATION = {
+  tone: 'test',
+  icon: '🔔',
+  outcome: 'Confirm that you want these alerts',
+  name: null,
+  note: 'Someone asked for alerts about their scheduled jobs to be sent here. If you do not want them, ignore this message.',
+  error: null,
+  fallback: null,
+} as const;
 
 /** From an incident's start to its end, or to the event's run. */
 export function downtimeMs(
@@ -56,7 +73,7 @@ export function isReminder({ type, incident }: WebhookEvent): boolean {
   return type === 'job.failed' && incidentSchema.safeParse(incident).data?.reminder === true;
 }
 
-/** Why a fallback is told. It has users' text, and so goes with the error. */
+/** Why a fallback is told. It has users' text. */
 export function describeFallback({ fallback, job }: WebhookEvent): string | undefined {
   const data = fallback === undefined ? undefined : fallbackSchema.safeParse(fallback).data;
   if (data === undefined) return undefined;
@@ -66,45 +83,49 @@ export function describeFallback({ fallback, job }: WebhookEvent): string | unde
   return `Sent here because the ${channel} could not be told: ${line(data.reason, LONGEST_REASON)}`;
 }
 
-function describeIncident(event: WebhookEvent): string | null {
+function describeIncident(event: WebhookEvent, timezone: string | undefined): string | null {
   const { type, incident } = event;
   const { data } = incidentSchema.safeParse(incident);
   if (data === undefined) return null;
   const failures =
     count(data.failures, 'failure') + (data.failures > 1 && data.in_a_row === undefined ? ' in a row' : '');
   if (isReminder(event))
-    return `Reminder: it has been failing since ${describeTime(data.started_at)}, with ${failures}.`;
+    return `Reminder: it has been failing since ${describeTime(data.started_at, timezone)}, with ${failures}.`;
   if (!isSuccessType(type)) return `${failures} so far.`;
   const downMs = downtimeMs(event, data);
   return downMs > 0 ? `Was down for ${formatDuration(downMs)}, with ${failures}.` : `Back after ${failures}.`;
-}
-
-export function describeTime(time: string): string {
-  return time.replace('T', ' ').replace('Z', ' UTC');
 }
 
 export function describeStatus(status: number | null): string {
   return status === null ? 'no response' : `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 }
 
-export function summarise(event: WebhookEvent): Summary {
-  const { job, run } = event;
+export function summarise(event: WebhookEvent, origin: Origin, reader: Reader = {}): Summary {
+  const { id: eventId, job, run } = event;
+  const foot = footOf(origin, reader);
+  if (origin.confirmUrl !== undefined) {
+    const link = { address: origin.confirmUrl, isClickable: true, label: 'Confirm these alerts' };
+    return { ...CONFIRMATION, facts: [], link, eventId, foot };
+  }
+  const history = toLink(job.history_url);
   const isTest = event.test === true;
   const mask = maskForJob(job.url);
-  const [error, fallback] = [readable(mask(run.error ?? '')), describeFallback(event)];
-  const room = LONGEST_ERROR - (fallback === undefined ? 0 : fallback.length + 2);
+  const [error, fallback] = [readable(mask(run.error ?? '')), describeFallback(event) ?? null];
+  const room = LONGEST_ERROR - (fallback?.length ?? 0);
   const heading = isReminder(event) ? REMINDER_HEADING : HEADINGS[event.type];
   return {
     ...(isTest ? TEST_HEADING : heading),
     name: shorten(readableLine(mask(job.name)) ?? `job ${job.id}`, LONGEST_NAME),
-    note: isTest ? TEST_NOTE : describeIncident(event),
-    error: [error && shortenMiddle(error, room), fallback].filter(Boolean).join('\n\n') || null,
+    note: isTest ? TEST_NOTE : describeIncident(event, reader.timezone),
+    error: error && shortenMiddle(error, room),
+    fallback,
     facts: [
       { label: 'HTTP status', value: describeStatus(run.http_status) },
       { label: 'Duration', value: run.duration_ms === null ? 'unknown' : formatDuration(run.duration_ms) },
-      { label: 'Ran at', value: describeTime(run.fired_at) },
+      { label: 'Ran at', value: describeTime(run.fired_at, reader.timezone) },
     ],
-    link: toLink(job.history_url),
-    eventId: event.id,
+    link: history && { ...history, label: 'View run history' },
+    eventId,
+    foot,
   };
 }

@@ -5,6 +5,7 @@ import { eventSchema } from '../../src/contract/event.js';
 import { createDestinationPolicy } from '../../src/index.js';
 import { readCall } from '../../src/intake/read-call.js';
 import { summarise } from '../../src/providers/summary.js';
+import { ORIGIN } from '../providers/chat/channels.js';
 import { sampleEvent } from '../support/events.js';
 
 const policy = createDestinationPolicy();
@@ -83,7 +84,7 @@ test('no value in a field that only describes keeps a failed run from alerting',
           const text = JSON.stringify(body);
           expect([channel, body.run.success, text.length <= 2 ** 20]).toEqual([{ id: '11' }, false, true]);
           expect(eventSchema.parse(JSON.parse(text)).run.error).toBe(body.run.error);
-          expect(summarise(body).tone).toBe('bad');
+          expect(summarise(body, ORIGIN).tone).toBe('bad');
         }
       },
     ),

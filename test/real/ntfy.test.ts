@@ -72,7 +72,7 @@ test('a subscriber gets any language as it was written, the link, and a higher p
   expect(failure.title.replaceAll('\u200b', '')).toBe(`🚨 Job failed: ${name}`);
   expect(failure).toMatchObject({ priority: 4, click: 'https://cronengine.com/jobs/history?id=7' });
   expect([failure.content_type, recovery.priority, long.attachment]).toEqual([undefined, 3, undefined]);
-  expect(long.message).toMatch(/Event ID: evt_\d+$/);
+  expect(long.message).toMatch(/Event ID: evt_\d+\nSent by CronEngine$/);
   expect([await dumpRedis(world.redis.client), ...world.logs].join()).not.toMatch(/private-topic|tk_g/);
 });
 

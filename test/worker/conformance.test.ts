@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { eventTypes } from '../../src/contract/event.js';
-import { providers } from '../../src/providers/registry.js';
+import { providers, typesThatPeopleRead } from '../../src/providers/registry.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis } from '../support/redis.js';
 import { kits } from '../support/stand-ins/kits.js';
@@ -75,14 +75,23 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     expect((await world.notifier.channels.get(1)).status).toBe('active');
   });
 
-  test('takes a test send, and says when its destination is dead', async () => {
+  test('takes a test send or a confirmation, and says when its destination is dead', async () => {
     const { world, standIn } = await setUp();
     const { channels } = world.notifier;
     const [working, dead] = [standIn.createChannel(), standIn.createChannel()];
     standIn.script(dead.target, standIn.answers.gone);
     await channels.put({ id: 'working', ...working.definition });
     await channels.put({ id: 'dead', ...dead.definition });
-    const sent = await Promise.all([channels.test('working'), channels.test('dead')]);
+    await channels.put({ id: 'new', ...standIn.createChannel().definition });
+    const confirm_url = 'https://app.example/confirm/s3cretLink';
+    const [confirmation, ...sent] = await Promise.all([
+      channels.test('new', { confirm_url }).catch((error) => error),
+      channels.test('working'),
+      channels.test('dead'),
+    ]);
+    const isRead = typesThatPeopleRead.includes(type);
+    expect(confirmation.state ?? confirmation.message).toMatch(isRead ? /^delivered/ : /cannot show a link/);
+    expect(standIn.accepted.filter(({ links }) => links.includes(confirm_url))).toHaveLength(Number(isRead));
     expect(sent.map(({ state }) => state)).toEqual(['delivered', 'failed']);
     expect((await channels.get('dead')).status).toBe(kits[type].isNeverGone ? 'failing' : 'gone');
     expect(JSON.stringify([sent, await channels.list()])).not.toContain(dead.credential);

@@ -36,15 +36,15 @@ const list = defineTask('list', 'list channels, newest first', [
 function onOneChannel<Result>(
   name: string,
   description: string,
-  work: (operations: ChannelOperations, id: string) => Promise<Result>,
+  work: (operations: ChannelOperations, id: string, options: { confirmUrl?: string }) => Promise<Result>,
   describe: (result: Result) => string[],
 ): Command {
   return defineTask(name, description, [`$0 channels ${name} 12`])
     .argument('<id>', "the channel's id")
-    .action(async (id: string, options: OutputOptions, command: Command) => {
+    .action(async (id: string, options: OutputOptions & { confirmUrl?: string }, command: Command) => {
       await printResult(
         options,
-        await withScope(command, (notifier) => work(notifier.channels, id)),
+        await withScope(command, (notifier) => work(notifier.channels, id, options)),
         describe,
       );
     });
@@ -67,13 +67,13 @@ const remove = onOneChannel(
 const test = onOneChannel(
   'test',
   "send a sample event through a worker, once, and show the receiver's answer",
-  async (all, id) => {
-    const delivery = await all.test(id);
+  async (all, id, { confirmUrl }) => {
+    const delivery = await all.test(id, { confirm_url: confirmUrl });
     if (delivery.state !== 'delivered') process.exitCode = FAILED;
     return delivery;
   },
   describeDelivery,
-);
+).addOption(single('--confirm-url <url>', 'instead, ask the reader to confirm the channel at this link'));
 
 const enable = onOneChannel(
   'enable',

@@ -8,6 +8,8 @@ export interface Mail {
   /** The ids of its thread, oldest first. */
   references: readonly string[];
   inReplyTo: string | undefined;
+  /** Plain ASCII, and short enough for one header line. */
+  unsubscribeUrl?: string | undefined;
 }
 
 /** What the relay said of one mail or its recipient. */

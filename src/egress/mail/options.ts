@@ -51,7 +51,7 @@ export function poolOptions(
 }
 
 export function mailOptions(mail: Mail, { name, address, domain }: Mailbox): SendMailOptions {
-  const { subject, text, html, inReplyTo } = mail;
+  const { subject, text, html, inReplyTo, unsubscribeUrl } = mail;
   const messageIdOf = (id: string): string => `<${id}@${domain}>`;
   return {
     from: { name, address },
@@ -63,7 +63,15 @@ export function mailOptions(mail: Mail, { name, address, domain }: Mailbox): Sen
     messageId: messageIdOf(mail.id),
     ...(mail.references.length > 0 && { references: mail.references.map(messageIdOf) }),
     ...(inReplyTo !== undefined && { inReplyTo: messageIdOf(inReplyTo) }),
-    // The second is for Exchange, which ignores the first.
-    headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
+    headers: {
+      'Auto-Submitted': 'auto-generated',
+      // For Exchange, which ignores the one above.
+      'X-Auto-Response-Suppress': 'All',
+      ...(unsubscribeUrl !== undefined && {
+        // Prepared, so that it is not folded.
+        'List-Unsubscribe': { prepared: true, value: `<${unsubscribeUrl}>` },
+        'List-Unsubscribe-Post': 'List-Unsubscribe=One-Click',
+      }),
+    },
   };
 }

@@ -1,6 +1,6 @@
 -- Accepts messages, each in one step: counts its run, drops duplicates, and queues its deliveries.
 -- Input:  overheadBytes, backlog: { mostPerChannel, roomBytes? }, time: now, as events give it, and messages: a list of
---         { tenant?, job?, traceparent?, enqueuedAt?, isTest?, text: the position of its text }, with one of
+--         { tenant?, job?, traceparent?, enqueuedAt?, isTest?, sealedLink?, text: its text's position }, with one of
 --           event: { id, type }, and targets: a list of { channel, refusal? }
 --           run: as in intake/alerting/counting, and targets: those that want every run
 --           action: as in intake/alerting/actions

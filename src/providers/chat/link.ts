@@ -14,7 +14,7 @@ const DOTTED_NAME = /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+([a-z]{2,63}|xn--[a-z\
 // What the URL parser leaves as it is, but would end a link in Slack's or Discord's markup.
 const MARKUP = /[|()`\\]/g;
 
-function clickable(text: string): string | undefined {
+export function clickable(text: string): string | undefined {
   const url = /^https?:\/\//i.test(text) ? URL.parse(text) : null;
   if (url === null || url.username !== '' || url.password !== '' || url.port === '0') return undefined;
   if (!DOTTED_NAME.test(url.hostname) && !isIPv4(url.hostname)) return undefined;

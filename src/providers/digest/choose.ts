@@ -3,15 +3,15 @@ import { byPreference, withErrors, type GroupedJob } from './groups.js';
 import { waitingJobs } from './jobs.js';
 import { lineOf, type Line } from './line.js';
 import { needsAttention } from './states.js';
-import { summariseDigest, type DigestSummary } from './summary.js';
+import { summariseDigest, type DigestSummary, type Frame } from './summary.js';
 
 // A few screens of a phone, however much more a provider would take.
 const MOST_NEEDING_ATTENTION = 50;
 
-function rememberingLines(): (job: GroupedJob) => Line {
+function rememberingLines(timezone: string | undefined): (job: GroupedJob) => Line {
   const lines = new Map<GroupedJob, Line>();
   return (job) => {
-    const line = lines.get(job) ?? lineOf(job);
+    const line = lines.get(job) ?? lineOf(job, timezone);
     lines.set(job, line);
     return line;
   };
@@ -21,13 +21,13 @@ function rememberingLines(): (job: GroupedJob) => Line {
 export function chooseDigest(
   events: readonly WebhookEvent[],
   fits: (summary: DigestSummary) => boolean,
-  unread = 0,
+  frame: Frame,
 ): { summary: DigestSummary; covered: number[] } {
   const waiting = withErrors(waitingJobs(events));
   const jobs = [...new Set([...waiting.slice(0, 1), ...byPreference(waiting)])];
-  const describe = rememberingLines();
+  const describe = rememberingLines(frame.timezone);
   const summaryOf = (taken: number): DigestSummary =>
-    summariseDigest(jobs.slice(0, taken), jobs.slice(taken), describe, unread);
+    summariseDigest(jobs.slice(0, taken), jobs.slice(taken), describe, frame);
 
   const firstTooMany = jobs.filter(({ state }) => needsAttention(state))[MOST_NEEDING_ATTENTION];
   // Whole messages are measured, so no estimate of a provider's markup can be wrong.

@@ -3,7 +3,7 @@ import { readableLine } from '../chat/text.js';
 import { maskForJob } from '../job-secrets.js';
 
 // Cleaning the whole of a thousand long errors would hold up the worker. This leaves room for what it drops.
-const MOST_READ = 600;
+export const MOST_READ = 600;
 
 /** As `shortenMiddle`, with a mark that suits one short line. */
 export const keepEnds = (text: string, limit: number): string => shortenMiddle(text, limit, ' … ');

@@ -1,11 +1,14 @@
 import { describeFallback, describeStatus } from '../summary.js';
-import { excerpt, keepEnds } from './excerpt.js';
+import { excerpt, keepEnds, MOST_READ } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';
+import { withoutNumbers } from './likeness.js';
 import { needsAttention, states } from './states.js';
 
 export interface GroupedJob extends WaitingJob {
   /** As it is shown, or null for a job that needs no attention. */
   error: string | null;
+  /** The same for jobs whose errors differ only in numbers or ids. */
+  likeness: string | null;
 }
 
 // A few errors are shown at length. Many are cut short, so that they leave room for the jobs.
@@ -27,18 +30,26 @@ export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) =
 function errorOf({ state, current: { job, run } }: WaitingJob): string | null {
   if (!needsAttention(state)) return null;
   return (
-    excerpt(run.error ?? '', job.url, LONGEST_ERROR, keepEnds) ??
+    excerpt(run.error ?? '', job.url, MOST_READ, keepEnds) ??
     `HTTP status: ${describeStatus(run.http_status)}`
   );
 }
 
 export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
-  const read = jobs.map((job) => ({ ...job, error: errorOf(job) }));
-  const different = new Set(read.flatMap(({ error }) => error ?? [])).size;
-  const limit = Math.max(SHORTEST_ERROR, Math.floor(ROOM_FOR_ERRORS / different));
+  const read = jobs.map((job) => {
+    const error = errorOf(job);
+    // Before the cut, which a longer number would move.
+    return { ...job, error, likeness: error && withoutNumbers(error, job.current.run.http_status) };
+  });
+  const different = new Set(
+    read.flatMap(({ likeness }) => (likeness ? keepEnds(likeness, LONGEST_ERROR) : [])),
+  ).size;
+  const limit = Math.min(LONGEST_ERROR, Math.max(SHORTEST_ERROR, Math.floor(ROOM_FOR_ERRORS / different)));
   return read.map((job) => {
     const fallback = describeFallback(job.current);
-    return { ...job, error: job.error && keepEnds(job.error, limit) + (fallback ? ` (${fallback})` : '') };
+    const cut = (text: string | null): string | null =>
+      text && keepEnds(text, limit) + (fallback ? ` (${fallback})` : '');
+    return { ...job, error: cut(job.error), likeness: cut(job.likeness) };
   });
 }
 
@@ -46,7 +57,7 @@ export function withErrors(jobs: readonly WaitingJob[]): GroupedJob[] {
 export function byPreference(jobs: readonly GroupedJob[]): GroupedJob[] {
   const byState = groupBy(jobs, ({ state }) => state);
   return states.flatMap((state) =>
-    [...groupBy(byState.get(state) ?? [], ({ error }) => error).values()]
+    [...groupBy(byState.get(state) ?? [], ({ likeness }) => likeness).values()]
       .sort((left, right) => left.length - right.length)
       .flat(),
   );

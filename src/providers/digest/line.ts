@@ -1,7 +1,8 @@
 import { incidentSchema } from '../../contract/event.js';
 import { count, formatDuration } from '../chat/duration.js';
 import { toLink, type Link } from '../chat/link.js';
-import { describeTime, downtimeMs } from '../summary.js';
+import { describeTime } from '../chat/time.js';
+import { downtimeMs } from '../summary.js';
 import { excerpt } from './excerpt.js';
 import type { WaitingJob } from './jobs.js';
 import { needsAttention } from './states.js';
@@ -18,7 +19,10 @@ const LONGEST_NAME = 100;
 const LONGEST_LINK = 512;
 const LONGEST_MINOR_LINK = 120;
 
-function incidentNotes({ state, current, counts }: WaitingJob): (string | false)[] {
+function incidentNotes(
+  { state, current, counts }: WaitingJob,
+  timezone: string | undefined,
+): (string | false)[] {
   const recoveries = counts['job.recovered'];
   if (state === 'runFailed') return [recoveries > 0 && 'had recovered'];
   if (state === 'runSucceeded' || state === 'test') return [];
@@ -26,7 +30,7 @@ function incidentNotes({ state, current, counts }: WaitingJob): (string | false)
   if (state === 'failing' || state === 'stillFailing') {
     const row = data?.in_a_row ?? data?.failures ?? 0;
     return [
-      state === 'stillFailing' && data !== undefined && `since ${describeTime(data.started_at)}`,
+      state === 'stillFailing' && data !== undefined && `since ${describeTime(data.started_at, timezone)}`,
       recoveries > 0 && 'failed again',
       row > 1 && `${row} in a row`,
     ];
@@ -53,11 +57,11 @@ function linkOf({ state, current }: WaitingJob): Link | null | 'too long' {
   return link !== null && link.address.length > longest ? 'too long' : link;
 }
 
-export function lineOf(job: WaitingJob): Line {
+export function lineOf(job: WaitingJob, timezone: string | undefined): Line {
   const { id, name, url } = job.current.job;
   const link = linkOf(job);
   const notes = [
-    ...incidentNotes(job),
+    ...incidentNotes(job, timezone),
     ...countNotes(job),
     link === 'too long' && needsAttention(job.state) && `job ${id}, link too long to show`,
   ].filter(Boolean);

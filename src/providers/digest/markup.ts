@@ -1,24 +1,6 @@
+import { writeFoot, type Markup } from '../chat/markup.js';
 import type { Line } from './line.js';
 import type { DigestSummary, Section } from './summary.js';
-
-/** How a format that is text with marks in it writes a digest's parts. */
-export interface Markup {
-  /** Given our own words. */
-  bold(text: string): string;
-  /** Given users' text, within a line. */
-  literal(text: string): string;
-  /** Given users' text, on a line of its own. */
-  block(text: string): string;
-  /** Given a URL of plain ASCII, and our own words. */
-  link(address: string, label: string): string;
-}
-
-export const plainText: Markup = {
-  bold: (text) => text,
-  literal: (text) => text,
-  block: (text) => text,
-  link: (_address, label) => label,
-};
 
 export function writeHeadline({ headline: { lead, name, rest } }: DigestSummary, markup: Markup): string {
   return `${markup.bold(lead)}${name === null ? '' : ` (${markup.literal(name)})`}${rest}`;
@@ -33,12 +15,10 @@ export function writeLine({ name, link, note }: Line, markup: Markup): string {
 
 /** What follows a section's title, in pieces that each start a line. An error stays with its first job. */
 export function writeSection({ groups, unnamed }: Section, markup: Markup): string[] {
-  const pieces = groups.flatMap(({ error, lines }) =>
-    lines.map(
-      (line, index) =>
-        (index === 0 && error !== null ? `${markup.block(error)}\n` : '') + writeLine(line, markup),
-    ),
-  );
+  const pieces = groups.flatMap(({ error, note, lines }) => {
+    const head = [error && markup.block(error), note].filter(Boolean);
+    return lines.map((line, index) => [...(index === 0 ? head : []), writeLine(line, markup)].join('\n'));
+  });
   return unnamed === null ? pieces : [...pieces, unnamed];
 }
 
@@ -48,9 +28,9 @@ export function writeDigest(summary: DigestSummary, markup: Markup): string {
 }
 
 /** All that follows the headline. */
-export function writeBody({ sections, footer }: DigestSummary, markup: Markup): string {
+export function writeBody({ sections, footer, foot }: DigestSummary, markup: Markup): string {
   const written = sections.map((section) =>
     [markup.bold(section.title), ...writeSection(section, markup)].join('\n'),
   );
-  return [...written, footer].join('\n\n');
+  return [...written, `${footer}\n${writeFoot(foot, markup)}`].join('\n\n');
 }

@@ -1,6 +1,8 @@
 import { shorten } from '../../base/text.js';
 import { count } from '../chat/duration.js';
-import { describeTime, type Summary } from '../summary.js';
+import { describeTime } from '../chat/time.js';
+import type { Foot } from '../foot.js';
+import type { Summary } from '../summary.js';
 import { groupBy, type GroupedJob } from './groups.js';
 import type { Line } from './line.js';
 import { needsAttention, PRESENTATIONS, states, type State } from './states.js';
@@ -8,8 +10,8 @@ import { needsAttention, PRESENTATIONS, states, type State } from './states.js';
 export interface Section {
   tone: Summary['tone'];
   title: string;
-  /** `error` is users' text, not yet escaped. */
-  groups: { error: string | null; lines: Line[] }[];
+  /** `error` is the first job's: users' text, not yet escaped. `note` says if the others' are only like it. */
+  groups: { error: string | null; note: string | null; lines: Line[] }[];
   /** "and 37 more", for the jobs that are covered but not named. */
   unnamed: string | null;
 }
@@ -20,6 +22,14 @@ export interface DigestSummary {
   headline: { lead: string; name: string | null; rest: string };
   sections: Section[];
   footer: string;
+  foot: Foot;
+}
+
+/** What a digest says besides its jobs. `unread` counts the events that wait, and were not offered to it. */
+export interface Frame {
+  unread: number;
+  timezone: string | undefined;
+  foot: Foot;
 }
 
 type Describe = (job: GroupedJob) => Line;
@@ -27,6 +37,7 @@ type ByState = readonly { state: State; jobs: GroupedJob[] }[];
 
 const MOST_NAMED_OF_COUNTED = 10;
 const LONGEST_HEADLINE_NAME = 50;
+const ONLY_ALIKE = "This is the first job's error. The others differ only in numbers or ids.";
 
 function sortByState(all: readonly GroupedJob[]): ByState {
   return states
@@ -71,33 +82,34 @@ function sectionOf(state: State, jobs: readonly GroupedJob[], describe: Describe
   return {
     tone,
     title: `${icon} ${title} (${jobs.length})`,
-    groups: [...groupBy(named, ({ error }) => error)].map(([error, group]) => ({
-      error,
-      lines: group.map(describe),
-    })),
+    groups: [...groupBy(named, ({ likeness }) => likeness).values()].map((group) => {
+      const [error = null, other] = new Set(group.map((job) => job.error));
+      return { error, note: other === undefined ? null : ONLY_ALIKE, lines: group.map(describe) };
+    }),
     unnamed: named.length < jobs.length ? `and ${jobs.length - named.length} more` : null,
   };
 }
 
-function footerOf(covered: readonly GroupedJob[], later: ByState, unread: number): string {
+function footerOf(covered: readonly GroupedJob[], later: ByState, { unread, timezone }: Frame): string {
   const events = covered.reduce((sum, { indexes }) => sum + indexes.length, 0);
   const latest = covered.reduce((time, { latestRunAt }) => (latestRunAt > time ? latestRunAt : time), '');
   const more = later.length > 0 ? `More follows: ${totals(later).join(', ')}.\n` : '';
   const caveat = unread > 0 ? `${count(unread, 'other event')} still to come may change this.\n` : '';
-  return `${more}${caveat}Digest of ${count(events, 'event')}, up to ${describeTime(latest)}.`;
+  return `${more}${caveat}Digest of ${count(events, 'event')}, up to ${describeTime(latest, timezone)}.`;
 }
 
-/** `later` are the jobs that are left for other messages, and `unread` the events that wait besides. */
+/** `later` are the jobs that are left for other messages. */
 export function summariseDigest(
   covered: readonly GroupedJob[],
   later: readonly GroupedJob[],
   describe: Describe,
-  unread: number,
+  frame: Frame,
 ): DigestSummary {
   const [coveredByState, laterByState] = [sortByState(covered), sortByState(later)];
   return {
-    headline: headlineOf(coveredByState, laterByState, describe, unread),
+    headline: headlineOf(coveredByState, laterByState, describe, frame.unread),
     sections: coveredByState.map(({ state, jobs }) => sectionOf(state, jobs, describe)),
-    footer: footerOf(covered, laterByState, unread),
+    footer: footerOf(covered, laterByState, frame),
+    foot: frame.foot,
   };
 }

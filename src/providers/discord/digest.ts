@@ -1,19 +1,12 @@
 import type { APIEmbed } from 'discord-api-types/v10';
-import { writeHeadline, writeSection, type Markup } from '../digest/markup.js';
+import { writeHeadline, writeSection } from '../digest/markup.js';
 import type { DigestSummary, Section } from '../digest/summary.js';
-import { COLOURS, discordBody, escapeMarkdown, fence, maskedLink } from './markup.js';
+import { COLOURS, discordBody, markdown, withFoot } from './markup.js';
 
 const LONGEST_DESCRIPTION = 4096;
 const MOST_EMBED_TEXT = 6000;
 // Discord documents no limit in bytes, but answers 500 to some 12,000 of them, and would on every retry.
 const MOST_EMBED_BYTES = 9000;
-
-const markdown: Markup = {
-  bold: (text) => `**${text}**`,
-  literal: escapeMarkdown,
-  block: fence,
-  link: maskedLink,
-};
 
 /** One embed, or two if the section is too long for a description: never near the limit of ten in all. */
 function sectionEmbeds(section: Section): APIEmbed[] {
@@ -30,14 +23,19 @@ function sectionEmbeds(section: Section): APIEmbed[] {
   }));
 }
 
-function embedsOf({ sections, footer }: DigestSummary): APIEmbed[] {
+function embedsOf({ sections, footer, foot }: DigestSummary): APIEmbed[] {
   const embeds = sections.flatMap(sectionEmbeds);
-  return embeds.with(-1, { ...embeds.at(-1), footer: { text: footer } });
+  return embeds.with(-1, withFoot(embeds.at(-1) ?? {}, footer, foot));
 }
 
 export function fitsDiscord(summary: DigestSummary): boolean {
   const text = embedsOf(summary)
-    .flatMap(({ title, description, footer }) => [title, description, footer?.text])
+    .flatMap(({ title, description, fields = [], footer }) => [
+      title,
+      description,
+      ...fields.map(({ name, value }) => name + value),
+      footer?.text,
+    ])
     .join('');
   return text.length <= MOST_EMBED_TEXT && Buffer.byteLength(text) <= MOST_EMBED_BYTES;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { OutboundRequest } from '../../egress/http.js';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 import { discordDigest, fitsDiscord } from './digest.js';
 import { discordMessage } from './message.js';
 import { interpretDiscord } from './response.js';
@@ -31,7 +31,7 @@ const schema = z.strictObject({
     'what "Copy Webhook URL" gives under Edit Channel > Integrations, such as https://discord.com/api/webhooks/…/…',
     normalise,
   ),
-  digest: digestField,
+  ...readerFields,
 });
 
 function requestTo(webhook: string, body: string): OutboundRequest {
@@ -63,7 +63,8 @@ export const discord: Provider<z.infer<typeof schema>> = {
   isInvalid: ({ status, headers }) =>
     [401, 403, 404, 429].includes(status) && headers['x-ratelimit-scope'] !== 'shared',
 
-  render: ({ url }, event) => requestTo(url, discordMessage(summarise(event))),
+  render: (settings, event, _now, origin) =>
+    requestTo(settings.url, discordMessage(summarise(event, origin, settings))),
 
   digest: { fits: fitsDiscord, render: ({ url }, summary) => requestTo(url, discordDigest(summary)) },
 

@@ -1,4 +1,6 @@
 import type { APIEmbed, RESTPostAPIWebhookWithTokenJSONBody } from 'discord-api-types/v10';
+import { writeSender, type Markup } from '../chat/markup.js';
+import type { Foot } from '../foot.js';
 import type { Summary } from '../summary.js';
 
 export const COLOURS: Readonly<Record<Summary['tone'], number>> = {
@@ -8,7 +10,7 @@ export const COLOURS: Readonly<Record<Summary['tone'], number>> = {
 };
 
 /** For text within a line. A colon matters only where it could begin an emoji's name or a URL's `//`. */
-export function escapeMarkdown(text: string): string {
+function escapeMarkdown(text: string): string {
   return text.replace(/[\\*_~`|<[\]@]|:(?=\S)/g, '\\$&');
 }
 
@@ -17,8 +19,24 @@ export function fence(text: string): string {
   return `\`\`\`\n${text.replace(/``(?=`)/g, '``\u200b')}\n\`\`\``;
 }
 
-export function maskedLink(address: string, label: string): string {
-  return `[${label}](${address})`;
+export const markdown: Markup = {
+  bold: (text) => `**${text}**`,
+  literal: escapeMarkdown,
+  block: fence,
+  link: (address, label) => `[${label}](${address})`,
+};
+
+/** A footer has no Markdown, so the foot's links go in fields above it. */
+export function withFoot(embed: APIEmbed, smallPrint: string, foot: Foot): APIEmbed {
+  const links = foot.links.map(({ address, label }) => ({
+    name: 'Settings',
+    value: markdown.link(address, label),
+  }));
+  return {
+    ...embed,
+    fields: [...(embed.fields ?? []), ...links],
+    footer: { text: `${smallPrint}\n${writeSender(foot)}` },
+  };
 }
 
 /** `content` is outside the embeds, so it is the push preview, and shows to those who have embeds turned off. */

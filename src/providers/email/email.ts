@@ -33,16 +33,18 @@ export const email: Provider<EmailSettings, 'mail'> = {
 
   repliesToAlerts: true,
 
-  render: ({ to }, event, _now, origin): Mail => ({
-    to,
-    ...messageContent(summarise(event)),
+  render: (settings, event, _now, origin): Mail => ({
+    to: settings.to,
+    unsubscribeUrl: settings.unsubscribe_url,
+    ...messageContent(summarise(event, origin, settings)),
     ...threadOf(event, origin),
   }),
 
   digest: {
     fits: fitsMail,
-    render: ({ to }, summary, origin, covered): Mail => ({
+    render: ({ to, unsubscribe_url }, summary, origin, covered): Mail => ({
       to,
+      unsubscribeUrl: unsubscribe_url,
       ...digestContent(summary),
       ...digestThread(covered, origin),
     }),

@@ -1,41 +1,41 @@
-import type { Link } from '../chat/link.js';
-import type { Markup } from '../digest/markup.js';
+import { writeDetails, writeLink, writeTitle } from '../chat/markup.js';
 import type { Summary } from '../summary.js';
-import { heading, html, page, panel, smallPrint, text, type Content } from './markup.js';
+import { COLOURS, escape, heading, html, MUTED, RULE, smallPrint, status, table, text } from './markup.js';
+import { contentOf, type Content } from './page.js';
 
-function linkLine({ address, isClickable }: Link, markup: Markup): string {
-  return isClickable
-    ? markup.link(address, 'View run history')
-    : `${markup.bold('Run history:')} ${markup.literal(address)}`;
+const paragraph = (content: string): string => `<p style="margin:12px 0">${content}</p>`;
+
+function factRow({ label, value }: Summary['facts'][number]): string {
+  const style = `padding:8px 0;border-bottom:${RULE}`;
+  return `<tr><td class="muted rule" style="${style};white-space:nowrap;${MUTED}">${label}</td> <td class="rule" style="${style};text-align:right">${value}</td></tr>`;
 }
 
-function factLines({ facts }: Summary, markup: Markup): string[] {
-  return facts.map(({ label, value }) => `${markup.bold(`${label}:`)} ${value}`);
+function button(address: string, label: string): string {
+  const style = 'display:inline-block;padding:11px 22px;font-weight:600;color:#fff;text-decoration:none';
+  const anchor = `<a href="${escape(address)}" style="${style}">${label}</a>`;
+  return table(
+    'margin:20px 0 16px',
+    `<tr><td style="border-radius:6px;background:${COLOURS.test}">${anchor}</td></tr>`,
+  );
 }
 
 export function messageContent(summary: Summary): Content {
-  const { tone, icon, outcome, name, note, error, link, eventId } = summary;
-  const subject = `${icon} ${outcome}: ${name}`;
-  const footer = `Event ID: ${eventId}`;
-  const paragraphs = [
-    [subject, note],
-    [error && text.block(error)],
-    factLines(summary, text),
-    [link && linkLine(link, text), footer],
-  ];
+  const { tone, icon, outcome, name, note, error, fallback, facts, link, eventId, foot } = summary;
   const parts = [
-    heading(html.literal(subject)),
-    note && `<p>${note}</p>`,
+    name !== null && status(tone, `${icon} ${outcome}`, '0 0 4px'),
+    heading(escape(name ?? `${icon} ${outcome}`)),
+    note && paragraph(note),
     error && html.block(error),
-    `<p>${factLines(summary, html).join('<br>\n')}</p>`,
-    link && `<p>${linkLine(link, html)}</p>`,
+    fallback && paragraph(escape(fallback)),
+    facts.length > 0 && table('width:100%;font-size:14px', facts.map(factRow).join('\n')),
+    link && (link.isClickable ? button(link.address, link.label) : paragraph(writeLink(link, html))),
+    smallPrint(`Event ID: ${escape(eventId)}`),
   ];
-  return {
-    subject,
-    text: `${paragraphs
-      .map((lines) => lines.filter(Boolean).join('\n'))
-      .filter(Boolean)
-      .join('\n\n')}\n`,
-    html: page([panel(tone, parts.filter(Boolean).join('\n')), smallPrint(html.literal(footer))]),
-  };
+  return contentOf({
+    subject: writeTitle(summary),
+    preview: error ?? note ?? outcome,
+    text: writeDetails(summary, text),
+    html: parts.filter(Boolean).join('\n'),
+    foot,
+  });
 }

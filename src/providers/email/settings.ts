@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
 import { isPublicName } from '../../egress/policy.js';
 import { readMailbox } from '../../base/mailbox.js';
-import { digestField } from '../digest/setting.js';
+import { optional } from '../optional.js';
+import { linkField, readerFields } from '../reader.js';
 
 const FORM = 'one email address, such as ops@example.com';
 
@@ -18,6 +19,10 @@ const address = z
   })
   .describe(FORM);
 
-export const schema = z.strictObject({ to: address, digest: digestField });
+export const schema = z.strictObject({
+  to: address,
+  ...readerFields,
+  unsubscribe_url: optional(linkField).describe("The scheduler's one-click address, as in RFC 8058."),
+});
 
 export type EmailSettings = z.infer<typeof schema>;

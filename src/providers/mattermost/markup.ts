@@ -1,4 +1,4 @@
-import type { Markup } from '../digest/markup.js';
+import type { Markup } from '../chat/markup.js';
 
 function backticksAround(text: string, least: number): string {
   const runs = text.match(/`+/g) ?? [];

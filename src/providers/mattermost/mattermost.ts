@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
 import { requestTo } from '../chat/request.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 import { fitsMattermost, mattermostDigest, mattermostMessage } from './message.js';
 import { interpretMattermost } from './response.js';
 import type { Provider } from '../provider.js';
@@ -19,7 +19,7 @@ const schema = z.strictObject({
     normalise,
     { isSelfHosted: true },
   ),
-  digest: digestField,
+  ...readerFields,
 });
 
 export const mattermost: Provider<z.infer<typeof schema>> = {
@@ -37,7 +37,8 @@ export const mattermost: Provider<z.infer<typeof schema>> = {
   // A server has no limit by default. This is for its readers, and for digests.
   pace: ({ url }) => ({ destination: url, intervalMs: 1000 }),
 
-  render: ({ url }, event) => requestTo(url, JSON.stringify({ text: mattermostMessage(summarise(event)) })),
+  render: (settings, event, _now, origin) =>
+    requestTo(settings.url, JSON.stringify({ text: mattermostMessage(summarise(event, origin, settings)) })),
 
   digest: {
     fits: fitsMattermost,

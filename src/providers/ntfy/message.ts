@@ -1,6 +1,7 @@
 import { shorten, shortenMiddle } from '../../base/text.js';
-import { fit, joinParagraphs } from '../chat/text.js';
-import { plainText, writeBody, writeHeadline, type Markup } from '../digest/markup.js';
+import { plainText, withAddresses, writeDetails, writeFoot, writeTitle } from '../chat/markup.js';
+import { fit } from '../chat/text.js';
+import { writeBody, writeHeadline } from '../digest/markup.js';
 import type { DigestSummary } from '../digest/summary.js';
 import type { Summary } from '../summary.js';
 
@@ -16,11 +17,9 @@ const HIGH = 4;
 const ORDINARY = 3;
 
 // A message of 4,096 bytes becomes a file, and Android's push is cut at 4,000 with all its fields.
-const ERROR_BYTES = 2000;
-const LINK_BYTES = 1400;
+const USERS_BYTES = 3400;
+const ERROR_SHARE = 0.6;
 const MOST_DIGEST_BYTES = 3800;
-
-const withAddresses: Markup = { ...plainText, link: (address, label) => `${label}: ${address}` };
 
 function within(text: string, bytes: number, cut = shorten): string {
   return fit(text, bytes, String, { sizeOf: (part) => Buffer.byteLength(part), cut });
@@ -32,18 +31,18 @@ function asTitle(text: string): string {
 }
 
 export function ntfyMessage(summary: Summary): Notification {
-  const { tone, icon, outcome, name, note, error, facts, link, eventId } = summary;
-  const history =
-    link &&
-    (link.isClickable ? 'Tap for the run history.' : `Run history: ${within(link.address, LINK_BYTES)}`);
-  const paragraphs = [
-    [note, error && within(error, ERROR_BYTES, shortenMiddle)],
-    facts.map(({ label, value }) => `${label}: ${value}`),
-    [history, `Event ID: ${eventId}`],
-  ];
+  const { tone, fallback, link } = summary;
+  const foot = writeFoot(summary.foot, withAddresses);
+  const room = USERS_BYTES - Buffer.byteLength(foot + (fallback ?? ''));
+  const details = writeDetails(summary, {
+    ...plainText,
+    literal: (text) => (text === link?.address ? within(text, room * (1 - ERROR_SHARE)) : text),
+    block: (text) => within(text, room * ERROR_SHARE, shortenMiddle),
+    link: (_address, label) => `Tap to ${label.toLowerCase()}.`,
+  });
   return {
-    title: asTitle(`${icon} ${outcome}: ${name}`),
-    message: joinParagraphs(paragraphs),
+    title: asTitle(writeTitle(summary)),
+    message: `${details}\n${foot}`,
     priority: tone === 'bad' ? HIGH : ORDINARY,
     ...(link?.isClickable === true && { click: link.address }),
   };

@@ -43,7 +43,8 @@ export const ntfy: Provider<NtfySettings> = {
 
   isInvalid: ({ status }) => status === 401,
 
-  render: (settings, event) => publish(settings, ntfyMessage(summarise(event))),
+  render: (settings, event, _now, origin) =>
+    publish(settings, ntfyMessage(summarise(event, origin, settings))),
 
   digest: { fits: fitsNtfy, render: (settings, summary) => publish(settings, ntfyDigest(summary)) },
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { expecting } from '../../contract/fields.js';
 import { basicCredentials } from '../../egress/http.js';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 import { optional } from '../optional.js';
 
 const TOKEN_FORM = 'an access token, such as tk_…';
@@ -28,7 +28,7 @@ export const schema = z
   .strictObject({
     url: pastedUrl("the topic's URL, such as https://ntfy.sh/my-topic", normalise, { isSelfHosted: true }),
     token: optional(token),
-    digest: digestField,
+    ...readerFields,
   })
   .refine((given) => given.token === undefined || basicCredentials(new URL(given.url)) === undefined, {
     path: ['token'],

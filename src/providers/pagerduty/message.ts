@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isIncidentType, type WebhookEvent } from '../../contract/event.js';
 import type { Scope } from '../../base/names.js';
+import type { Origin } from '../provider.js';
 import { summarise } from '../summary.js';
 import type { PagerDutySettings } from './settings.js';
 
@@ -18,27 +19,28 @@ function dedupKey(tenant: Scope, jobId: number): string {
 export function pagerDutyMessage(
   { routing_key, severity = 'error' }: PagerDutySettings,
   event: WebhookEvent,
-  tenant: Scope,
+  origin: Origin,
 ): { path: string; body: object } {
-  const { outcome, name, note, error, facts, link, eventId } = summarise(event);
+  const { outcome, name, note, error, fallback, facts, link, eventId, foot } = summarise(event, origin);
   const payload = {
-    summary: `${outcome}: ${name}`,
-    source: 'CronEngine',
+    summary: [outcome, name].join(': '),
+    source: foot.brand,
     timestamp: event.run.fired_at,
     custom_details: {
       Note: note ?? undefined,
       Error: error ?? undefined,
+      Fallback: fallback ?? undefined,
       ...Object.fromEntries(facts.map(({ label, value }) => [label, value])),
       'Run history': link?.isClickable === false ? link.address : undefined,
       'Event ID': eventId,
     },
   };
-  const links = link?.isClickable === true ? [{ href: link.address, text: 'View run history' }] : undefined;
+  const links = link?.isClickable === true ? [{ href: link.address, text: link.label }] : undefined;
   if (event.test === true || !isIncidentType(event.type))
     return { path: CHANGES_PATH, body: { routing_key, payload, links } };
 
   const event_action = event.type === 'job.failed' ? 'trigger' : 'resolve';
-  const dedup_key = dedupKey(tenant, event.job.id);
+  const dedup_key = dedupKey(origin.tenant, event.job.id);
   return {
     path: ALERTS_PATH,
     body: { routing_key, event_action, dedup_key, payload: { ...payload, severity }, links },

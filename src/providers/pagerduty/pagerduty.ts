@@ -26,8 +26,8 @@ export const pagerduty: Provider<PagerDutySettings> = {
 
   holdsAlerts: true,
 
-  render(settings, event, _now, { tenant }) {
-    const { path, body } = pagerDutyMessage(settings, event, tenant);
+  render(settings, event, _now, origin) {
+    const { path, body } = pagerDutyMessage(settings, event, origin);
     return requestTo(`https://${hostOf(settings)}${path}`, JSON.stringify(body));
   },
 

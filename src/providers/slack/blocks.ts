@@ -1,6 +1,8 @@
-import type { KnownBlock, PlainTextElement } from '@slack/types';
+import type { KnownBlock, MrkdwnElement, PlainTextElement } from '@slack/types';
 import { shorten } from '../../base/text.js';
+import { writeSender } from '../chat/markup.js';
 import { escapeEntities, fit } from '../chat/text.js';
+import type { Foot } from '../foot.js';
 
 const LONGEST_HEADER = 150;
 export const LONGEST_TEXT = 3000;
@@ -14,8 +16,17 @@ export function header(text: string): KnownBlock {
   return { type: 'header', text: plain(text, LONGEST_HEADER) };
 }
 
-export function context(text: string): KnownBlock {
-  return { type: 'context', elements: [plain(text)] };
+export function markup(text: string): MrkdwnElement {
+  return { type: 'mrkdwn', text, verbatim: true };
+}
+
+export function linkTo(address: string, label: string): MrkdwnElement {
+  return markup(`<${escapeEntities(address)}|${label}>`);
+}
+
+export function footBlock(smallPrint: string, foot: Foot): KnownBlock {
+  const links = foot.links.map(({ address, label }) => linkTo(address, label));
+  return { type: 'context', elements: [plain(smallPrint), plain(writeSender(foot)), ...links] };
 }
 
 export function slackBody(preview: string, blocks: KnownBlock[]): string {

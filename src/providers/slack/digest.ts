@@ -1,8 +1,9 @@
 import type { KnownBlock, RichTextBlock, RichTextSection, RichTextText } from '@slack/types';
+import { plainText } from '../chat/markup.js';
 import type { Line } from '../digest/line.js';
-import { plainText, writeHeadline } from '../digest/markup.js';
+import { writeHeadline } from '../digest/markup.js';
 import type { DigestSummary, Section } from '../digest/summary.js';
-import { context, header, slackBody } from './blocks.js';
+import { footBlock, header, slackBody } from './blocks.js';
 
 // Slack documents no total, but refuses blocks that come to about 13,000 characters.
 const MOST_BLOCK_BYTES = 12_000;
@@ -26,8 +27,9 @@ function item({ name, link, note }: Line): RichTextSection {
 
 function sectionBlock({ title, groups, unnamed }: Section): RichTextBlock {
   const elements: RichTextBlock['elements'] = [paragraph({ ...words(title), style: { bold: true } })];
-  for (const { error, lines } of groups) {
+  for (const { error, note, lines } of groups) {
     if (error !== null) elements.push({ type: 'rich_text_preformatted', elements: [words(error)] });
+    if (note !== null) elements.push(paragraph(words(note)));
     elements.push({ type: 'rich_text_list', style: 'bullet', elements: lines.map(item) });
   }
   if (unnamed !== null) elements.push(paragraph(words(unnamed)));
@@ -39,7 +41,7 @@ function blocksOf(summary: DigestSummary): KnownBlock[] {
   return [
     header(writeHeadline(summary, plainText)),
     ...summary.sections.map(sectionBlock),
-    context(summary.footer),
+    footBlock(summary.footer, summary.foot),
   ];
 }
 

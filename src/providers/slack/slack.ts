@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
 import { requestTo } from '../chat/request.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 import type { Provider } from '../provider.js';
 import { fitsSlack, slackDigest } from './digest.js';
 import { slackMessage } from './message.js';
@@ -24,7 +24,7 @@ const schema = z.strictObject({
     "the URL on your Slack app's Incoming Webhooks page, such as https://hooks.slack.com/services/T…/B…/…",
     normalise,
   ),
-  digest: digestField,
+  ...readerFields,
 });
 
 export const slack: Provider<z.infer<typeof schema>> = {
@@ -39,7 +39,8 @@ export const slack: Provider<z.infer<typeof schema>> = {
 
   pace: ({ url }) => ({ destination: url, intervalMs: 1000 }),
 
-  render: ({ url }, event) => requestTo(url, slackMessage(summarise(event))),
+  render: (settings, event, _now, origin) =>
+    requestTo(settings.url, slackMessage(summarise(event, origin, settings))),
 
   digest: { fits: fitsSlack, render: ({ url }, summary) => requestTo(url, slackDigest(summary)) },
 

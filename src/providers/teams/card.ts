@@ -1,3 +1,5 @@
+import { writeSender } from '../chat/markup.js';
+import type { Foot } from '../foot.js';
 import type { Summary } from '../summary.js';
 
 interface Style {
@@ -26,6 +28,18 @@ export function paragraph(inlines: readonly (object | null)[], spacing?: 'None' 
 
 export function openUrl(url: string, title: string): object {
   return { type: 'Action.OpenUrl', title, url };
+}
+
+export function footBlocks(smallPrint: string, foot: Foot): object[] {
+  const small = { size: 'Small', isSubtle: true } as const;
+  const links = foot.links.flatMap(({ address, label }) => [
+    run(' · ', small),
+    run(label, { size: 'Small', selectAction: openUrl(address, label) }),
+  ]);
+  return [
+    paragraph([run(smallPrint, small)], 'Medium'),
+    paragraph([run(writeSender(foot), small), ...links], 'None'),
+  ];
 }
 
 /** Version 1.2 is the first with runs, and every Teams client shows it. */

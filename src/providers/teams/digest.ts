@@ -1,7 +1,8 @@
+import { plainText } from '../chat/markup.js';
 import type { Line } from '../digest/line.js';
-import { plainText, writeHeadline, writeLine } from '../digest/markup.js';
+import { writeHeadline, writeLine } from '../digest/markup.js';
 import type { DigestSummary, Section } from '../digest/summary.js';
-import { COLOURS, openUrl, paragraph, run, teamsBody } from './card.js';
+import { COLOURS, footBlocks, openUrl, paragraph, run, teamsBody } from './card.js';
 
 // A card of about 28 kB is dropped after the request has been accepted, so nothing would tell us.
 const MOST_BYTES = 24_000;
@@ -16,8 +17,9 @@ function item(line: Line): object {
 function sectionBlocks({ tone, title, groups, unnamed }: Section): (object | null)[] {
   return [
     paragraph([run(title, { weight: 'Bolder', color: COLOURS[tone] })], 'Medium'),
-    ...groups.flatMap(({ error, lines }) => [
+    ...groups.flatMap(({ error, note, lines }) => [
       error === null ? null : paragraph([run(error, { fontType: 'Monospace' })]),
+      note === null ? null : paragraph([run(note, { isSubtle: true })], 'None'),
       ...lines.map(item),
     ]),
     unnamed === null ? null : paragraph([run(unnamed)], 'None'),
@@ -28,7 +30,7 @@ export function teamsDigest(summary: DigestSummary): string {
   return teamsBody([
     paragraph([run(writeHeadline(summary, plainText), { weight: 'Bolder', size: 'Medium' })]),
     ...summary.sections.flatMap(sectionBlocks),
-    paragraph([run(summary.footer, { size: 'Small', isSubtle: true })], 'Medium'),
+    ...footBlocks(summary.footer, summary.foot),
   ]);
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { pastedUrl, type Normalised } from '../chat/pasted-url.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 
 const DOMAINS = [
   'api.powerplatform.com',
@@ -37,5 +37,5 @@ export const schema = z.strictObject({
     'what "Copy webhook link" gives for the workflow, such as https://….api.powerplatform.com/…&sig=…',
     normalise,
   ),
-  digest: digestField,
+  ...readerFields,
 });

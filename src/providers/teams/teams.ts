@@ -22,7 +22,8 @@ export const teams: Provider<z.infer<typeof schema>> = {
   // A workflow is reported to post 25 times in five minutes, and a post that fails is never reported back.
   limits: { requests: { burst: 10, refillMs: 20_000 } },
 
-  render: ({ url }, event) => requestTo(url, teamsMessage(summarise(event))),
+  render: (settings, event, _now, origin) =>
+    requestTo(settings.url, teamsMessage(summarise(event, origin, settings))),
 
   digest: { fits: fitsTeams, render: ({ url }, summary) => requestTo(url, teamsDigest(summary)) },
 

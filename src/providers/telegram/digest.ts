@@ -1,6 +1,7 @@
-import { plainText, writeDigest, type Markup } from '../digest/markup.js';
+import { plainText } from '../chat/markup.js';
+import { writeDigest } from '../digest/markup.js';
 import type { DigestSummary } from '../digest/summary.js';
-import { anchor, literal, telegramBody } from './markup.js';
+import { html, telegramBody } from './markup.js';
 import type { TelegramSettings } from './settings.js';
 
 const LONGEST_TEXT = 4096;
@@ -8,13 +9,6 @@ const LONGEST_TEXT = 4096;
 const MOST_TAGS = 100;
 // Links bring ENTITIES_TOO_LONG at about 9,500. Even at three bytes each, this is also within 32,768 bytes.
 const LONGEST_HTML = 9000;
-
-const html: Markup = {
-  bold: (text) => `<b>${text}</b>`,
-  literal,
-  block: (text) => literal(text, 'pre'),
-  link: anchor,
-};
 
 export function fitsTelegram(summary: DigestSummary): boolean {
   const source = writeDigest(summary, html);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting, integer, nullable } from '../../contract/fields.js';
-import { digestField } from '../digest/setting.js';
+import { readerFields } from '../reader.js';
 
 const TOKEN_FORM = 'the whole token from @BotFather: digits, a colon, then letters and digits';
 const CHAT_FORM = "a chat's number, such as -1001234567890, or a public chat's @name, not a link";
@@ -34,8 +34,8 @@ const threadId = nullable(
 );
 
 export const schema = z
-  .strictObject({ bot_token: botToken, chat_id: chatId, thread_id: threadId, digest: digestField })
-  .transform(({ bot_token, chat_id: { chat, topic }, thread_id, digest }, context) => {
+  .strictObject({ bot_token: botToken, chat_id: chatId, thread_id: threadId, ...readerFields })
+  .transform(({ bot_token, chat_id: { chat, topic }, thread_id, ...reader }, context) => {
     // 0 is what PHP's (int) makes of NULL.
     const thread = thread_id === null || thread_id === 0 ? topic : thread_id;
     if (topic !== null && topic !== thread) {
@@ -43,7 +43,7 @@ export const schema = z
       context.addIssue({ code: 'custom', path: ['thread_id'], message });
     }
     // Telegram does not know General by its number, and posts there when given none.
-    return { bot_token, chat_id: chat, thread_id: thread === GENERAL_TOPIC ? null : thread, digest };
+    return { bot_token, chat_id: chat, thread_id: thread === GENERAL_TOPIC ? null : thread, ...reader };
   });
 
 export type TelegramSettings = z.infer<typeof schema>;

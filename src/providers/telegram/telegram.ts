@@ -34,7 +34,8 @@ export const telegram: Provider<TelegramSettings> = {
 
   limits: { perSecond: 30 },
 
-  render: (settings, event) => requestTo(urlOf(settings), telegramMessage(summarise(event), settings)),
+  render: (settings, event, _now, origin) =>
+    requestTo(urlOf(settings), telegramMessage(summarise(event, origin, settings), settings)),
 
   digest: {
     fits: fitsTelegram,

@@ -6,7 +6,7 @@ import { nameIn, type Scope } from '../../base/names.js';
 /** As in intake/lua/includes/seen.lua. */
 export const DEDUPLICATION_MS = 24 * 3_600_000;
 
-/** A delivery's BullMQ job data. It names its channel and never holds a credential. */
+/** A delivery's BullMQ job data. It names its channel and never holds a credential in the clear. */
 export interface DeliveryData {
   tenant?: Scope;
   /** Empty when the message gave no usable id. */
@@ -18,6 +18,8 @@ export interface DeliveryData {
   traceparent?: string;
   /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
   isTest?: true | undefined;
+  /** Makes a test a request to confirm the channel: its link, sealed under the event's id. */
+  sealedLink?: string | undefined;
 }
 
 const dataSchema = z.object({
@@ -27,6 +29,7 @@ const dataSchema = z.object({
   refusal: reasonSchema.optional(),
   traceparent: z.string().optional(),
   isTest: z.literal(true).optional(),
+  sealedLink: z.string().optional(),
 });
 
 /** It checks and does not copy, so that the body keeps the order of its fields. */

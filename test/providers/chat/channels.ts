@@ -8,7 +8,7 @@ export const SLACK_URL = examples.slack.url;
 export const DISCORD_URL = examples.discord.url;
 export const BOT_TOKEN = examples.telegram.bot_token;
 
-const ORIGIN = { channel: '1' };
+export const ORIGIN = { channel: '1', brand: { name: 'CronEngine', url: 'https://cronengine.com/' } };
 
 export type ChatType = string;
 /** The types that people read. */
@@ -25,7 +25,7 @@ export function senderOf(type: ChatType, changes: object = {}) {
   const sender = schemaOf(type).parse({ ...examples[type], ...changes });
   return {
     ...sender,
-    render: (event, now, origin = ORIGIN) => sender.render(event, now, origin),
-    digest: (events, origin = ORIGIN, unread?: number) => sender.digest(events, origin, unread),
+    render: (event, now, origin = {}) => sender.render(event, now, { ...ORIGIN, ...origin }),
+    digest: (events, origin = {}, unread?: number) => sender.digest(events, { ...ORIGIN, ...origin }, unread),
   };
 }

@@ -4,7 +4,7 @@ import { createCertificate, type Certificate } from '../../support/certificates.
 import { sampleEvent } from '../../support/events.js';
 import { createBan } from '../../support/stand-ins/ban.js';
 import { startDiscord, startTelegram, type StandIn } from '../../support/stand-ins/index.js';
-import { schemaOf } from './channels.js';
+import { ORIGIN, schemaOf } from './channels.js';
 
 const started: StandIn[] = [];
 let certificate: Certificate;
@@ -30,7 +30,7 @@ async function send(standIn: StandIn, times: number, changes = {}) {
   while (outcomes.length < times) {
     const { type, ...fields } = { ...standIn.createChannel().definition, ...changes };
     const sender = schemaOf(type).parse(fields);
-    const { url, headers, body } = sender.render(sampleEvent(), 0);
+    const { url, headers, body } = sender.render(sampleEvent(), 0, ORIGIN);
     const response = await request(`https://127.0.0.1:${standIn.port}${url.pathname}${url.search}`, {
       dispatcher,
       method: 'POST',

@@ -4,7 +4,7 @@ import { createCertificate, type Certificate } from '../../support/certificates.
 import { sampleEvent } from '../../support/events.js';
 import * as standIns from '../../support/stand-ins/index.js';
 import { kits } from '../../support/stand-ins/kits.js';
-import { httpsChatTypes, schemaOf, type ChatType } from './channels.js';
+import { httpsChatTypes, ORIGIN, schemaOf, type ChatType } from './channels.js';
 
 const { checkDiscord, checkSlack, checkTelegram, startDiscord, startSlack, startTelegram } = standIns;
 
@@ -98,7 +98,7 @@ describe('the servers', () => {
     const { type, ...fields } = definition;
     async function send(changes = {}, body?: string) {
       const sender = schemaOf(type).parse({ ...fields, ...changes });
-      const { url, headers, ...rendered } = sender.render(sampleEvent(), 0);
+      const { url, headers, ...rendered } = sender.render(sampleEvent(), 0, ORIGIN);
       expect(url.host).toBe(standIn.host);
       const response = await request(`https://127.0.0.1:${standIn.port}${url.pathname}${url.search}`, {
         dispatcher,

@@ -1,8 +1,11 @@
 import { expect, test } from '@jest/globals';
 import type { EventType } from '../../../src/contract/event.js';
 import { formatDuration } from '../../../src/providers/chat/duration.js';
-import { summarise } from '../../../src/providers/summary.js';
+import { summarise as summariseFor } from '../../../src/providers/summary.js';
 import { sampleEvent } from '../../support/events.js';
+import { ORIGIN } from './channels.js';
+
+const summarise = (event) => summariseFor(event, ORIGIN);
 
 test.each([
   [-5, '-5 ms'],
@@ -41,11 +44,11 @@ test.each<[EventType, unknown, string | null]>([
 
 test("a fallback's message says which channel could not be told and why, within the room of an error", () => {
   const fallback = { channel_id: '12', channel_type: 'slack', reason: 'The channel is archived.' };
-  const { error } = summarise(sampleEvent({ fallback, run: { error: 'x'.repeat(5000) } }));
-  expect(error).toMatch(
-    /x\n\nSent here because the slack channel 12 could not be told: The channel is archived\.$/,
+  const summary = summarise(sampleEvent({ fallback, run: { error: 'x'.repeat(5000) } }));
+  expect(summary.fallback).toBe(
+    'Sent here because the slack channel 12 could not be told: The channel is archived.',
   );
-  expect(error!.length).toBeLessThanOrEqual(1000);
+  expect((summary.error! + summary.fallback).length).toBeLessThanOrEqual(1000);
 });
 
 test('a name becomes one line, and an error loses only what cannot be shown', () => {

@@ -52,6 +52,7 @@ describe.each(chatTypes)('%s', (type) => {
       '🟢 Latest run succeeded (1)',
       `• ${nameOf(6)} (2 runs succeeded)`,
       'Digest of 8 events, up to 2026-07-25 08:10:00 UTC.',
+      expect.stringContaining('CronEngine'),
     ]);
     expect(links).toEqual([2, 1, 3, 4, 5, 6].map(linkOf));
     expect(covered).toEqual(range(8, 0));
@@ -60,7 +61,7 @@ describe.each(chatTypes)('%s', (type) => {
   test("goes by a job's last event, and names a lone failure in the preview", () => {
     const { preview, text } = show(failed(1), recovered(1), failed(1, { run: { error: 'Disk full' } }));
     expect(preview).toBe(`🚨 1 job failing (${nameOf(1)})`);
-    expect(linesOf(text).slice(2, -1)).toEqual(['Disk full', `• ${nameOf(1)} (failed again)`]);
+    expect(linesOf(text).slice(2, -2)).toEqual(['Disk full', `• ${nameOf(1)} (failed again)`]);
     expect(show(failed(1), recovered(1), failed(1), recovered(1)).text).toContain('(recovered 2 times)');
   });
 
@@ -128,8 +129,10 @@ describe.each(chatTypes)('%s', (type) => {
   });
 
   test("keeps one error's jobs together across messages", () => {
-    const { events } = show(...range(200).map((id) => failed(id, { run: { error: `Error ${id % 2}` } })));
-    expect(new Set(events.map(({ run }) => run.error))).toEqual(new Set(['Error 1']));
+    const { events } = show(
+      ...range(200).map((id) => failed(id, { run: { error: `Error ${'AB'[id % 2]}` } })),
+    );
+    expect(new Set(events.map(({ run }) => run.error))).toEqual(new Set(['Error B']));
   });
 
   test('shows a doubtful link as text, and gives the id for one that is too long', () => {
@@ -141,7 +144,7 @@ describe.each(chatTypes)('%s', (type) => {
       'https://a.example/'.padEnd(512, 'x'),
     ];
     const { text, links } = show(...addresses.map((history_url, id) => failed(id, { job: { history_url } })));
-    expect(linesOf(text).slice(3, -1)).toEqual([
+    expect(linesOf(text).slice(3, -2)).toEqual([
       `• ${nameOf(0)} · http://cron:8080/jobs/1`,
       `• ${nameOf(1)} (job 1, link too long to show)`,
       `• ${nameOf(2)} (job 2, link too long to show)`,

@@ -8,6 +8,9 @@ export const linkOf = (id: number) =>
   `https://cronengine.com/jobs/history?a=1&job_id=${String(id).padStart(4, '0')}`;
 export const range = (length: number, first = 1) => Array.from({ length }, (_, index) => first + index);
 
+/** A word of its own for each number, as errors that differ only in numbers are one group. */
+export const wordOf = (id: number) => String(id).replace(/\d/g, (digit) => 'ghijklmnop'[digit]);
+
 type Changes = Parameters<typeof sampleEvent>[0];
 
 export function eventOf(type: EventType, id: number, changes: Changes = {}): WebhookEvent {

@@ -2,12 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import type { WebhookEvent } from '../../../src/contract/event.js';
 import { kits } from '../../support/stand-ins/kits.js';
 import { chatTypes, senderOf } from '../chat/channels.js';
-import { drain, failed, linkOf, nameOf, range, recovered } from './digesting.js';
+import { drain, failed, linkOf, nameOf, range, recovered, wordOf } from './digesting.js';
 
 const incident = { failures: 3, started_at: '2026-07-25T07:57:10Z' };
 const errors = {
   'one error': () => 'The endpoint returned HTTP 503.',
-  'different errors': (id: number) => `Could not reach host ${id}: `.padEnd(8192, 'at handler '),
+  'different errors': (id: number) => `Could not reach host ${wordOf(id)}: `.padEnd(8192, 'at handler '),
 };
 
 describe.each(chatTypes)('%s', (type) => {
@@ -38,7 +38,7 @@ describe.each(chatTypes)('%s', (type) => {
   test.each([
     [
       'the most tags',
-      (id: number) => failed(id, { job: { name: '@someone' }, run: { error: `@error${id}` } }),
+      (id: number) => failed(id, { job: { name: '@someone' }, run: { error: `@error${wordOf(id)}` } }),
     ],
     ['long links', (id: number) => failed(id, { job: { history_url: linkOf(id).padEnd(512, 'x') } })],
     ['wide characters', (id: number) => failed(id, { job: { name: 'あ'.repeat(100), history_url: '' } })],

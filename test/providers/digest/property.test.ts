@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { eventTypes, isIncidentType, type WebhookEvent } from '../../../src/contract/event.js';
 import { chatTypes } from '../chat/channels.js';
 import { anyLink, anyText } from '../chat/hostile.js';
-import { drain, eventOf, linkOf } from './digesting.js';
+import { drain, eventOf, linkOf, wordOf } from './digesting.js';
 
 const markOf = (id: number) => `job#${id}#`;
 const anyIncident = fc.oneof(
@@ -40,7 +40,7 @@ const anyEvents = fc
         test: step.isTest,
         incident,
         job: { name: markOf(id) + name, history_url: step.hasOwnLink ? linkOf(id) : link },
-        run: { id: index, error: error && step.error % 3 === 0 ? index + error : error },
+        run: { id: index, error: error && step.error % 3 === 0 ? wordOf(index) + error : error },
       });
     }),
   );

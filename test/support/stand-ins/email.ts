@@ -5,6 +5,7 @@ import type { ParsedMail } from 'mailparser';
 import type { SMTPServerOptions } from 'smtp-server';
 import type { Certificate } from '../certificates.js';
 import { listen } from '../ports.js';
+import { readMail } from '../read-mail.js';
 import type { Kit, Shown } from './stand-in.js';
 
 /** Status 0 is no reply at all. Without `at`, it is the reply to the recipient. */
@@ -15,30 +16,6 @@ interface Reply {
 }
 
 export const RELAY_PASSWORD = 'r3lay p@ss/100%';
-
-const TAGS =
-  /<!doctype html>|<\/?(?:html|head|meta|body|div|h1|p|pre|b|br|a)(?: (?:lang|charset|name|content|style|href)="[^"<>]*")*>/g;
-const ENTITIES = { '&lt;': '<', '&gt;': '>', '&quot;': '"', '&amp;': '&' };
-const decode = (text: string) => text.replace(/&\w+;/g, (entity) => ENTITIES[entity]);
-
-/** What a reader of the HTML part sees. It throws for other markup, or if the text part says something else. */
-export function readMail({
-  subject,
-  text,
-  html,
-}: {
-  subject?: string;
-  text?: string;
-  html: string | false;
-}): Shown {
-  const bare = String(html).replaceAll('</pre>', '\n').replace(TAGS, '');
-  if (/[<>]/.test(bare) || /[\r\n]/.test(subject!)) throw new Error('Text has become markup or a header.');
-  const wordsOf = (part: string) => decode(part.replace(TAGS, '')).replace(/\s+/g, '');
-  const spelledOut = String(html).replace(/<a href="([^"]*)">([^<]*)/g, '$2: $1');
-  if (wordsOf(spelledOut) !== text!.replace(/\s+/g, '')) throw new Error('The two parts differ.');
-  const links = Array.from(String(html).matchAll(/<a href="([^"]*)"/g), ([, address]) => decode(address));
-  return { preview: subject!, text: decode(bare).trim(), links, pings: [] };
-}
 
 /** A real SMTP server that wants a login. A target is a recipient. */
 export async function startRelay(

@@ -1,5 +1,5 @@
 -- Queues deliveries, and finds those that an event has led to already.
--- `about` is { tenant?, job, traceparent?, isTest? }, and an `event` is { id, type, text }.
+-- `about` is { tenant?, job, traceparent?, isTest?, sealedLink? }, and an `event` is { id, type, text }.
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
@@ -59,6 +59,7 @@ local function queue(id, about, event, channelId, refusal)
     .. field('traceparent', about.traceparent)
     .. field('fallbackFor', event.fallbackFor)
     .. field('isTest', about.isTest)
+    .. field('sealedLink', about.sealedLink)
     .. '}'
   sending.count = sending.count + 1
   local olderId = moves.accept(delivery, data)
