@@ -31,6 +31,7 @@ export const escape = (text: string): string => escapeEntities(text).replaceAll(
 export const html: Markup = {
   bold: (text) => `<b>${text}</b>`,
   literal: escape,
+  aside: (text) => `<p class="muted" style="margin:-6px 0 8px;font-size:13px;${MUTED}">${text}</p>`,
   block: (text) => `<pre style="${BLOCK}">${escape(text)}</pre>`,
   link: (address, label) =>
     `<a href="${escape(address)}" class="link" style="color:${COLOURS.test}">${label}</a>`,

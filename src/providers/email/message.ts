@@ -3,7 +3,9 @@ import type { Summary } from '../summary.js';
 import { COLOURS, escape, heading, html, MUTED, RULE, smallPrint, status, table, text } from './markup.js';
 import { contentOf, type Content } from './page.js';
 
-const paragraph = (content: string): string => `<p style="margin:12px 0">${content}</p>`;
+const CALLOUT = 'padding-left:12px;border-left:3px solid #bf8700';
+
+const paragraph = (content: string, style = ''): string => `<p style="margin:12px 0;${style}">${content}</p>`;
 
 function factRow({ label, value }: Summary['facts'][number]): string {
   const style = `padding:8px 0;border-bottom:${RULE}`;
@@ -26,7 +28,7 @@ export function messageContent(summary: Summary): Content {
     heading(escape(name ?? `${icon} ${outcome}`)),
     note && paragraph(note),
     error && html.block(error),
-    fallback && paragraph(escape(fallback)),
+    fallback && paragraph(escape(fallback), CALLOUT),
     facts.length > 0 && table('width:100%;font-size:14px', facts.map(factRow).join('\n')),
     link && (link.isClickable ? button(link.address, link.label) : paragraph(writeLink(link, html))),
     smallPrint(`Event ID: ${escape(eventId)}`),

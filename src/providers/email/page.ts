@@ -20,11 +20,12 @@ const LONGEST_PREVIEW = 150;
 const FONT = 'font:15px/1.5 -apple-system,Segoe UI,Helvetica,Arial,sans-serif;color:#1f2328';
 const HEAD = `<meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark"><style>@media (prefers-color-scheme:dark){${DARK}}</style>`;
 
-function writeFoot({ brand, channelName, links }: Foot, markup: Markup): string {
-  const channel = channelName === null ? '' : `, in the channel “${markup.literal(channelName)}”`;
-  const ways = links.map(({ address, label }) => markup.link(address, label));
-  const why = `You get this mail because your address was added to job alerts at ${markup.literal(brand)}${channel}.`;
-  return joinParagraphs([[why, ways.join(markup === html ? ' · ' : '\n')]]);
+function writeFoot({ brand, channelName, links }: Foot, markup: Markup, between: string): string {
+  const channel = channelName === null ? '' : `, as “${markup.literal(channelName)}”`;
+  const why = `You get this because your address was added to job alerts at ${markup.literal(brand)}${channel}.`;
+  return joinParagraphs([
+    [why, links.map(({ address, label }) => markup.link(address, label)).join(between)],
+  ]);
 }
 
 /** A mail's own parts, between the brand and the foot. */
@@ -39,7 +40,7 @@ export function contentOf({ subject, preview, foot, ...parts }: Page): Content {
   const rows = [
     cell('padding:0 4px 14px;font-size:17px;font-weight:700', name, 'brand'),
     cell(`padding:24px;border:${RULE};border-radius:10px;background:#fff`, parts.html, 'card'),
-    cell('padding:4px', smallPrint(writeFoot(foot, html))),
+    cell('padding:4px', smallPrint(writeFoot(foot, html, ' · '))),
   ];
   const body = [
     `<div style="display:none">${escape(shorten(preview, LONGEST_PREVIEW))}</div>`,
@@ -50,7 +51,7 @@ export function contentOf({ subject, preview, foot, ...parts }: Page): Content {
   ];
   return {
     subject,
-    text: `${subject}\n\n${parts.text.replace(/^\n/, '')}\n\n-- \n${writeFoot(foot, text)}\n`,
+    text: `${subject}\n\n${parts.text.replace(/^\n/, '')}\n\n-- \n${writeFoot(foot, text, '\n')}\n`,
     html: `<!doctype html>\n<html lang="en"><head>${HEAD}</head><body class="page" style="margin:0;padding:24px 12px;background:#f3f4f6">\n${body.join('\n')}\n</body></html>\n`,
   };
 }
