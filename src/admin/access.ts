@@ -1,7 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import type { FastifyInstance } from 'fastify';
-import { problem, sendProblem } from './problem.js';
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import { html } from './console/html.js';
+import { problem, sendProblem, type Problem } from './problem.js';
 
 export const BOARD_PATH = '/board';
 export const CONSOLE_PATH = '/console';
@@ -49,6 +50,21 @@ function isCrossSite(headers: IncomingHttpHeaders): boolean {
   return host === undefined || ![headers.host, headers['x-forwarded-host']].includes(host);
 }
 
+/** A person whose browser asked for a page gets one. It stands alone, as the style sheet needs the token too. */
+function refuse(reply: FastifyReply, found: Problem, isPage: boolean): FastifyReply {
+  if (!isPage || !reply.request.headers.accept?.includes('text/html')) return sendProblem(reply, found);
+  const page = html`<!doctype html>
+    <html lang="en">
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <meta name="color-scheme" content="light dark" />
+      <title>${found.title} · CronEngine Notify</title>
+      <h1>CronEngine Notify</h1>
+      <p>${found.detail}</p>
+      ${found.status === 401 && html`<p><a href="">Try again</a></p>`}
+    </html>`;
+  return reply.status(found.status).type('text/html; charset=utf-8').send(String(page));
+}
+
 /** Closes every route, known or not, apart from `openPaths`. */
 export function guardAccess(app: FastifyInstance, tokens: string[], openPaths: string[]): void {
   const digests = tokens.map(digestOf);
@@ -74,12 +90,17 @@ export function guardAccess(app: FastifyInstance, tokens: string[], openPaths: s
     if (token === undefined || !isGenuine(token)) {
       const { challenge, advice } = isPage ? BROWSER_LOGIN : API_LOGIN;
       const detail = `The token is ${token === undefined ? 'missing' : 'wrong'}. ${advice}`;
-      return sendProblem(reply.header('www-authenticate', challenge), problem(401, 'unauthorized', detail));
+      return refuse(
+        reply.header('www-authenticate', challenge),
+        problem(401, 'unauthorized', detail),
+        isPage,
+      );
     }
     if (isPage && !['GET', 'HEAD'].includes(request.method) && isCrossSite(request.headers)) {
-      return sendProblem(
+      return refuse(
         reply,
         problem(403, 'forbidden', "Changes are taken only from this server's own pages."),
+        isPage,
       );
     }
   });

@@ -79,6 +79,17 @@ test('each token works; the API takes it as Bearer only, and the board as a Basi
   expect(board.headers.get('www-authenticate')).toMatch(/^Basic /);
 });
 
+test('a wrong token ends on a page for a person, and on JSON for the API', async () => {
+  const { call } = await openAdmin(await createWorld());
+  const headers = { authorization: basic('wrong'), accept: 'text/html,*/*' };
+  for (const path of ['/board', '/console', '/']) {
+    const { status, text, body, headers: answered } = await call(`GET ${path}`, undefined, headers);
+    expect([status, body, answered.has('www-authenticate')]).toEqual([401, undefined, true]);
+    expect(text).toContain('<p>The token is wrong. Log in');
+  }
+  expect((await call('GET /v1/channels', undefined, headers)).body.code).toBe('unauthorized');
+});
+
 test('the board takes changes from its own pages only, also behind a TLS proxy', async () => {
   const { call, url } = await openAdmin(await createWorld());
   const proxied = 'https://notify.example.com';

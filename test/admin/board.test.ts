@@ -1,7 +1,10 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { appRoutes } from '@bull-board/api/dist/routes.js';
 import { expect, jest, test } from '@jest/globals';
 import { hold, LONG_BACKOFF, send, settled } from '../dispatch/support.js';
 import { sampleEvent } from '../support/events.js';
+import { projectRoot } from '../support/processes.js';
 import { dumpRedis } from '../support/redis.js';
 import { damageInboxJob, damageInboxOptions, damageInboxScheduler } from '../support/stored.js';
 import { useWorld, type World } from '../support/world.js';
@@ -131,21 +134,54 @@ test('refused inbox jobs show their reason, and can be cleaned one by one or all
   expect(await world.inbox.getFailedCount()).toBe(0);
 });
 
-test('retry all is a bulk replay: fresh attempts, and a superseded failure is skipped and says so', async () => {
+test('retry all is a bulk replay, with fresh attempts, that counts all that it leaves', async () => {
   const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '2' });
   await world.startWorker();
   const { call } = await openAdmin(world);
-  const superseded = await deliver(world, 1, 404);
+  await deliver(world, 1, 404);
   await deliver(world, 1, 200, sampleEvent({ type: 'job.recovered' }));
   const { id } = await deliver(world, 2, 503);
+  await world.notifier.channels.test(2);
+  const tried = world.receiver.to('/2').length;
 
-  expect((await call(`PUT ${QUEUES}/deliveries/retry/failed`)).body).toEqual({ retried: 1, skipped: 1 });
+  expect((await call(`PUT ${QUEUES}/deliveries/retry/failed`)).body).toEqual({ retried: 1, skipped: 2 });
   await world.drained();
-  expect([world.receiver.to('/1').length, world.receiver.to('/2').length]).toEqual([2, 4]);
+  expect([world.receiver.to('/1').length, world.receiver.to('/2').length]).toEqual([2, tried + 2]);
   expect((await call(`GET ${QUEUES}/deliveries/${id}/logs`)).body).toHaveLength(4);
-  expect((await call(`GET ${QUEUES}/deliveries/${superseded.id}`)).body.job.failedReason).toMatch(
-    /^The receiver answered HTTP 404\. A later failure or recovery/,
-  );
+});
+
+test.each([
+  [404, 200],
+  [200, 200],
+  [404, 404],
+])('an alert that got %i, whose recovery got %i, is marked and not retried', async (first, second) => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { call } = await openAdmin(world);
+  const { id } = await deliver(world, 1, first);
+  await deliver(world, 1, second, sampleEvent({ type: 'job.recovered' }));
+
+  const { job } = (await call(`GET ${QUEUES}/deliveries/${id}`)).body;
+  expect(job).toMatchObject({ groupId: 'would mislead', name: expect.stringContaining('may mislead') });
+  const { status, body } = await call(`PUT ${QUEUES}/deliveries/${id}/retry`);
+  expect([status, body.message]).toEqual([409, expect.stringContaining('may mislead')]);
+  expect(world.receiver.requests).toHaveLength(2);
+});
+
+test('every language says what our actions do, and keeps the rest of its own words', async () => {
+  const { call } = await openAdmin(await createWorld());
+  const languages = readdirSync(join(projectRoot, 'node_modules/@bull-board/ui/dist/static/locales'));
+  const cancels = new Set();
+  for (const language of languages) {
+    const { JOB, QUEUE, CONFIRM } = (await call(`GET /board/static/locales/${language}/messages.json?v=1`))
+      .body;
+    const toasts = Object.entries(QUEUE.ACTIONS.TOAST).filter(([key]) => !key.includes('PENDING'));
+    expect(toasts.length).toBeGreaterThan(2);
+    for (const [, text] of toasts) expect(text).toMatch(/^Retry all has finished$|would mislead/);
+    expect(JOB.ACTIONS.CONFIRM.CLEAN).toContain('is cancelled');
+    cancels.add(CONFIRM.CANCEL_BTN);
+  }
+  expect(cancels).toContain('Abbrechen');
 });
 
 test('retrying a delivery whose definition was refused keeps that cause until the channel is stored', async () => {

@@ -17,11 +17,14 @@ beforeAll(async () => {
 });
 afterAll(() => browser.close());
 
-async function logIn(world: World) {
+const PHONE = { viewport: { width: 390, height: 844 } };
+
+async function logIn(world: World, options = {}) {
   const { url, stop } = await openAdmin(world);
   const page = await browser.newPage({
     httpCredentials: { username: 'operator', password: TOKEN },
     locale: 'de-DE',
+    ...options,
   });
   world.onEnd(() => page.close());
   const seen = { origins: new Set<string>(), troubles: [] as string[] };
@@ -110,7 +113,7 @@ test('a job that is not a delivery can be removed, and an inbox job that was set
   await waitFor('the alert', () => world.receiver.to('/2').length);
 });
 
-test('the board says what retry all skipped, and offers only cleaning for a refused inbox job', async () => {
+test('on a phone, the board offers no retry that would mislead or be refused, and says what retry all skipped', async () => {
   const world = await createWorld();
   await world.startWorker();
   await deliver(world, 1, 404);
@@ -118,7 +121,7 @@ test('the board says what retry all skipped, and offers only cleaning for a refu
   await world.inbox.add(MARKUP, { job: { name: MARKUP }, run: {} });
   await world.drained();
 
-  const { page, url, seen, confirm, controls } = await logIn(world);
+  const { page, url, seen, confirm, controls } = await logIn(world, PHONE);
   await page.locator('main a[href$="deliveries?status=failed"]').waitFor();
   await page.locator('main [aria-haspopup="menu"]:visible').first().click();
   await page.getByRole('menuitem', { name: 'Sort by' }).waitFor();
@@ -129,16 +132,23 @@ test('the board says what retry all skipped, and offers only cleaning for a refu
   ]);
 
   await page.goto(`${url}/board/queue/deliveries?status=failed`);
+  await page.getByText('may mislead its reader. To send it anyway, use the console.').waitFor();
+  expect(await controls()).toEqual(['lucide-refresh-cw']);
   await page.getByRole('button', { name: 'Retry all' }).click();
   await confirm();
-  await page.getByText('Skipped 1. A refused message').first().waitFor();
+  await page.getByText('Skipped 1. It leaves refused messages').first().waitFor();
 
   await page.goto(`${url}/board/queue/inbox?status=failed`);
   await page.getByText(`run report · ${MARKUP}`).waitFor();
+  await page.getByRole('note').getByText('by the stream are not shown').waitFor();
   expect(await controls()).toEqual(['lucide-trash-2', 'lucide-trash-2']);
   await page.locator('main button:has(.lucide-trash-2)').last().click();
   await confirm();
   await waitFor('the job to go', async () => (await world.inbox.getFailedCount()) === 0);
+
+  await world.notifier.queues.pause('inbox');
+  await page.reload();
+  await page.getByRole('status').getByText('This queue is paused.').waitFor();
   expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
 });
 
@@ -205,7 +215,7 @@ test('an operator reads why deliveries wait, cancels, sends, pauses, resumes, an
   await page.getByRole('alert').getByText('did not answer, so that action may not have been').waitFor();
 });
 
-test('an action says that it failed when a proxy answers it, or Redis is down', async () => {
+test('an action says that it failed when a proxy answers it, or Redis is full', async () => {
   const world = await createWorld();
   const worker = await world.startWorker();
   await deliver(world, 1, 404);
@@ -226,10 +236,58 @@ test('an action says that it failed when a proxy answers it, or Redis is down', 
   await success.waitFor({ state: 'attached' });
   expect(await success.isVisible()).toBe(false);
 
-  await retryAll.click();
-  await world.redis.kill();
-  world.onEnd(world.redis.start);
-  await Promise.all([page.waitForResponse('**/retry/failed'), confirm()]);
-  await page.locator('[data-type="error"]', { hasText: 'Redis' }).first().waitFor();
+  await page.locator('main [aria-haspopup="menu"]:visible').click();
+  await page.getByRole('menuitem', { name: 'Pause' }).click();
+  await world.redis.client.config('SET', 'maxmemory', '1');
+  world.onEnd(() => world.redis.client.config('SET', 'maxmemory', '0'));
+  await confirm();
+  await page.locator('[data-type="error"]').getByRole('heading', { name: 'Redis is full' }).waitFor();
   expect(await warningOf('HTTP 502').count()).toBe(0);
+});
+
+test('while Redis is down the board says only that, and it comes back by itself', async () => {
+  const world = await createWorld();
+  const worker = await world.startWorker();
+  const { id } = await deliver(world, 1, 404);
+  await worker.stop();
+  await world.redis.client.save();
+  const { page, url } = await logIn(world);
+  await page.clock.install();
+  await page.goto(`${url}/board/queue/deliveries?status=failed`);
+  await page.getByRole('link', { name: id }).waitFor();
+
+  await world.redis.kill();
+  let restarted;
+  const restart = () => (restarted ??= world.redis.start());
+  world.onEnd(restart);
+  // The page's own handling of the first would leave it blank, and of the second would list the failed delivery.
+  await page.getByRole('tab', { name: 'Logs' }).click();
+  await page.locator('main a[href$="status=completed"]').click();
+  await page.getByRole('alert').getByText('The queues cannot be read').waitFor();
+  expect(await page.locator('body').innerText()).toMatch(/^The queues cannot be read.* Redis at .*$/);
+
+  await restart();
+  await waitFor('the page to be back', async () => {
+    await page.clock.fastForward(5000).catch(() => undefined);
+    return page.getByText('No completed jobs').isVisible();
+  });
+  expect(await page.getByRole('alert').count()).toBe(0);
+});
+
+test('a retry that another operator has made meanwhile is not sent again', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { id } = await deliver(world, 1, 404);
+  const { page, url, confirm } = await logIn(world);
+  await page.clock.install();
+  await page.goto(`${url}/board/queue/deliveries/${id}`);
+  await page.locator('main button:has(.lucide-refresh-cw)').click();
+
+  world.receiver.on('/1', () => 200);
+  await world.notifier.deliveries.replay(id);
+  await world.drained();
+  await Promise.all([page.waitForResponse('**/api/queues?*'), page.clock.fastForward(5000)]);
+  await confirm();
+  await page.getByRole('dialog').getByText('replayed since it was shown').waitFor();
+  expect(world.receiver.requests).toHaveLength(2);
 });

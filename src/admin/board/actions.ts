@@ -10,6 +10,9 @@ import { NotifyError } from '../../base/errors.js';
 type Handler = AppControllerRoute['handler'];
 type Answer = Awaited<ReturnType<Handler>>;
 
+/** When an answer was read. The page gives it back with an action, which then leaves alone what has ended since. */
+export const AS_OF_HEADER = 'x-as-of';
+
 const NOT_OFFERED =
   'The board can pause and resume queues, retry, send or cancel deliveries, and clean finished inbox jobs.';
 const NO_FINISHED_REMOVAL = 'This delivery has finished, and stays in the history until that is pruned.';
@@ -21,6 +24,7 @@ const parametersSchema = z.object({
   queueName: z.string().default(''),
   jobId: z.string().default(''),
   queueStatus: z.string().default(''),
+  as_of: z.string().optional(),
 });
 
 type Action = (
@@ -64,12 +68,13 @@ function allowedChanges({ store, queues }: Context, notifier: Notifier): Record<
       await deliveries.send(jobId);
       return DONE;
     },
-    async '/api/queues/:queueName/:jobId/retry'({ queueName, jobId }) {
-      if (queueName === DELIVERIES_QUEUE) await deliveries.replay(jobId);
+    async '/api/queues/:queueName/:jobId/retry'({ queueName, jobId, as_of }) {
+      // The page cannot ask a second time. The console, to which each delivery links, can.
+      if (queueName === DELIVERIES_QUEUE) await deliveries.replay(jobId, { as_of, unless_misleading: true });
       else if (!(await retryIfSetAside(queues.inbox, jobId))) return refuse(NO_INBOX_RETRY);
       return DONE;
     },
-    async '/api/queues/:queueName/retry/:queueStatus'({ queueName, queueStatus }) {
+    async '/api/queues/:queueName/retry/:queueStatus'({ queueName, queueStatus, as_of }) {
       if (queueStatus !== 'failed') return refuse(NO_MASS_REPEAT);
       if (queueName !== DELIVERIES_QUEUE) {
         const ids = await queues.inbox.getRanges(['failed'], 0, -1, true);
@@ -77,8 +82,9 @@ function allowedChanges({ store, queues }: Context, notifier: Notifier): Record<
         for (const id of ids) if (await retryIfSetAside(queues.inbox, id)) retried++;
         return { body: { retried, skipped: ids.length - retried } };
       }
-      const { replayed, superseded } = await deliveries.replayMany();
-      return { body: { retried: replayed, skipped: superseded } };
+      const failed = await queues.deliveries.getFailedCount();
+      const { replayed, superseded } = await deliveries.replayMany({ as_of });
+      return { body: { retried: replayed, skipped: Math.max(superseded, failed - replayed) } };
     },
     async '/api/queues/:queueName/:jobId/clean'({ queueName, jobId }, proceed) {
       if (queueName === INBOX_QUEUE)
@@ -127,7 +133,10 @@ export function restrictRoutes(
     const action = actionFor(route);
     function handler(request?: BullBoardRequest): Answer | Promise<Answer> {
       if (action === undefined) return refuse(NOT_OFFERED);
-      const parameters = parametersSchema.parse(request?.params);
+      const parameters = parametersSchema.parse({
+        ...request?.params,
+        as_of: request?.headers[AS_OF_HEADER],
+      });
       return context.use(() => action(parameters, async () => route.handler(request)).catch(unquote));
     }
     return { ...route, handler };

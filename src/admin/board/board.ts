@@ -6,16 +6,15 @@ import type { Context } from '../../operations/context.js';
 import type { Notifier } from '../../operations/notifier.js';
 import type { Complain, Logger } from '../../base/logger.js';
 import { BOARD_PATH, CONSOLE_PATH } from '../access.js';
-import { explain, sendProblem } from '../problem.js';
-import { restrictRoutes } from './actions.js';
+import { explain, sendProblem, type Problem } from '../problem.js';
+import { AS_OF_HEADER, restrictRoutes } from './actions.js';
 import { logChanges } from './log.js';
-import { adjustPages, BOARD_LANGUAGE } from './pages.js';
+import { adjustPages } from './pages.js';
 import { boardQueues } from './queues.js';
 
-function errorKeyFor(status: number): string {
-  if (status === 503) return 'ERRORS.REDIS_UNAVAILABLE';
-  if (status === 404) return 'ERRORS.JOB_NOT_FOUND';
-  return status < 500 ? 'ERRORS.FORBIDDEN' : 'ERRORS.INTERNAL_SERVER_ERROR';
+function headlineOf({ status, detail }: Problem): string {
+  if (status < 500) return 'That was not done';
+  return detail.includes('(OOM ') ? 'Redis is full' : 'That could not be completed';
 }
 
 export async function serveBoard(
@@ -42,10 +41,12 @@ export async function serveBoard(
   const uiConfig = {
     boardTitle: 'CronEngine Notify',
     hideDocsLink: true,
-    locale: { lng: BOARD_LANGUAGE },
+    locale: { lng: 'en-US' },
+    // It finds its way back from an outage by polling.
+    pollingInterval: { forceInterval: 5, showSetting: false },
     miscLinks: [{ text: 'Console', url: CONSOLE_PATH }],
   };
-  createBullBoard({ queues: boardQueues(context), serverAdapter, options: { uiConfig } });
+  createBullBoard({ queues: boardQueues(context, notifier), serverAdapter, options: { uiConfig } });
 
   await app.register(async (scope) => {
     // In place of Bull Board's own handler, which repeats any error's message and may add its stack.
@@ -53,9 +54,13 @@ export async function serveBoard(
       route.errorHandler = (error, _request, reply) => {
         const found = explain(error, complain);
         // The page shows these two fields.
-        const shown = { ...found, error: { key: errorKeyFor(found.status) }, message: found.detail };
+        const shown = { ...found, error: headlineOf(found), message: found.detail };
         sendProblem(reply, shown);
       };
+    });
+    scope.addHook('onRequest', (_request, reply, done) => {
+      reply.header(AS_OF_HEADER, new Date().toISOString());
+      done();
     });
     logChanges(scope, logger);
     await adjustPages(scope, staticDirectory);

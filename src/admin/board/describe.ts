@@ -6,15 +6,14 @@ import { maskForJob } from '../../providers/job-secrets.js';
 import { shorten, toSeconds } from '../../base/text.js';
 
 const MOST_NAME_LENGTH = 80;
-const SUPERSEDED =
-  'A later failure or recovery of this job has reached this channel, so a retry may mislead its reader.';
 
-/** For the jobs that have a control which others of their queue lack. */
+/** For the jobs that differ from others of their state, most of them in their controls. */
 export const LABELS = {
   foreign: 'not a delivery',
   retryable: 'can be retried',
   waiting: 'waiting',
   backingOff: 'backing off',
+  misleading: 'would mislead',
 };
 
 /** Line breaks and direction marks in users' and receivers' text could pass for lines of our own. */
@@ -30,11 +29,6 @@ export function titleOf({ tenant, event, channel_id, test }: RecordedDelivery): 
 
 export function describeWaiting(waiting: Waiting): string {
   return describeWait(waiting) + (waiting.until === null ? '' : ` Not before ${timeIn(waiting.until)}.`);
-}
-
-/** The board has no place for a warning after a retry, so it stands beside the reason. */
-export function withWarning(reason: string, { superseded }: RecordedDelivery): string {
-  return superseded ? `${reason} ${SUPERSEDED}` : reason;
 }
 
 export function describeAttempt({

@@ -1,39 +1,56 @@
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
 import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../redis/queues/queues.js';
 import { BOARD_PATH } from '../access.js';
 import { LABELS } from './describe.js';
 
-export const BOARD_LANGUAGE = 'en-US';
+const SCRIPT_PATH = `${BOARD_PATH}/static/requests.js`;
 
-const WORDS_PATH = `locales/${BOARD_LANGUAGE}/messages.json`;
-const SCRIPT_PATH = `${BOARD_PATH}/static/failures.js`;
+// Bull Board's own tell of what its actions would do to a plain BullMQ job. Ours stand in every language, in English
+// like the reasons beside them.
+const OUR_WORDS = {
+  JOB: {
+    ACTIONS: {
+      PROMOTE: 'Send now',
+      CLEAN: 'Remove',
+      CONFIRM: {
+        PROMOTE: 'Skip the rest of its backoff? Pace and order still hold.',
+        CLEAN: 'A waiting delivery is cancelled: it fails, and can be retried. Any other job is deleted.',
+      },
+    },
+  },
+  QUEUE: {
+    ACTIONS: {
+      TOAST: {
+        RETRY_DONE: 'Retry all has finished',
+        RETRY_QUEUES_DONE: 'Retry all has finished',
+        RETRY_SKIPPED:
+          'Skipped {{count}}. It leaves refused messages, test sends, and deliveries that would mislead or repeat.',
+      },
+    },
+  },
+};
 
-// By Bull Board's own text, which tells of what its actions would do to a plain BullMQ job.
-const OUR_WORDS = new Map<unknown, string>([
-  ['All {{status}} jobs were sent back to the queue', 'Retry all has finished'],
-  ['{{jobs}} failed jobs in {{count}} queues were sent back to their queues', 'Retry all has finished'],
-  [
-    'Skipped {{count}} ids with no job data behind them. The job data is usually lost to a Redis eviction policy other than noeviction.',
-    'Skipped {{count}}. A refused message must be sent again, and a delivery that a later one has overtaken would mislead.',
-  ],
-  ['Promote', 'Send now'],
-  [
-    'Are you sure that you want to promote this job?',
-    'Skip the rest of its backoff? Pace and order still hold.',
-  ],
-  ['Clean', 'Remove'],
-  [
-    'Are you sure that you want to clean this job?',
-    'A waiting delivery is cancelled: it fails, and can be retried. Any other job is deleted.',
-  ],
-]);
+const branchSchema = z.record(z.string(), z.unknown());
+
+/** A language may have plural forms of a key, as in `KEY_other`. */
+function reworded(theirs: unknown, ours: unknown): unknown {
+  const branch = branchSchema.safeParse(ours).data;
+  if (branch === undefined) return ours ?? theirs;
+  return Object.fromEntries(
+    Object.entries(branchSchema.parse(theirs)).map(([key, value]) => [
+      key,
+      reworded(value, branch[key.replace(/_[a-z]+$/, '')]),
+    ]),
+  );
+}
 
 const JOB_ACTION = '[class^="jobActions-"] > li';
 const ACTION = ':is([class^="jobActions-"], [class^="queueActions-"]) > li';
 const [RETRY, CLEAN, PROMOTE] = ['.lucide-refresh-cw', '.lucide-trash-2', '.lucide-corner-up-left'];
-const onQueue = (name: string): string => `body:has(nav a[title="${name}"][aria-current])`;
+const onQueue = (name: string): string => `main:has(a[href^="${BOARD_PATH}/queue/${name}"])`;
 const pill = (label: string): string => `[title="Group: ${label}"]`;
 const unlessLabelled = (...labels: string[]): string =>
   `:not([class^="header-"]:has(${labels.map(pill).join(', ')}) *)`;
@@ -45,6 +62,7 @@ const REFUSED_CONTROLS = [
   `${onQueue(DELIVERIES_QUEUE)} ${ACTION}:has(${CLEAN})${unlessLabelled(LABELS.foreign, LABELS.waiting, LABELS.backingOff)}`,
   `${onQueue(INBOX_QUEUE)} ${ACTION}:has(${RETRY})${unlessLabelled(LABELS.retryable)}`,
   `${onQueue(INBOX_QUEUE)} ${JOB_ACTION}:has(${CLEAN}):not(ul:has(${RETRY}) > *)`,
+  `[class^="header-"]:has(${pill(LABELS.misleading)}) ${JOB_ACTION}`,
   `[class^="queueActions-"]:has(${PROMOTE})`,
   `body:has([class^="completed-"] > [aria-current]) [class^="queueActions-"] > li:has(${RETRY})`,
   `[role="menuitem"]:not([class*="item-"], a, :has(${RETRY}, .lucide-pause, .lucide-play))`,
@@ -57,9 +75,14 @@ ${Object.values(LABELS)
   .map((label) => `${pill(label)}::after { content: "${label}"; font-size: .75rem }`)
   .join('\n')}
 [title^="Group: "] { font-size: 0 !important; letter-spacing: 0 !important; display: flex; align-self: center }
+[class^="titleWithLink-"] { flex-wrap: wrap }
 [class^="externalLink-"] { font-size: .8rem; text-decoration: underline !important }
 h5[class^="jobName-"] { white-space: pre-line !important; overflow-wrap: anywhere; flex: none }
 [class^="jobLogs-"] :is(pre, li) { word-break: normal !important; overflow-wrap: anywhere }
+[class^="queueTitle-"] > p, body:has(#outage) #root { display: none }
+#note { margin: 0; padding: var(--body-padding); padding-bottom: 0; font-size: .85rem }
+#note[role="status"] { padding-block: .75rem; background: #ffd666; color: #000 }
+#outage { max-width: 40rem; margin: 0 auto; padding: 20vh 1rem 0; overflow-wrap: anywhere }
 #failure { position: fixed; inset: auto 0 0; z-index: 10000; margin: 0; padding: 1rem; background: #a4161a; color: #fff }
 #failure button { margin-left: 1rem; font: inherit }
 body:has(#failure) [data-type="success"] { display: none }
@@ -69,12 +92,12 @@ const WEB_FONT = /<link href="https:\/\/fonts\.googleapis\.com[^>]*>/;
 
 /** What Bull Board has no setting for. The browser test checks each against the pinned version. */
 export async function adjustPages(scope: FastifyInstance, staticDirectory: string): Promise<void> {
-  const words: unknown = JSON.parse(
-    await readFile(join(staticDirectory, WORDS_PATH), 'utf8'),
-    (_key, value: unknown) => OUR_WORDS.get(value) ?? value,
-  );
-  scope.get(`${BOARD_PATH}/static/${WORDS_PATH}`, () => words);
-  const script = await readFile(new URL('failures.js', import.meta.url));
+  for (const language of await readdir(join(staticDirectory, 'locales'))) {
+    const path = `locales/${language}/messages.json`;
+    const words = reworded(JSON.parse(await readFile(join(staticDirectory, path), 'utf8')), OUR_WORDS);
+    scope.get(`${BOARD_PATH}/static/${path}`, () => words);
+  }
+  const script = await readFile(new URL('requests.js', import.meta.url));
   scope.get(SCRIPT_PATH, (_request, reply) => reply.type('text/javascript').send(script));
 
   scope.addHook('onSend', (_request, reply, payload, done) => {

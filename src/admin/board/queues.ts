@@ -6,19 +6,14 @@ import { DELIVERY_ID } from '../../store/deliveries/job.js';
 import { withWaits } from '../../dispatch/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../operations/context.js';
+import type { Notifier } from '../../operations/notifier.js';
 import { maskForJob } from '../../providers/job-secrets.js';
+import { codeOf } from '../../base/errors.js';
 import { parseJson } from '../../base/json-text.js';
 import { readUnparsedJob } from '../../redis/queues/internals.js';
 import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';
-import {
-  describeAttempt,
-  describeWaiting,
-  LABELS,
-  titleOf,
-  titleOfMessages,
-  withWarning,
-} from './describe.js';
+import { describeAttempt, describeWaiting, LABELS, titleOf, titleOfMessages } from './describe.js';
 
 const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 0, stalledCounter: 0 };
 
@@ -101,8 +96,9 @@ class RedactedQueue extends BullMQAdapter {
 /** Deliveries as the history tells them. A message that was added to this queue by mistake stays redacted. */
 class DeliveriesQueue extends RedactedQueue {
   readonly #store: Store;
+  readonly #notifier: Notifier;
 
-  constructor({ queues, store }: Context) {
+  constructor({ queues, store }: Context, notifier: Notifier) {
     super(queues.deliveries, {
       description: 'One job for each event and channel. Retry replays it with fresh attempts.',
       externalJobUrl: ({ id }) => ({
@@ -112,29 +108,43 @@ class DeliveriesQueue extends RedactedQueue {
       }),
     });
     this.#store = store;
+    this.#notifier = notifier;
   }
 
   async #read(id: string): Promise<Delivery | undefined> {
     return (await withWaits(this.#store, await readDeliveries(this.#store, [id])))[0];
   }
 
+  async #warningOf({ id, state }: Delivery): Promise<string | null> {
+    if (state === 'pending') return null;
+    const { warning } = await this.#notifier.deliveries
+      .replay(id, { dry_run: true })
+      .catch((error: unknown) => {
+        // It has been replayed or pruned since it was read.
+        if (codeOf(error) === 'still_pending' || codeOf(error) === 'not_found') return { warning: null };
+        throw error;
+      });
+    return warning && `${warning} To send it anyway, use the console.`;
+  }
+
   protected override async present(stored: JobJson): Promise<Shown> {
     const delivery = await this.#read(stored.id);
     if (delivery === undefined) return { ...(await super.present(stored)), ...labelled(LABELS.foreign) };
-    // BullMQ keeps the last failure of a job that went on to succeed, and counts a wait as an attempt.
-    const reason = delivery.state === 'delivered' ? '' : stored.failedReason;
     const { waiting } = delivery;
+    const note = waiting ? describeWaiting(waiting) : await this.#warningOf(delivery);
     return {
-      name: titleOf(delivery) + (waiting ? `\n${describeWaiting(waiting)}` : ''),
+      name: titleOf(delivery) + (note ? `\n${note}` : ''),
       // The board would show a time to run, but its channel may hold it for longer.
       delay: 0,
+      ...(note && labelled(LABELS.misleading)),
       ...(waiting && labelled(waiting.reason === 'backoff' ? LABELS.backingOff : LABELS.waiting)),
       // An unreadable record is not known to be free of credentials.
       data:
         delivery.event_id === ''
           ? (await super.present(stored)).data
           : withoutJobSecrets(stored.data, delivery),
-      failedReason: reason && withWarning(reason, delivery),
+      // BullMQ keeps the last failure of a job that went on to succeed, and counts a wait as an attempt.
+      failedReason: delivery.state === 'delivered' ? '' : stored.failedReason,
       attemptsMade: delivery.attempts.length,
     };
   }
@@ -146,7 +156,8 @@ class DeliveriesQueue extends RedactedQueue {
   };
 }
 
-export function boardQueues(context: Context): BullMQAdapter[] {
-  const description = 'A refused message has lost its credentials, so it cannot be retried. Send it again.';
-  return [new DeliveriesQueue(context), new RedactedQueue(context.queues.inbox, { description })];
+export function boardQueues(context: Context, notifier: Notifier): BullMQAdapter[] {
+  const description =
+    'Messages that come by the stream are not shown or counted here, but in the console. A refused message has lost its credentials, so it must be sent again.';
+  return [new DeliveriesQueue(context, notifier), new RedactedQueue(context.queues.inbox, { description })];
 }
