@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import type { Settings } from '../base/settings.js';
+import { relayLimits } from '../providers/email/limits.js';
 import type { Outcome } from '../providers/provider.js';
 import { providerLimits } from '../providers/registry.js';
 import type { Store } from '../redis/connection.js';
@@ -31,6 +32,10 @@ const claimSchema = z.object({
   triedBefore: luaList(z.string()).optional(),
   /** How many deliveries its channel has pending, if that is paced. */
   waiting: z.number().optional(),
+  /** Its mailbox takes no more for a while after this mail. */
+  isLastMail: z.boolean().optional(),
+  /** On the fleet's clock, if its channel is paced. */
+  claimedAt: z.number().optional(),
   /** The most jobs that a digest may have, since one was refused. */
   digestLimit: z.number().optional(),
   /** Its channel keeps hanging or failing. */
@@ -58,8 +63,19 @@ const failuresSchema = luaList(
 /** The deliveries that have just failed for good. */
 export type Failures = z.infer<typeof failuresSchema>;
 
+/** What a response means for others than its own delivery. */
+export interface Consequences {
+  /** How long the destination rests. */
+  pauseMs?: number | undefined;
+  pausesProvider?: boolean | undefined;
+  /** The channel's type, if the answer counts toward its provider's limit on invalid requests. */
+  invalidFor?: string | undefined;
+  /** Every channel of its type would be refused. */
+  isOutage?: boolean | undefined;
+}
+
 /** A request was made. */
-interface Attempted {
+interface Attempted extends Consequences {
   outcome: Outcome['kind'];
   /** Its line in the job's log. */
   attempt: string;
@@ -67,23 +83,21 @@ interface Attempted {
   attemptsSpent: number;
   /** Set when the delivery goes on; otherwise it ends here. */
   retryInMs?: number | undefined;
-  pauseMs: number | undefined;
-  pausesProvider?: boolean | undefined;
   /** A permanent failure that any message would meet. */
   isAboutDestination?: boolean | undefined;
   isSlow?: boolean | undefined;
-  /** The channel's type, if the answer counts toward its provider's limit on invalid requests. */
-  invalidFor?: string | undefined;
+  /** It counts toward what its mailbox may be sent. */
+  isRationed?: boolean | undefined;
   /** Set when a digest was delivered. */
   digest?: { id: string; covered: string[] } | undefined;
   /** The claim's `digestLimit` from now on. False lifts it. */
   digestLimit?: number | false | undefined;
 }
 
-/** The trouble was ours, so nothing is learned or spent. After `MOST_FAULTS` faults it fails with the reason. */
-type Postponed = { waitsFor: string; retryInMs: number } & (
-  { outcome: 'postponed' } | { outcome: 'fault'; reason: Reason }
-);
+/** The trouble was ours, so no channel is blamed and no attempt spent. After `MOST_FAULTS` faults it fails with the reason. */
+type Postponed = Consequences & { waitsFor: string; retryInMs: number } & (
+    { outcome: 'postponed' } | { outcome: 'fault'; reason: Reason }
+  );
 
 export type Ending = Attempted | Postponed;
 
@@ -96,9 +110,9 @@ export function reportOf(
   placement: Placement | undefined,
   ending: Ending,
 ): Report {
-  const { id, starts, held, hasStalled, channel } = claim;
+  const { id, starts, held, hasStalled, claimedAt, channel } = claim;
   const { id: name, revision, paceKey, paceMs } = channel;
-  const known = { id, token, starts, held, hasStalled, channel: name, revision, paceKey, paceMs };
+  const known = { id, token, starts, held, hasStalled, claimedAt, channel: name, revision, paceKey, paceMs };
   // Not a spread, which Node 20 makes slow when more fields follow it.
   return Object.assign(known, placement, ending);
 }
@@ -134,7 +148,7 @@ export function limitsOf(settings: Settings): object {
     tenantSlots: settings.tenantConcurrency,
     hostSlots: Math.max(FEWEST_HOST_SLOTS, Math.floor(settings.concurrency / 4)),
     attemptMs: settings.timeoutMs + ATTEMPT_MARGIN_MS,
-    providers: providerLimits,
+    providers: { ...providerLimits, email: relayLimits(settings) },
   };
 }
 

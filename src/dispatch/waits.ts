@@ -10,7 +10,10 @@ const SAMPLE = { size: 500, parts: 5 };
 
 const reason = z.enum(waitReasons);
 
-const waitsSchema = z.record(z.string(), z.object({ reason, untilMs: z.number().optional() }));
+const waitsSchema = z.record(
+  z.string(),
+  z.object({ reason, untilMs: z.number().optional(), cause: z.string().optional() }),
+);
 type Waits = z.infer<typeof waitsSchema>;
 const readScript = defineScript<{ deliveries: { id: string; channel: string }[] }, Waits>(
   'dispatch/read-waits',
@@ -37,7 +40,12 @@ export async function withWaits(store: Store, deliveries: readonly RecordedDeliv
   return deliveries.map((delivery) => {
     const wait = waits[delivery.id];
     const until = wait?.untilMs === undefined ? null : new Date(wait.untilMs).toISOString();
-    return { ...delivery, waiting: wait ? { reason: wait.reason, until } : null };
+    return {
+      ...delivery,
+      waiting: wait
+        ? { reason: wait.reason, until, ...(wait.cause !== undefined && { cause: wait.cause }) }
+        : null,
+    };
   });
 }
 

@@ -1,14 +1,13 @@
 import { within } from '../base/deadline.js';
 import { codeOf } from '../base/errors.js';
-import { Breaker } from './breaker.js';
 import { isTlsProblem, shortOf, type Failure, type Setback } from './failure.js';
 import { shortageBehind } from './shortage.js';
-import { ask, connectToProxy, proxyStatusIn } from './tunnel.js';
+import { ask, connectToProxy, proxyShortageIn, proxyStatusIn } from './tunnel.js';
 
 // It follows an attempt's deadline, and is well inside the margin of a lease.
 const PROBE_WAIT_MS = 1500;
-// tinyproxy answers a wrong password with 401.
-const LOGIN_REFUSED: readonly unknown[] = [401, 407];
+const SHORTEST_GAP_MS = 1000;
+const LONGEST_GAP_MS = 15_000;
 const FORBIDDEN = 403;
 
 const unreachable = (code = 'ETIMEDOUT'): Failure => shortOf(shortageBehind(code, '') ?? 'proxy', code);
@@ -17,9 +16,9 @@ const unreachable = (code = 'ETIMEDOUT'): Failure => shortOf(shortageBehind(code
 async function probe(proxy: URL): Promise<Failure | undefined> {
   const socket = connectToProxy(proxy);
   try {
-    const status = await within(PROBE_WAIT_MS, ask(socket, ['CONNECT']), () => undefined);
-    if (status === FORBIDDEN) return shortOf('proxy_login', `HTTP ${status}`);
-    return status ? undefined : unreachable(status === 0 ? 'no answer' : undefined);
+    const head = await within(PROBE_WAIT_MS, ask(socket, ['CONNECT']), () => null);
+    if (head?.status === FORBIDDEN) return shortOf('proxy_login', `HTTP ${FORBIDDEN}`);
+    return head ? undefined : unreachable(head === null ? undefined : 'no answer');
   } catch (error) {
     return unreachable(codeOf(error));
   } finally {
@@ -33,45 +32,69 @@ function isAboutReceiver(setback: Setback): boolean {
   return status === undefined ? isTlsProblem(setback) : status !== 0 && status !== FORBIDDEN;
 }
 
-/** Whether a send failed because of our proxy. One that hangs looks just like one that waits for a receiver. */
+/**
+ * Whether a send failed because of our proxy. One that hangs looks just like one that waits for a receiver. Each worker
+ * judges for itself, as one worker's broken way to the proxy must not stop the others.
+ */
 export class ProxyBlame {
-  readonly #breaker: Breaker;
+  readonly #proxy: URL;
+  #probing: Promise<Failure | undefined> | undefined;
+  #outage: { failure: Failure; since: number; triedAt: number } | undefined;
   #hasDelivered = false;
   #answersProbes = false;
 
   constructor(proxy: URL) {
-    this.#breaker = new Breaker(async () => {
-      const failure = await probe(proxy);
-      this.#answersProbes ||= failure === undefined;
-      return failure;
-    });
+    this.#proxy = proxy;
   }
 
-  /** A proxy that works, but ignores such a probe, must not be given up for it. */
+  /** Lets one send through now and then, less often as the outage goes on. */
   outage(): Failure | undefined {
-    return this.#answersProbes ? this.#breaker.failure() : undefined;
+    if (this.#outage === undefined) return undefined;
+    const [now, { failure, since, triedAt }] = [performance.now(), this.#outage];
+    if (now - triedAt < Math.min(SHORTEST_GAP_MS + (triedAt - since) / 2, LONGEST_GAP_MS)) return failure;
+    this.#outage.triedAt = now;
+    return undefined;
   }
 
   delivered(): void {
-    if (!this.#hasDelivered) void this.#breaker.probe();
+    if (!this.#hasDelivered) void this.#probe();
     this.#hasDelivered = true;
+    this.#outage = undefined;
   }
 
   async shortageBehind(setbacks: readonly Setback[]): Promise<Failure | undefined> {
     for (const { connection, code } of setbacks) {
-      const status = proxyStatusIn(code);
+      const [status, shortage] = [proxyStatusIn(code), proxyShortageIn(code)];
       // No proxy is meant to refuse every receiver on the usual port.
       const isShutOut = status === FORBIDDEN && connection.target.port === 443 && !this.#hasDelivered;
-      if (isShutOut || LOGIN_REFUSED.includes(status)) return shortOf('proxy_login', `HTTP ${status ?? 0}`);
+      if (shortage === undefined && !isShutOut) continue;
+      const failure = shortOf(shortage ?? 'proxy_login', `HTTP ${status ?? 0}`);
+      return shortage === 'proxy_login' ? this.#beginOutage(failure) : failure;
     }
-    if (setbacks.some(isAboutReceiver)) return undefined;
-    const failure = await this.#breaker.probe();
+    const failure = setbacks.some(isAboutReceiver) ? undefined : await this.#probe();
+    if (failure === undefined) this.#outage = undefined;
+    else if (this.#answersProbes) return this.#beginOutage(failure);
     // From a proxy that has worked and never answered a probe, silence says nothing.
-    if (failure !== undefined && (this.#answersProbes || !this.#hasDelivered)) return failure;
+    else if (!this.#hasDelivered) return failure;
     // One that was started beside a slow one may have had no time at all.
     const [unreached] = setbacks.every(({ connection }) => connection.phase === 'reaching proxy')
       ? setbacks
       : [];
     return unreached && unreachable(unreached.code);
+  }
+
+  #beginOutage(failure: Failure): Failure {
+    const now = performance.now();
+    this.#outage = { failure, since: this.#outage?.since ?? now, triedAt: now };
+    return failure;
+  }
+
+  /** Callers at the same time share one. */
+  #probe(): Promise<Failure | undefined> {
+    return (this.#probing ??= probe(this.#proxy).then((failure) => {
+      this.#probing = undefined;
+      this.#answersProbes ||= failure === undefined;
+      return failure;
+    }));
   }
 }

@@ -10,11 +10,23 @@ export const shortages = [
   'resolver',
   'proxy',
   'proxy_login',
+  'proxy_full',
   'mail_settings',
   'mail_relay',
   'mail_login',
+  'mail_account',
+  'provider_limit',
 ] as const;
 export type Shortage = (typeof shortages)[number];
+
+/**
+ * A refusal that may be about us. It is `certain` if no customer could bring it about. One that is `likely` is ours
+ * until other deliveries get through, and one that is `possible` only once several unrelated destinations meet it.
+ */
+export interface Suspicion {
+  shortage: Shortage;
+  odds: 'certain' | 'likely' | 'possible';
+}
 
 const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
   descriptors: 'This service has run out of file descriptors.',
@@ -23,9 +35,12 @@ const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
   resolver: "This service's DNS resolver cannot be reached, or answers for no name.",
   proxy: "This service's proxy cannot be reached, or does not answer.",
   proxy_login: "This service's proxy does not let it in.",
+  proxy_full: "This service's proxy has no room for another tunnel.",
   mail_settings: 'This service has no mail relay.',
   mail_relay: "This service's mail relay cannot be reached securely, or does not answer in time.",
   mail_login: "This service's mail relay refuses its login or its sender.",
+  mail_account: "This service's mail relay is throttling it, or refuses mail for everyone.",
+  provider_limit: "A provider has blocked this service's address, or its quota there is used up.",
 };
 
 const BY_CODE: ReadonlyMap<string | undefined, Shortage> = new Map([

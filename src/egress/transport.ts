@@ -13,7 +13,7 @@ export type Message<By extends Way = Way> = Ways[By]['message'];
 export type Answer<By extends Way = Way> = Ways[By]['answer'];
 export type Sent<By extends Way> = { address: string | null; response: Answer<By> } | Failure;
 
-/** It knows nothing of events or channels, and is over by the deadline. */
+/** It knows nothing of events or channels, and is over by the deadline, but for a mail's confirmation. */
 export interface Transport<By extends Way> {
   /** What is already known to stop every send, so that nothing need be prepared for one. */
   outage?(): Failure | undefined;

@@ -13,11 +13,16 @@ const FIXES: Readonly<Record<Shortage, string>> = {
   resolver: 'Mend the resolver or the way to it, or name another in NOTIFY_DNS_SERVERS.',
   proxy: 'Mend the proxy or the way to it, or correct the host and port in NOTIFY_PROXY_URL.',
   proxy_login: "Correct the user and password in NOTIFY_PROXY_URL, or the proxy's access rules.",
+  proxy_full: "Raise the proxy's limits on tunnels and requests, or lower NOTIFY_CONCURRENCY.",
   mail_settings: 'Give every worker NOTIFY_SMTP_URL and NOTIFY_EMAIL_FROM.',
   mail_relay:
     "Mend the relay, its certificate or the way to it, or correct NOTIFY_SMTP_URL. The workers' logs have the error's code.",
   mail_login:
     'Correct the user and password in NOTIFY_SMTP_URL, or have the relay take mail from NOTIFY_EMAIL_FROM to any address.',
+  mail_account:
+    "The workers' logs have the relay's reply. Mend the account, or set NOTIFY_EMAIL_PER_MINUTE to what it allows.",
+  provider_limit:
+    "The workers' logs name the provider. Wait for the limit to end, or send from another address with NOTIFY_PROXY_URL.",
 };
 
 const recentShortagesScript = defineScript<{ keptMs: number }, Shortage[]>(
@@ -28,7 +33,7 @@ const recentShortagesScript = defineScript<{ keptMs: number }, Shortage[]>(
 /** What has lately kept workers from sending, and each fix. */
 export async function readShortages(store: Store): Promise<{ problem: string; fix: string }[]> {
   return (await recentShortagesScript(store, { keptMs: SHORTAGE_KEPT_MS })).map((shortage) => ({
-    problem: `A worker has postponed deliveries in the last minute (${shortage}). ${describeShortage(shortage)}`,
+    problem: `A worker has postponed deliveries lately (${shortage}). ${describeShortage(shortage)}`,
     fix: FIXES[shortage],
   }));
 }

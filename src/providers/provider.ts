@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { WebhookEvent } from '../contract/event.js';
+import type { Suspicion } from '../egress/shortage.js';
 import type { Answer, Message, Way } from '../egress/transport.js';
 import type { Scope } from '../base/names.js';
 import type { DigestSummary } from './digest/summary.js';
@@ -9,9 +10,15 @@ export type Outcome =
   /** `pauseMs`: the provider asks for a rest before the destination's next message. */
   | { kind: 'delivered'; pauseMs?: number | undefined }
   /** `pausesProvider`: the pause holds for every channel of this type, not just this destination. */
-  | { kind: 'retry'; message: string; pauseMs?: number | undefined; pausesProvider?: boolean }
+  | {
+      kind: 'retry';
+      message: string;
+      pauseMs?: number | undefined;
+      pausesProvider?: boolean;
+      suspicion?: Suspicion | undefined;
+    }
   /** This message will never be taken, but the channel works. `isAboutMessage` outweighs an HTTP status. */
-  | { kind: 'failed'; message: string; isAboutMessage?: boolean }
+  | { kind: 'failed'; message: string; isAboutMessage?: boolean; suspicion?: Suspicion | undefined }
   /** Nothing will arrive until the channel's owner mends it. */
   | { kind: 'gone'; message: string }
   /** Send again with these fields of the settings replaced, and keep them. They are stored unsealed. */
@@ -38,8 +45,21 @@ interface Bucket {
 export type Limits =
   /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
   | { perSecond: number; invalid?: { most: number; withinMs: number } }
-  /** `failedLogins`: past these, it refuses good credentials too. */
-  | { requests: Bucket; failedLogins?: Bucket };
+  /** `failedLogins`: past these, it refuses good credentials too. `isPerTenant`: tenants share no account. */
+  | { requests: Bucket; failedLogins?: Bucket; isPerTenant?: true };
+
+/** The same for mail, whose limits follow the settings. */
+export interface RelayLimits {
+  /** Each slot starts at most one mail in `periodMs`. */
+  slots: number;
+  periodMs: number;
+  /** How many mails of one tenant, or else for one domain, may be under way. */
+  partySlots: number;
+  /** By how much a mail may outlast the timeout. */
+  confirmationMs: number;
+  /** What one tenant may send to a mailbox that takes digests. */
+  mailbox: Bucket;
+}
 
 export interface Description {
   /** Where requests go, for the destination policy to judge. A type that does not travel by HTTPS has none. */

@@ -1,6 +1,7 @@
 import type { OpenChannel } from '../store/channels/opener.js';
 import type { Attempt } from '../store/deliveries/job.js';
 import type { Failure } from '../egress/failure.js';
+import type { Suspicion } from '../egress/shortage.js';
 import type { Message, Transport, Way } from '../egress/transport.js';
 import type { Outcome } from '../providers/provider.js';
 import type { Reason, ReasonCode } from '../base/errors.js';
@@ -13,6 +14,7 @@ export interface AttemptResult {
   outcome: Outcome;
   /** The answer counts toward the provider's limit on invalid requests. */
   isInvalid?: boolean;
+  suspicion?: Suspicion | undefined;
   record: Omit<Attempt, 'next_attempt_at'>;
 }
 
@@ -24,7 +26,10 @@ function firstBytes(text: string): string {
 }
 
 export function throwIfOurs(failure: Failure | undefined): void {
-  if (failure?.shortage !== undefined) throw new ShortageError(failure.shortage, failure.reason.message);
+  if (failure?.shortage === undefined) return;
+  throw new ShortageError(failure.shortage, failure.reason.message, {
+    isOutage: failure.suspicion !== undefined,
+  });
 }
 
 /** Renders, sends and interprets. Nothing in the result holds a credential. It throws for a shortage. */
@@ -41,8 +46,9 @@ export async function attempt(
 
   if ('reason' in sent) {
     throwIfOurs(sent);
-    const { address, reason } = sent;
+    const { address, reason, suspicion } = sent;
     return {
+      suspicion,
       outcome: { kind: reason.code === 'blocked_destination' ? 'failed' : 'retry', message: reason.message },
       record: { at, address, status: null, error: reason, duration_ms, response: null },
     };
@@ -60,6 +66,7 @@ export async function attempt(
   return {
     outcome,
     isInvalid,
+    suspicion: 'suspicion' in outcome ? outcome.suspicion : undefined,
     record: { at, address, status: response.status, error, duration_ms, response: body },
   };
 }

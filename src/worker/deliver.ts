@@ -14,7 +14,8 @@ import { traceIdOf } from '../base/tracing/traceparent.js';
 import { findAlert } from './alert.js';
 import { spanOf } from './attempt-span.js';
 import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
-import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
+import { throwIfAboutUs } from './blame.js';
+import { isRationed, nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
 import { hidingLink, originOf } from './origin.js';
@@ -87,6 +88,7 @@ export function createDeliver(
       throw asRecurring(error);
     }
 
+    if (result.suspicion) await throwIfAboutUs(parts, { claim, data, type: channel.type }, result);
     const { outcome, record } = result;
     const { error, duration_ms } = record;
     const isPermanent = outcome.kind === 'failed';
@@ -140,6 +142,7 @@ export function createDeliver(
       pausesProvider: outcome.kind === 'retry' ? outcome.pausesProvider : undefined,
       isAboutDestination: isPermanent ? !isRefused : undefined,
       invalidFor: result.isInvalid ? channel.type : undefined,
+      isRationed: (error === null && isRationed(settings, channel.sender, data)) || undefined,
       digest: error === null && digest ? { id: digest.id, covered } : undefined,
       digestLimit: nextDigestLimit(claim.digestLimit, digest, { isDelivered: !error, isRefused }),
       isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout' || undefined,

@@ -49,11 +49,15 @@ function compose(
   return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
 }
 
+/** Whether its mail counts toward the few that a mailbox is sent at once. */
+export function isRationed(settings: Settings, sender: Sender, data: DeliveryData): boolean {
+  return sender.way === 'mail' && !data.isTest && sender.wantsDigests(settings.digests);
+}
+
 export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, claim: Claim): boolean {
-  const { waiting = 0, digestLimit } = claim;
-  return (
-    waiting > MOST_SENT_SINGLY && digestLimit !== 0 && !data.isTest && sender.wantsDigests(settings.digests)
-  );
+  const { waiting = 0, digestLimit, isLastMail } = claim;
+  const isCrowded = waiting > (isLastMail ? 1 : MOST_SENT_SINGLY);
+  return isCrowded && digestLimit !== 0 && !data.isTest && sender.wantsDigests(settings.digests);
 }
 
 /** The digest that a delivery is to send in place of its own message, unless it would cover no other. */

@@ -10,6 +10,7 @@ import {
   type Report,
 } from '../dispatch/turn.js';
 import { acceptedAt, isDeliveryData, placementOf, type DeliveryData } from '../store/deliveries/job.js';
+import { waitByAge } from './backoff.js';
 import {
   createDeliver,
   logFieldsOf,
@@ -36,13 +37,13 @@ export function createProcessor(parts: DeliveryParts): Processor {
     const waitsFor = messageOf(error);
     if (error instanceof StaleClaimError) return { outcome: 'postponed', waitsFor, retryInMs: 0 };
     if (error instanceof ShortageError) {
-      const retryInMs = reportShortage(error);
+      const ending = { ...error.consequences, waitsFor, retryInMs: reportShortage(error) };
       // Someone is waiting for a test's result, and should hear the cause.
       return data?.isTest
-        ? { outcome: 'fault', waitsFor, retryInMs, reason: { code: 'internal_error', message: waitsFor } }
-        : { outcome: 'postponed', waitsFor, retryInMs };
+        ? { ...ending, outcome: 'fault', reason: { code: 'internal_error', message: waitsFor } }
+        : { ...ending, outcome: 'postponed' };
     }
-    const retryInMs = Math.round(Math.min(60_000, 1000 + Math.max(0, now - acceptedAt(id)) / 4));
+    const retryInMs = waitByAge(now - acceptedAt(id));
     if (error instanceof RecurringError) {
       const message = `The service could not handle this delivery${data ? ` in ${MOST_FAULTS} tries` : ''}. ${waitsFor}.`;
       return { outcome: 'fault', waitsFor, retryInMs, reason: { code: 'internal_error', message } };

@@ -125,7 +125,9 @@ export async function startWorker(
 
   async function stop(): Promise<void> {
     await within(settings.timeoutMs + timings.shutdownMarginMs, membership.stop(), () => {
-      logger.warn('Redis did not answer in time; another worker will take over the jobs that are unfinished');
+      logger.warn(
+        'Redis or the mail relay did not answer in time; another worker will take over what is unfinished',
+      );
     });
     egress.close();
     relay.close();

@@ -14,8 +14,16 @@ import { createOpener } from '../../src/store/channels/opener.js';
 import { putChannels } from '../../src/store/channels/writes.js';
 import { placementOf, type DeliveryData } from '../../src/store/deliveries/job.js';
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
-import { nextDigestLimit, prepareDigest, wantsDigest, type Digest } from '../../src/worker/digest.js';
+import { throwIfAboutUs } from '../../src/worker/blame.js';
+import {
+  isRationed,
+  nextDigestLimit,
+  prepareDigest,
+  wantsDigest,
+  type Digest,
+} from '../../src/worker/digest.js';
 import { nextStep } from '../../src/worker/retry-policy.js';
+import { ShortageError } from '../../src/worker/shortage.js';
 import { sampleEvent } from '../support/events.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 
@@ -159,6 +167,14 @@ async function openDispatcher(
     outcome: Outcome,
     { isSlow, isInvalid, isUnanswered } = {},
   ) {
+    try {
+      const result = { outcome, suspicion: outcome.suspicion, record: { response: outcome.message } };
+      await throwIfAboutUs({ store, settings }, { claim, data, type }, result, 0);
+    } catch (error) {
+      if (!(error instanceof ShortageError)) throw error;
+      const ending = { ...error.consequences, outcome: 'postponed', waitsFor: error.message, retryInMs: 500 };
+      return void (await work(0, [reportOf(claim, token, placementOf(data), ending)]));
+    }
     const [isDelivered, isRefused] = [outcome.kind === 'delivered', outcome.kind === 'failed'];
     const next = nextStep(settings, outcome, claim, {
       isTest: data.isTest === true,
@@ -173,6 +189,7 @@ async function openDispatcher(
       attempt: JSON.stringify({ status: isUnanswered ? null : 200 }),
       pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
       isSlow,
+      isRationed: isDelivered && isRationed(settings, open(claim.channel).sender, data),
       invalidFor: isInvalid ? type : undefined,
       digest:
         isDelivered && digest

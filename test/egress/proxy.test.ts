@@ -115,12 +115,28 @@ test.each([403, 500, 502, 503, 504, 'waits'] as const)(
 test.each([
   [401, 'proxy_login'],
   [407, 'proxy_login'],
+  [429, 'proxy_full'],
   ['hangs', 'proxy'],
 ] as const)("the proxy's %s is ours", async (mode, shortage) => {
   const { proxy, send } = await setUp(mode === 'hangs' ? 800 : 5000);
   proxy.state.mode = mode;
   expect(await send()).toMatchObject({ shortage });
   expect(lab.receiver.connections).toBe(0);
+});
+
+test("smokescreen's denial is the receiver's and closes no tunnel, and its overload is ours and closes idle ones", async () => {
+  const { proxy, send } = await setUp();
+  const other = lab.receiver.url('/', 'other.receiver.test');
+  await send();
+  Object.assign(proxy.state, { mode: 407, header: 'X-Smokescreen-Error: denied' });
+  expect(await send(other)).toEqual({
+    address: '127.0.0.1',
+    reason: { code: 'connection_error', message: expect.stringContaining('HTTP 407') },
+  });
+  expect(await send()).toMatchObject(answered(200));
+  Object.assign(proxy.state, { mode: 503, header: 'Retry-After: 1' });
+  expect(await send(other)).toMatchObject({ shortage: 'proxy_full' });
+  await waitFor('the idle tunnel to close', () => proxy.sockets.size === 0);
 });
 
 test('a 403 on the usual port is ours until the proxy has let something through', async () => {

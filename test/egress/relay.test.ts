@@ -5,8 +5,7 @@ import { poolOptions } from '../../src/egress/mail/options.js';
 import { createRelay } from '../../src/egress/mail/relay.js';
 import { loadSettings } from '../../src/base/settings.js';
 import { createCertificate, type Certificate } from '../support/certificates.js';
-import { startRelay } from '../support/stand-ins/email.js';
-import { waitFor } from '../support/wait.js';
+import { RELAY_PASSWORD, startRelay } from '../support/stand-ins/email.js';
 
 const MAIL = {
   to: 'ops@customer.test',
@@ -80,83 +79,52 @@ test('a relay that is not plainly loopback must offer STARTTLS, with a certifica
   expect(server.accepted).toMatchObject([{ isSecure: true }]);
 });
 
-test.each([
-  [421, 'Too many connections', 'mail_relay'],
-  [530, '5.7.0 Log in first', 'mail_login'],
-  [554, '5.7.1 <ops@customer.test>: Relay access denied', 'mail_login'],
-  [550, 'relay not permitted', 'mail_login'],
-  [553, '5.7.1 <alerts@cronengine.test>: Sender address rejected: not owned by user', 'mail_login'],
-  [550, '5.1.1 <relay denied>: User unknown in relay recipient table', undefined],
-  [
-    550,
-    '5.7.1 <ops@customer.test>: Recipient address rejected: undeliverable address: host mx.customer.test[192.0.2.1] said: 554 5.7.1 Relay access denied (in reply to RCPT TO command)',
-    undefined,
-  ],
-  [550, 'Response: 550 relay not permitted', undefined],
-  [452, '4.2.2 Mailbox full', undefined],
-])('%i %s, for the recipient, is the shortage %s', async (status, body, shortage) => {
-  const { server, relay } = await setUp();
-  server.script('*', { status, body });
-  expect(await relay.send(MAIL)).toMatchObject(
-    shortage ? { shortage } : { response: { status, isAboutRecipient: true } },
-  );
-});
-
-test.each([
-  [554, 'Message rejected: Email address is not verified. The following identities failed the check'],
-  [550, 'The from address does not match a verified Sender Identity.'],
-  [554, '5.2.252 SendAsDenied; notify not allowed to send as alerts'],
-])('%i %s, for the message, is ours', async (status, body) => {
-  const { server, relay } = await setUp();
-  server.script('*', { status, body, at: 'DATA' });
-  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login' });
-});
-
-test('a refused sender is ours', async () => {
+test('a refused sender is ours, for the whole fleet', async () => {
   const { relay } = await setUp({ onMailFrom: (_address, _session, done) => done(new Error('Who?')) });
-  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login' });
-  expect(relay.outage?.()).toMatchObject({ shortage: 'mail_login' });
+  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login', suspicion: { odds: 'certain' } });
 });
 
-test('a burst shares a few connections, and one that the relay has closed is replaced', async () => {
+test('a burst with a wrong password is one failed login', async () => {
   const { server, relay } = await setUp();
-  // A mail that gets no turn within a second is put off, and its worker comes back with it.
-  const sendInTurn = () =>
-    waitFor('a turn', async () => {
-      const sent = await relay.send(MAIL);
-      return !JSON.stringify(sent).includes('every connection is busy') && sent;
-    });
-  expect(await Promise.all(Array.from({ length: 20 }, sendInTurn))).toMatchObject(Array(20).fill(TAKEN));
-  expect(server.state.connections).toBeLessThanOrEqual(8);
+  const burst = () => Promise.all(Array.from({ length: 5 }, () => relay.send(MAIL)));
+  server.state.password = 'another';
+  expect([await burst(), server.state.logins]).toMatchObject([Array(5).fill({ shortage: 'mail_login' }), 1]);
+  server.state.password = RELAY_PASSWORD;
+  expect(await burst()).toMatchObject(Array(5).fill(TAKEN));
+});
+
+test("greets with the sender's domain, and replaces a connection that the relay has closed", async () => {
+  const greetings: string[] = [];
+  const { server, relay } = await setUp({
+    onMailFrom: (_address, { hostNameAppearsAs }, done) => done(void greetings.push(hostNameAppearsAs)),
+  });
+  expect(await relay.send(MAIL)).toMatchObject(TAKEN);
   await Promise.all([...server.sockets].map((socket) => once(socket.destroy(), 'close')));
   expect(await relay.send(MAIL)).toMatchObject(TAKEN);
+  expect(greetings).toEqual(['cronengine.test', 'cronengine.test']);
 });
 
-test('a relay that is silent is left to a probe until it is back', async () => {
-  let isSilent = true;
-  const { server, relay } = await setUp(
-    { onConnect: (_session, done) => isSilent || done() },
+test("silence is ours until the relay knows the recipient, and then that address's", async () => {
+  const mute = await setUp({ onAuth: () => undefined }, { timeoutMs: 1000 });
+  const { server, relay } = await setUp({}, { timeoutMs: 1000 });
+  server.script('*', { status: 0 });
+  const [ours, theirs] = await Promise.all([mute.relay.send(MAIL), relay.send(MAIL)]);
+  expect(ours).toMatchObject({ shortage: 'mail_relay' });
+  expect(theirs).toMatchObject({ reason: { code: 'timeout' }, suspicion: { odds: 'possible' } });
+  expect(theirs).not.toHaveProperty('shortage');
+});
+
+test('a confirmation may come after the timeout, and a whole copy without one is an attempt', async () => {
+  const late = await setUp(
+    { onData: (stream, _session, done) => stream.resume().once('end', () => setTimeout(done, 1200)) },
     { timeoutMs: 1000 },
   );
-  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_relay' });
-  await waitFor('the probe to fail', () => relay.outage?.());
-  for (let count = 0; count < 5; count++)
-    expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_relay' });
-  expect(server.state.connections).toBeLessThanOrEqual(3);
-  isSilent = false;
-  await waitFor('the probe to succeed', () => relay.outage?.() === undefined);
-  expect(await relay.send(MAIL)).toMatchObject(TAKEN);
-});
-
-test('one domain that the relay stalls over, or will not relay to, stops no other', async () => {
-  const { server, relay } = await setUp({}, { timeoutMs: 1500 });
-  const sendTo = (to: string) => relay.send({ ...MAIL, to });
-  server.script('a@stalls.test', { status: 0, at: 'DATA' }, Infinity);
-  server.script('a@denied.test', { status: 554, body: 'Relay access denied' });
-  expect(await sendTo('a@denied.test')).toMatchObject({ shortage: 'mail_login' });
-  expect(await sendTo('a@stalls.test')).toMatchObject({ shortage: 'mail_relay' });
-  const stalled = Array.from({ length: 8 }, () => sendTo('a@stalls.test'));
-  expect(await relay.send(MAIL)).toMatchObject(TAKEN);
-  await Promise.all(stalled);
-  await server.stop();
+  const { server, relay } = await setUp({
+    onData: (stream) => stream.resume().once('end', () => server.sockets.forEach((each) => each.destroy())),
+  });
+  expect(await Promise.all([late.relay.send(MAIL), relay.send(MAIL)])).toEqual([
+    expect.objectContaining({ response: expect.objectContaining(TAKEN.response) }),
+    { address: null, reason: { code: 'connection_error', message: expect.stringContaining('not confirm') } },
+  ]);
+  expect(server.state.connections).toBe(1);
 });

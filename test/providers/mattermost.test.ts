@@ -28,8 +28,8 @@ test('a URL that is too long once it is encoded is refused, as it could not be r
 });
 
 test.each([
-  [400, own('general'), 'gone'],
-  [400, own('invalid'), 'gone'],
+  [400, own('general'), 'retry'],
+  [400, own('invalid'), 'retry'],
   [400, own('decode'), 'failed'],
   [403, own('general'), 'gone'],
   [404, own('general'), 'gone'],

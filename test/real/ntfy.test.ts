@@ -121,7 +121,7 @@ test("tenants share the server's burst, and none meets a 429", async () => {
   expect(new Set(statuses())).toEqual(new Set([200]));
 });
 
-test("a spent day's quota is retried later", async () => {
+test("a spent day's quota is ours", async () => {
   const { world, channel, deliver } = await setUp(['--visitor-message-daily-limit', '1']);
   await world.startWorker();
   await deliver(channel('open1'));
@@ -129,10 +129,9 @@ test("a spent day's quota is retried later", async () => {
     event: sampleEvent(),
     channels: [channel('open2')],
   });
-  const attempt = await waitFor(
-    'an attempt',
-    async () => (await world.notifier.deliveries.get(delivery_id)).attempts[0],
-  );
-  expect(attempt).toMatchObject({ status: 429, next_attempt_at: expect.any(String) });
-  expect(JSON.parse(attempt.response).code).toBe(42908);
+  const delivery = await waitFor('the shortage', async () => {
+    const found = await world.notifier.deliveries.get(delivery_id);
+    return found.waiting?.reason === 'shortage' && found;
+  });
+  expect(delivery).toMatchObject({ attempts: [], waiting: { cause: expect.stringContaining('quota') } });
 });

@@ -15,6 +15,8 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
   const sockets = new Set<Socket>();
   const state = {
     mode: 'works' as 'works' | 'hangs' | 'waits' | number,
+    /** A line for the answer to a `mode` that is a status. */
+    header: '',
     password: PROXY_PASSWORD,
     probes: 0,
     dropsProbes: false,
@@ -26,7 +28,8 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
 
   const server = createServer((client) =>
     keep(client).once('data', (data) => {
-      const answer = (status: number) => client.end(`HTTP/1.1 ${status} No\r\nContent-Length: 2\r\n\r\nno`);
+      const answer = (status: number, header = '') =>
+        client.end(`HTTP/1.1 ${status} No\r\n${header && `${header}\r\n`}Content-Length: 2\r\n\r\nno`);
       const [, authority, host, port] = /^CONNECT ((\S+):(\d+)) HTTP/.exec(String(data)) ?? [];
       if (authority !== undefined) asked.push(authority);
       else state.probes++;
@@ -35,7 +38,7 @@ export async function startTunnelProxy(onlyPort?: number, wantedPort = 0) {
       const login = Buffer.from(`notify:${state.password}`).toString('base64');
       if (!String(data).includes(`\r\nProxy-Authorization: Basic ${login}\r\n`)) return answer(407);
       if (state.mode === 'waits') return;
-      if (typeof state.mode === 'number') return answer(state.mode);
+      if (typeof state.mode === 'number') return answer(state.mode, state.header);
       if (!/^127\.0\.0\.[12]$/.test(host) || Number(port) !== onlyPort) return answer(502);
       const upstream = keep(connect(onlyPort, host)).once('error', () => answer(502));
       client.once('close', () => upstream.destroy());

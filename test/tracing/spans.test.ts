@@ -151,6 +151,7 @@ test("a digest's one attempt links to every message that it covers", async () =>
   const world = await createWorld();
   const collector = await startCollector(world);
   const channel = { id: 'a', type: 'ntfy', url: world.receiver.url('/topic'), digest: true };
+  world.receiver.on('/', (_request, response) => response.end('{"id":"a"}'));
   const traces = Array.from({ length: 10 }, newTrace);
   const receipts = await world.notifier.enqueue(
     traces.map(({ traceparent }, job) => ({ traceparent, ...report(1, false, [{ channel }], job) })),

@@ -127,7 +127,9 @@ test("a provider that refuses one job's words is given the others, and that job 
   const slack = await startSlack(world.certificate);
   const { definition, target } = slack.createChannel();
   const taken: string[] = [];
-  world.receiver.on(target, ({ body }) => (body.includes(nameOf(9)) ? 400 : taken.push(body) && 200));
+  world.receiver.on(target, ({ body }, response) =>
+    body.includes(nameOf(9)) ? 400 : taken.push(body) && response.end('ok'),
+  );
   const receipts = await world.notifier.enqueue(
     eventsTo({ id: 1, ...definition, digest: true }, numbers(16)),
   );

@@ -32,17 +32,20 @@ test('deliveries wait for a proxy that is down and then refuses our login, at no
     expect(await world.finished(receipt)).toMatchObject({ state: 'delivered', attempts: [{ status: 200 }] });
 });
 
-test('a proxy that turns silent holds slots for one round, and no more', async () => {
+test.each([
+  ['turns silent', { mode: 'hangs' }, 'proxy'],
+  ['refuses our login', { password: 'another' }, 'proxy_login'],
+])('a proxy that %s is tried with one delivery now and then', async (_name, change, shortage) => {
   const world = await createWorld({ NOTIFY_TIMEOUT_MS: '1000' });
   const proxy = await startTunnelProxy(world.receiver.port);
   world.onEnd(proxy.stop);
   const { url } = await world.startWorker({ NOTIFY_PROXY_URL: proxy.url });
   await world.finished((await send(world, world.webhook(1)))[0]);
   await waitFor('the first probe to end', () => proxy.state.probes === 1);
-  proxy.state.mode = 'hangs';
-  await send(world, world.webhook(2, { url: world.receiver.url('/', 'other.receiver.test') }));
-  await waitFor('three tries', async () => (await postponed(url, 'proxy')) >= 3);
-  expect(proxy.asked).toHaveLength(2);
+  Object.assign(proxy.state, change);
+  await send(world, world.webhook(2, { url: world.receiver.url('/', 'other.receiver.test') }), 30);
+  await waitFor('many tries', async () => (await postponed(url, shortage)) >= 30);
+  expect(proxy.asked.length).toBeLessThan(8);
 });
 
 test('warns at the start and in doctor of an HTTPS_PROXY that is ignored', async () => {

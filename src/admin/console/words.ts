@@ -18,6 +18,7 @@ export const WAITS: Record<WaitReason, { name: string; end: string }> = {
   pace: { name: "Provider's rate limit", end: 'It goes after those ahead of it.' },
   order: { name: 'Behind an older event', end: 'It goes when that one has ended.' },
   busy: { name: 'No free slot', end: 'It goes in its turn, as attempts end.' },
+  shortage: { name: 'Trouble on our side', end: 'It goes when that is mended.' },
 };
 
 /** What an operator can do about a delivery that has failed. */

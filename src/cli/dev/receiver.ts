@@ -76,7 +76,7 @@ export async function startReceiver(secret: string): Promise<LocalReceiver> {
       return;
     }
     receive(request).then(
-      (status) => response.writeHead(status).end(),
+      (status) => response.writeHead(status).end(request.url === CHAT_PATH ? '{"ok":true}' : ''),
       (error: unknown) => {
         report('receiver', `Refused a request: ${messageOf(error)}`);
         response.writeHead(401).end();

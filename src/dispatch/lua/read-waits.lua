@@ -1,6 +1,6 @@
 -- Says why deliveries wait.
 -- Input:  deliveries: a list of { id, channel }
--- Output: by id, { reason, untilMs? }, without those that are finished or in flight
+-- Output: by id, { reason, untilMs?, cause? }, without those that are finished or in flight
 
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
@@ -17,9 +17,9 @@ local function read(delivery)
   end
   -- This stands if its channel's record is damaged.
   found[delivery.id] = { reason = 'queued' }
-  local reason, endsAt = waits.reasonOf(delivery.id, delivery.channel)
-  found[delivery.id] = reason and isPaused and { reason = 'paused' }
-    or reason and { reason = reason, untilMs = endsAt and clock.toWall(endsAt) }
+  local reason, endsAt, cause = waits.reasonOf(delivery.id, delivery.channel)
+  found[delivery.id] = reason
+    and { reason = isPaused and 'paused' or reason, untilMs = endsAt and clock.toWall(endsAt), cause = cause }
 end
 
 batch.each(input.deliveries, read)

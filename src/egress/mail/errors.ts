@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shortOf, type Failure } from '../failure.js';
+import { outageOf, type Failure } from '../failure.js';
 import { shortageBehind } from '../shortage.js';
 import type { Reply } from './mail.js';
 
@@ -13,42 +13,32 @@ const errorSchema = z
   })
   .catch({});
 
-const CLOSING = 421;
-const LOGIN_WANTED: readonly unknown[] = [530, 535, 538];
-// Postfix and Exim keep what they have against us until the recipient is named.
-const AGAINST_US =
-  /\brelay(ing)? (access )?(is )?(denied|not (permitted|allowed))|\b(unable|not permitted) to relay|\b(sender address|client host|helo command) rejected|\bsender verify failed|\bauthentication (is )?required|^\d+[ -][45]\.1\.[78] /i;
-// SES, SendGrid and Exchange judge the sender only once they have the message.
-const SENDER_UNKNOWN = /\baddress is not verified|\bverified sender identity|\bSendAsDenied/i;
-// A customer's text: the recipient in brackets, and the answer of its own server, where the relay asks that first.
-const QUOTED = /<[^>]*>|\b(said|response): .*/gi;
+/** How far a mail got: `offered` once we are logged in, and `sent` once the relay has all of it. */
+export type Step = 'connecting' | 'offered' | 'sent';
 
-/** Trouble with the relay as a whole, told by codes alone. */
-export function relayFailure(error: unknown): Failure {
-  const { code, originalCode, command, responseCode } = errorSchema.parse(error);
-  const isRefusal =
-    code === 'EAUTH' ||
-    (command !== undefined && /^(EENVELOPE|EMESSAGE)$/.test(code ?? '') && responseCode !== CLOSING);
-  const shortage = shortageBehind(originalCode, '') ?? (isRefusal ? 'mail_login' : 'mail_relay');
-  return shortOf(shortage, [code ?? 'UNKNOWN', originalCode, responseCode].filter(Boolean).join(' '));
-}
-
-/** Whether the relay refused us before it knew the recipient. */
-export function isShutOut(error: unknown): boolean {
-  const { code, command } = errorSchema.parse(error);
-  return code === 'EAUTH' || command === 'MAIL FROM';
-}
-
-/** The relay's answer, if the error is one about this mail or its recipient. */
+/** The relay's answer, if the error is one to this mail or its recipient. */
 export function replyIn(error: unknown): Reply | undefined {
-  const { command, response: body = '', responseCode: status } = errorSchema.parse(error);
+  const { command, response: body = '', responseCode: status = 0 } = errorSchema.parse(error);
   const isAboutRecipient = command === 'RCPT TO';
-  if (status === undefined || status < 400 || !(isAboutRecipient || command === 'DATA')) return undefined;
-  const words = body.replace(QUOTED, '');
-  const isOurs =
-    status === CLOSING ||
-    LOGIN_WANTED.includes(status) ||
-    AGAINST_US.test(words) ||
-    (!isAboutRecipient && SENDER_UNKNOWN.test(words));
-  return isOurs ? undefined : { status, body, isCut: false, isAboutRecipient };
+  const isReply = status >= 400 && (isAboutRecipient || command === 'DATA');
+  return isReply ? { status, body, isCut: false, isAboutRecipient } : undefined;
+}
+
+/** Any other error, told by codes alone. Until the relay knows the recipient, no customer can be the cause. */
+export function failureIn(error: unknown, step: Step, isLate: boolean): Failure {
+  const { code = 'UNKNOWN', originalCode, command, responseCode } = errorSchema.parse(error);
+  const cause = isLate ? 'ETIMEDOUT' : [code, originalCode, responseCode].filter(Boolean).join(' ');
+  const reason = (problem: string): Failure['reason'] => ({
+    code: isLate ? 'timeout' : 'connection_error',
+    message: `The mail relay ${problem} (${cause}).`,
+  });
+  // It may well be delivered, so it must not be sent without end.
+  if (step === 'sent') return { address: null, reason: reason('did not confirm the mail') };
+  if (step === 'offered' && responseCode === undefined) {
+    const suspicion = { shortage: 'mail_relay', odds: 'possible' } as const;
+    return { address: null, reason: reason('gave no answer for this address'), suspicion };
+  }
+  const isRefusal = code === 'EAUTH' || (command === 'MAIL FROM' && Number(responseCode) >= 500);
+  const shortage = isRefusal ? 'mail_login' : command === 'MAIL FROM' ? 'mail_account' : 'mail_relay';
+  return outageOf(shortageBehind(originalCode, '') ?? shortage, cause);
 }

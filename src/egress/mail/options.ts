@@ -7,8 +7,12 @@ import { createTrust } from '../trust.js';
 import type { Mail } from './mail.js';
 
 const IDLE_MS = 30_000;
-// Of a connection that is not up yet. It bounds a probe, and so how late the relay's return is noticed.
-const LONGEST_STEP_MS = 10_000;
+// RFC 5321, 4.5.3.2.6.
+const LONGEST_CONFIRMATION_MS = 600_000;
+
+/** How long a relay that has the whole mail may take to say so. A mail that is given up then may arrive twice. */
+export const confirmationMs = (timeoutMs: number): number =>
+  Math.min(10 * timeoutMs, LONGEST_CONFIRMATION_MS);
 
 interface PoolLimits {
   connections: number;
@@ -25,7 +29,6 @@ export function poolOptions(
   // Port 465 begins with TLS, whatever the scheme says. Without it, each side would wait for the other.
   const secure = url.port === '465' || url.protocol === 'smtps:';
   const isLoopback = host === 'localhost' || parseAddress(host)?.range() === 'loopback';
-  const stepMs = Math.min(timeoutMs, LONGEST_STEP_MS);
   return {
     pool: true,
     host,
@@ -41,10 +44,10 @@ export function poolOptions(
     // Only for a kept connection that the relay closed before it had the mail.
     maxRequeues: 1,
     idleTimeout: IDLE_MS,
-    dnsTimeout: stepMs,
-    connectionTimeout: stepMs,
-    greetingTimeout: stepMs,
-    socketTimeout: timeoutMs + IDLE_MS,
+    dnsTimeout: timeoutMs,
+    connectionTimeout: timeoutMs,
+    greetingTimeout: timeoutMs,
+    socketTimeout: confirmationMs(timeoutMs) + IDLE_MS,
     disableFileAccess: true,
     disableUrlAccess: true,
   };

@@ -1,22 +1,16 @@
 import { unescape } from 'node:querystring';
-import { LRUCache } from 'lru-cache';
 import { createTransport } from 'nodemailer';
-import { within } from '../../base/deadline.js';
 import { readMailbox } from '../../base/mailbox.js';
 import type { Settings } from '../../base/settings.js';
-import { Breaker } from '../breaker.js';
-import { shortOf } from '../failure.js';
+import { outageOf, type Failure } from '../failure.js';
 import type { Sent, Transport } from '../transport.js';
-import { isShutOut, relayFailure, replyIn } from './errors.js';
+import { failureIn, replyIn, type Step } from './errors.js';
 import type { Mail, Reply } from './mail.js';
-import { mailOptions, poolOptions } from './options.js';
-import { Turns } from './turns.js';
+import { confirmationMs, mailOptions, poolOptions } from './options.js';
 
-const MOST_CONNECTIONS = 8;
-// What a relay that hangs can hold of a worker's slots, and a domain that hangs of the connections.
-const LARGEST_SHARE = 1 / 4;
-const LONGEST_WAIT_MS = 1000;
-const LONGEST_PROBE_MS = 15_000;
+// The dispatcher starts few mails at once, so only a relay that stalls for many tenants gets near these.
+const MOST_CONNECTIONS = 64;
+const CONNECTIONS_PER_SLOT = 4;
 
 type RelaySettings = Pick<Settings, 'smtpUrl' | 'emailFrom' | 'concurrency' | 'timeoutMs'>;
 
@@ -24,32 +18,33 @@ export interface Relay extends Transport<'mail'> {
   close(): void;
 }
 
-const UNSET = shortOf('mail_settings');
-const LATE = shortOf('mail_relay', 'ETIMEDOUT');
-const BUSY = shortOf('mail_relay', 'every connection is busy');
-
 /** The deployment's mail relay. It is the operator's own server, so the destination policy does not apply. */
 export function createRelay(settings: RelaySettings, extraAuthority?: string): Relay {
   const { smtpUrl, emailFrom = '', concurrency, timeoutMs } = settings;
   const from = readMailbox(emailFrom);
   if (smtpUrl === undefined || 'problem' in from)
-    return { outage: () => UNSET, send: () => Promise.resolve(UNSET), close: () => undefined };
+    return { send: () => Promise.resolve(outageOf('mail_settings')), close: () => undefined };
 
   const url = new URL(smtpUrl);
   const password = unescape(url.password);
-  const connections = Math.min(MOST_CONNECTIONS, Math.ceil(concurrency * LARGEST_SHARE));
-  const pool = createTransport(poolOptions(url, { connections, timeoutMs }, extraAuthority));
-  const turns = new Turns(connections, Math.min(LONGEST_WAIT_MS, timeoutMs / 2));
-  // A relay may stall over one domain, whose name servers it asks. That must leave connections for the others.
-  const lateDomains = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
-  const lateTurns = new Turns(Math.ceil(connections * LARGEST_SHARE), 0);
-  const breaker = new Breaker(() =>
-    within(
-      LONGEST_PROBE_MS,
-      pool.verify().then(() => undefined, relayFailure),
-      () => LATE,
-    ),
-  );
+  const connections = Math.min(MOST_CONNECTIONS, concurrency * CONNECTIONS_PER_SLOT);
+  const pool = createTransport({
+    ...poolOptions(url, { connections, timeoutMs }, extraAuthority),
+    // In a container it would be [127.0.0.1], at which Google's relay hangs up.
+    name: from.domain,
+  });
+  const underWay = new Map<unknown, (step: Step) => void>();
+  // The first mail of a burst logs in alone, so that a wrong password is one failed login.
+  let firstLogin: Promise<Failure | undefined> | undefined;
+
+  // nodemailer opens a mail's stream once it is logged in, and reads it once the relay has taken the recipient.
+  pool.use('stream', ({ data, message }, done) => {
+    message.processFunc((stream) => {
+      underWay.get(data.signal)?.('offered');
+      return stream.once('end', () => underWay.get(data.signal)?.('sent'));
+    });
+    done();
+  });
 
   function answered(reply: Reply): Sent<'mail'> {
     // Customers read the reply.
@@ -57,36 +52,43 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
     return { address: null, response: { ...reply, body } };
   }
 
-  const transmit = async (mail: Mail, signal: AbortSignal): Promise<Sent<'mail'>> => {
+  const send = async (mail: Mail): Promise<Sent<'mail'>> => {
+    if (underWay.size >= connections) return outageOf('mail_relay', 'every connection is busy');
+    const deadline = new AbortController();
+    const { signal } = deadline;
+    const giveUp = deadline.abort.bind(deadline);
+    let timer = setTimeout(giveUp, timeoutMs);
+    let reached: Step = 'connecting';
+    let tellOthers: ((failure?: Failure) => void) | undefined;
+    if (underWay.size === 0) firstLogin = new Promise((resolve) => (tellOthers = resolve));
+    underWay.set(signal, (step) => {
+      reached = step;
+      tellOthers?.();
+      if (step !== 'sent') return;
+      clearTimeout(timer);
+      timer = setTimeout(giveUp, confirmationMs(timeoutMs));
+    });
     try {
+      const shutOut = tellOthers ? undefined : await firstLogin;
+      if (shutOut) return shutOut;
       const { response: body } = await pool.sendMail({ ...mailOptions(mail, from), signal });
       return answered({ status: parseInt(body), body, isCut: false, isAboutRecipient: false });
     } catch (error) {
       const reply = replyIn(error);
-      if (reply !== undefined) return answered(reply);
-      const failure = signal.aborted ? LATE : relayFailure(error);
-      if (isShutOut(error)) breaker.trip(failure);
-      else breaker.suspect();
+      if (reply) return answered(reply);
+      const failure = failureIn(error, reached, signal.aborted);
+      tellOthers?.(failure);
       return failure;
+    } finally {
+      clearTimeout(timer);
+      underWay.delete(signal);
     }
   };
 
-  async function send(mail: Mail): Promise<Sent<'mail'>> {
-    const signal = AbortSignal.timeout(timeoutMs);
-    const domain = mail.to.slice(mail.to.indexOf('@'));
-    const inTurn = (): Promise<Sent<'mail'> | undefined> =>
-      turns.run(async () => breaker.failure() ?? transmit(mail, signal));
-    const sent = await (lateDomains.has(domain) ? lateTurns.run(inTurn) : inTurn());
-    if (sent === LATE) lateDomains.set(domain, true);
-    else if (sent !== undefined && 'response' in sent) lateDomains.delete(domain);
-    return sent ?? BUSY;
-  }
-
   return {
-    outage: () => breaker.failure(),
     send,
     close: () => {
-      pool.close();
+      pool.close({ force: true });
     },
   };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
+import type { Outcome } from '../provider.js';
 
 const LONGEST_QUOTE = 500;
 
@@ -36,4 +37,17 @@ export function quoteAnswer(words: string, wasCut = false): string {
 export function describeAnswer(provider: string, response: InboundResponse, text?: string): string {
   const quote = quoteAnswer((text ?? response.body).trim(), text === undefined && response.isCut);
   return `${provider} answered HTTP ${response.status}${quote === '' ? '' : ` (${quote})`}.`;
+}
+
+/** For a 2xx that is not the provider's own acknowledgement. A sign-in page answers 200 too. */
+export function unacknowledged(provider: string, { status, body, isCut }: InboundResponse): Outcome {
+  const answer = `The answer was HTTP ${status}, but`;
+  if (isCut && body === '') return { kind: 'retry', message: `${answer} it broke off.` };
+  const advice = 'Check the URL, and that no sign-in page or proxy stands in front of it.';
+  return { kind: 'failed', message: `${answer} not ${provider}'s. ${advice}`, isAboutMessage: false };
+}
+
+/** Whether the body is a JSON object with this field. It may have been cut, since providers echo the message. */
+export function hasField({ body }: InboundResponse, field: RegExp): boolean {
+  return body.trimStart().startsWith('{') && field.test(body);
 }

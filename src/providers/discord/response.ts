@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer, lenient, readJson, waitMs } from '../chat/answer.js';
+import { describeAnswer, lenient, readJson, waitMs, hasField, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { retryAfterMs } from '../retry-after.js';
 import { interpretStatus } from '../status.js';
@@ -44,7 +44,10 @@ export function interpretDiscord(response: InboundResponse, now: number): Outcom
   const answer: Answer = readJson(answerSchema, body) ?? {};
   const message = describeAnswer('Discord', response, wordsOf(answer));
   const outcome = interpretStatus(response, now, message);
-  if (outcome.kind === 'delivered') return { ...outcome, pauseMs: bucketPauseMs(response) };
+  if (outcome.kind === 'delivered') {
+    const isSaved = status === 204 || hasField(response, /"id"\s*:/);
+    return isSaved ? { ...outcome, pauseMs: bucketPauseMs(response) } : unacknowledged('Discord', response);
+  }
 
   // Discord's own 429 gives a delay and a scope. One with neither comes from Cloudflare, in front of it.
   const scope = headers['x-ratelimit-scope'];
@@ -53,7 +56,9 @@ export function interpretDiscord(response: InboundResponse, now: number): Outcom
   const isForeignRefusal = status === 403 && answer.code === undefined && answer.message === undefined;
   if (isForeignLimit || isForeignRefusal || answer.code === CLOUDFLARE_BLOCK) {
     const pauseMs = retryAfterMs(response, now) ?? BLOCKED_PAUSE_MS;
-    return { kind: 'retry', message: `${message} ${BLOCKED}`, pauseMs, pausesProvider: true };
+    // Its firewall may also object to one message's words.
+    const suspicion = { shortage: 'provider_limit', odds: status === 429 ? 'certain' : 'likely' } as const;
+    return { kind: 'retry', message: `${message} ${BLOCKED}`, pauseMs, pausesProvider: true, suspicion };
   }
   if (outcome.kind === 'retry') {
     const pauseMs = answer.retry_after ?? outcome.pauseMs ?? bucketPauseMs(response);

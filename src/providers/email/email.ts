@@ -28,9 +28,6 @@ export const email: Provider<EmailSettings, 'mail'> = {
 
   pace: ({ to }) => ({ destination: `mailto:${to.toLowerCase()}`, intervalMs: 1000 }),
 
-  // Tenants take turns at the relay, and a backlog of any size costs no more than this while it is down.
-  limits: { perSecond: 50 },
-
   repliesToAlerts: true,
 
   render: (settings, event, _now, origin): Mail => ({

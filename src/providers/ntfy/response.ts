@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer, lenient, readJson } from '../chat/answer.js';
+import { describeAnswer, lenient, readJson, hasField, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
 
@@ -25,11 +25,14 @@ export function interpretNtfy(response: InboundResponse, now: number): Outcome {
   const { code, error } = readJson(answerSchema, response.body) ?? {};
   const message = describeAnswer('ntfy', response, error);
   const outcome = interpretStatus(response, now, message);
-  if (outcome.kind === 'delivered') return outcome;
+  if (outcome.kind === 'delivered')
+    return hasField(response, /"id"\s*:/) ? outcome : unacknowledged('ntfy', response);
   if (outcome.kind === 'retry') {
     if (response.status !== 429) return outcome;
-    const pauseMs = code === DAILY_QUOTA ? DAY_MS - (now % DAY_MS) : LIMITED_PAUSE_MS;
-    return { ...outcome, pauseMs: outcome.pauseMs ?? pauseMs };
+    if (code !== DAILY_QUOTA) return { ...outcome, pauseMs: outcome.pauseMs ?? LIMITED_PAUSE_MS };
+    // It counts by our address, but not for a token with a plan, so other topics are still tried.
+    const suspicion = { shortage: 'provider_limit', odds: 'certain' } as const;
+    return { ...outcome, pauseMs: outcome.pauseMs ?? DAY_MS - (now % DAY_MS), suspicion };
   }
   const remedy = REMEDIES.get(code);
   return remedy === undefined ? outcome : { kind: 'gone', message: `${message} ${remedy}` };

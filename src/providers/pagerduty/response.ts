@@ -1,5 +1,5 @@
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer } from '../chat/answer.js';
+import { describeAnswer, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
 
@@ -12,6 +12,7 @@ export function interpretPagerDuty(response: InboundResponse, now: number): Outc
   const message = describeAnswer('PagerDuty', response);
   if (status === 400 && /routing.key/i.test(body)) return { kind: 'gone', message: `${message} ${REPLACE}` };
   const outcome = interpretStatus(response, now, message);
+  if (outcome.kind === 'delivered' && status !== 202) return unacknowledged('PagerDuty', response);
   if (outcome.kind !== 'retry' || status !== 429) return outcome;
   return { ...outcome, pauseMs: outcome.pauseMs ?? LIMITED_PAUSE_MS };
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer, lenient, readJson, waitMs } from '../chat/answer.js';
+import { describeAnswer, lenient, readJson, waitMs, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
 
@@ -30,10 +30,12 @@ export function interpretSlack(response: InboundResponse, now: number): Outcome 
   const answer = readJson(answerSchema, body);
   const message = describeAnswer('Slack', response, answer?.error);
   const outcome = interpretStatus(response, now, message);
+  if (outcome.kind === 'delivered' && body.trim() === 'ok') return outcome;
   if (outcome.kind === 'retry') return { ...outcome, pauseMs: answer?.retry_after ?? outcome.pauseMs };
 
   // Slack redirects a path that it does not know to its documentation.
   const isUnknownPath = (status >= 300 && status < 400) || status === 404 || status === 410;
   const remedy = REMEDIES.get(answer?.error ?? body.trim()) ?? (isUnknownPath ? REPLACE : undefined);
-  return remedy === undefined ? outcome : { kind: 'gone', message: `${message} ${remedy}` };
+  if (remedy !== undefined) return { kind: 'gone', message: `${message} ${remedy}` };
+  return outcome.kind === 'delivered' ? unacknowledged('Slack', response) : outcome;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer, lenient, readJson } from '../chat/answer.js';
+import { describeAnswer, lenient, readJson, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
 
@@ -17,6 +17,9 @@ export function interpretTeams(response: InboundResponse, now: number): Outcome 
   const { error } = readJson(answerSchema, response.body) ?? {};
   const message = describeAnswer('Teams', response, error?.message);
   const outcome = interpretStatus(response, now, message);
+  // A workflow with a Response step chooses its own status.
+  const hasStarted = response.status === 202 || 'x-ms-workflow-run-id' in response.headers;
+  if (outcome.kind === 'delivered' && !hasStarted) return unacknowledged('Teams', response);
   const remedy = outcome.kind === 'failed' ? remedyFor(response.status, error?.code) : undefined;
   return remedy === undefined ? outcome : { kind: 'gone', message: `${message} ${remedy}` };
 }

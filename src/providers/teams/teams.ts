@@ -17,10 +17,11 @@ export const teams: Provider<z.infer<typeof schema>> = {
 
   credentials: { form: /\/triggers\/manual\/|\bsig=[\w-]{43}/ },
 
-  pace: ({ url }) => ({ destination: url, intervalMs: 1000, account: url }),
+  pace: ({ url }) => ({ destination: url, intervalMs: 1000, account: new URL(url).hostname }),
 
-  // A workflow is reported to post 25 times in five minutes, and a post that fails is never reported back.
-  limits: { requests: { burst: 10, refillMs: 20_000 } },
+  // One owner's workflows together post 25 times in five minutes, and a post that fails is never reported back. The URL
+  // does not name its owner, to whom tenant and host come nearest.
+  limits: { requests: { burst: 10, refillMs: 20_000 }, isPerTenant: true },
 
   render: (settings, event, _now, origin) =>
     requestTo(settings.url, teamsMessage(summarise(event, origin, settings))),

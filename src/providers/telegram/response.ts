@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { InboundResponse } from '../../egress/http.js';
-import { describeAnswer, lenient, readJson, waitMs } from '../chat/answer.js';
+import { describeAnswer, lenient, readJson, waitMs, hasField, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
 
@@ -8,6 +8,9 @@ const answerSchema = z.object({
   description: lenient(z.string()),
   parameters: lenient(z.object({ retry_after: waitMs, migrate_to_chat_id: lenient(z.int().negative()) })),
 });
+
+// Telegram gives 400 for most refusals of a chat too, and has far more words for those.
+const ABOUT_THE_TEXT = /entit(y|ies)|too.(long|large)|\btext\b|message_empty|url/i;
 
 /** What mends the channel, if the answer means that it is gone. Lost rights come as 400, not only 403. */
 function remedyFor(status: number, description = ''): string | undefined {
@@ -29,12 +32,18 @@ export function interpretTelegram(response: InboundResponse, now: number): Outco
   const { description, parameters } = readJson(answerSchema, response.body) ?? {};
   const message = describeAnswer('Telegram', response, description);
   const outcome = interpretStatus(response, now, message);
-  if (outcome.kind === 'delivered') return outcome;
+  if (outcome.kind === 'delivered')
+    return hasField(response, /"ok"\s*:\s*true/) ? outcome : unacknowledged('Telegram', response);
   if (outcome.kind === 'retry') return { ...outcome, pauseMs: parameters?.retry_after ?? outcome.pauseMs };
 
   if (parameters?.migrate_to_chat_id !== undefined) {
     return { kind: 'moved', message, changes: { chat_id: String(parameters.migrate_to_chat_id) } };
   }
   const remedy = remedyFor(response.status, description);
-  return remedy === undefined ? outcome : { kind: 'gone', message: `${message} ${remedy}` };
+  if (remedy !== undefined) return { kind: 'gone', message: `${message} ${remedy}` };
+  return {
+    kind: 'failed',
+    message,
+    isAboutMessage: response.status === 413 || ABOUT_THE_TEXT.test(description ?? ''),
+  };
 }

@@ -63,13 +63,13 @@ test('the overview does not call all well when workers cannot send, or Redis is 
   });
   const page = await waitFor('the wait', async () => {
     const { text } = await request(`/console/deliveries/${delivery_id}`);
-    return text.includes('to be tried again') && text;
+    return text.includes('has no mail relay') && text;
   });
   await waitFor('the shortage', async () => (await readShortages(world.context.store)).length > 0);
   expect((await request('/console')).text).toMatch(
     /The service needs you.*Give every worker NOTIFY_SMTP_URL/,
   );
-  expect(page).toContain('failed or could not be made');
+  expect(page).toContain('It goes when that is mended');
 
   const [, used] = /used_memory:(\d+)/.exec(await world.redis.client.info('memory'))!;
   world.onEnd(() => world.redis.client.config('SET', 'maxmemory', 0));

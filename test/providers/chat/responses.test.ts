@@ -57,6 +57,33 @@ test.each([
   expect(read('telegram', status, { ok: false, description })).toMatchObject(saying(kind, description));
 });
 
+test.each([
+  ["can't parse entities", true],
+  ['message is too long', true],
+  ['CHAT_WRITE_FORBIDDEN', false],
+  ['PEER_ID_INVALID', false],
+  ['have no rights to send a message', false],
+  ['Logged out', false],
+])("that Telegram's 400 %s is about the message is %s", (words, isAboutMessage) => {
+  expect(read('telegram', 400, { description: `Bad Request: ${words}` })).toMatchObject({ isAboutMessage });
+});
+
+test.each([
+  ['slack', 200, 'ok'],
+  ['mattermost', 200, 'ok\n'],
+  ['discord', 200, '{"type":0,"id":"1","embeds":[{"title":"cut he'],
+  ['telegram', 200, '{"ok":true,"result":{"text":"cut he'],
+  ['ntfy', 200, '{"id":"a","event":"message"}'],
+  ['teams', 202, ''],
+  ['pagerduty', 202, '{"status":"success"}'],
+])("success is %s's own acknowledgement", (type, status, body) => {
+  expect(read(type, status, body).kind).toBe('delivered');
+  const page = '<title>Sign in</title><script>state = {"id": 1, "ok": true}</script>';
+  for (const other of [page, '', '{"login":"required"}'])
+    expect(read(type, 200, other)).toMatchObject({ ...saying('failed', 'sign-in'), isAboutMessage: false });
+  expect(read(type, 200, '', {}, true).kind).toBe('retry');
+});
+
 test.each<[ChatType, unknown, number]>([
   ['slack', 'rate_limited', 9000],
   ['slack', { ok: false, error: 'rate_limited', retry_after: 3 }, 3000],
@@ -86,7 +113,7 @@ test.each([
 
 test('Discord rests after a delivery only when its bucket is empty', () => {
   const bucket = (left: string, after: string) =>
-    read('discord', 200, {}, { 'x-ratelimit-remaining': left, 'x-ratelimit-reset-after': after });
+    read('discord', 200, { id: '1' }, { 'x-ratelimit-remaining': left, 'x-ratelimit-reset-after': after });
   expect(bucket('0', '1.25')).toEqual({ kind: 'delivered', pauseMs: 1250 });
   expect(bucket('1', '1.25')).toEqual({ kind: 'delivered' });
   expect(bucket('0', 'soon')).toEqual({ kind: 'delivered' });
@@ -102,11 +129,7 @@ test('a migration gives settings that are valid once merged', () => {
 
 test.each(httpsChatTypes)('%s goes by the status when the body is not its own', (type) => {
   for (const body of ['', 'null', '[]', '{"message":1,"error":{},"parameters":2}', '{"ok":tr']) {
-    expect([200, 400, 503].map((status) => read(type, status, body).kind)).toEqual([
-      'delivered',
-      'failed',
-      'retry',
-    ]);
+    expect([400, 503].map((status) => read(type, status, body).kind)).toEqual(['failed', 'retry']);
   }
 });
 

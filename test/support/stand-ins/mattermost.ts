@@ -28,7 +28,9 @@ const answers = {
   }),
   outage: failure(500, 'general'),
   badMessage: failure(400, 'decode'),
-  gone: failure(400, 'general'),
+  gone: failure(404, 'general'),
+  /** For a deleted hook, and for a database that cannot be read. */
+  unread: failure(400, 'general'),
 };
 
 function check(request: Request): Verdict {

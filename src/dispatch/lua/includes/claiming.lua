@@ -103,6 +103,8 @@ local function take(channel, id, isTest, reason)
     dueInMs = dueInMs > 0 and dueInMs or nil,
     triedBefore = spent and addressesTried(id) or nil,
     waiting = channel.paceMs > 0 and line.length(channel.id) or nil,
+    isLastMail = rates.isLastMail(channel) or nil,
+    claimedAt = channel.paceMs > 0 and clock.now or nil,
     digestLimit = tonumber(channel.digestLimit),
     isPooled = isPooled or nil,
     hasStalled = stalls and true or nil,
@@ -180,7 +182,10 @@ local function tryVisit(channelId, room, share)
 end
 
 local function moveOn(channelId, rank, room, lane, limit)
-  local isAhead = rank == line.TEST or limit and rates.isFavoured(settling.channel(channelId))
+  -- One that was refused may itself be the cause, so another makes the better probe.
+  local isAhead = rank == line.TEST
+    or limit and rates.isFavoured(settling.channel(channelId))
+    or limit and limit.outlasts and not record.read(line.front(channelId, 1)[1], 'refusedAt').refusedAt
   turns.move(channelId, room, lane, limit and limit.name or turns.OPEN, turns.laneOf(channelId, isAhead))
   if limit and limit ~= POOL then
     turns.close(limit.name, holds.freeAt(limit.name, limit.size))

@@ -1,5 +1,5 @@
 -- The limits that a channel's attempts are held to. They take their sizes from the script's input: channelSlots,
--- tenantSlots, hostSlots, providers, and attemptMs, which no attempt outlasts.
+-- tenantSlots, hostSlots, providers, and attemptMs, which only a mail that awaits its confirmation outlasts.
 
 local clock = require('redis/clock')
 local health = require('store/channels/health')
@@ -7,6 +7,7 @@ local holds = require('dispatch/holds')
 local input = require('redis/request').input
 local line = require('dispatch/line')
 local names = require('redis/names')
+local outages = require('dispatch/outages')
 local rates = require('dispatch/rates')
 local tenants = require('store/tenants/tenant')
 
@@ -15,16 +16,32 @@ local limits = {}
 -- An attempt that has been silent for this long costs little but a socket.
 local HOST_HELD_MS = 1000
 
--- A list of { name, size, heldMs? }. Without `heldMs`, attempts take no part of it, and only a pause fills it.
+local function attemptMsOf(channel)
+  return input.attemptMs + ((input.providers[channel.type] or {}).confirmationMs or 0)
+end
+
+-- A list of { name, size, heldMs?, outlasts? }. Without `heldMs`, attempts take no part of it, and only a pause or a
+-- rest fills it. A hold that `outlasts` its attempt is ended only by time.
 local function sharedBy(channel, isTest)
-  local isPaced, attemptMs = channel.paceMs > 0, input.attemptMs
+  local isPaced, attemptMs, provider = channel.paceMs > 0, attemptMsOf(channel), input.providers[channel.type]
   local found = { { name = 'destination:' .. channel.paceKey, size = 1, heldMs = isPaced and attemptMs } }
   if isPaced then
     found[2] = { name = 'provider:' .. channel.type, size = 1 }
   end
-  if input.providers[channel.type] then
+  if provider and provider.mailbox and not isTest then
+    -- A relay may stall over one party's domains, which must leave it connections for the others.
+    local party = names.digest(channel.tenant or string.match(channel.destination, '@.*'))
+    found[#found + 1] = { name = rates.mailboxOf(channel), size = provider.mailbox.burst }
+    found[#found + 1] = { name = 'relay:' .. party, size = provider.partySlots, heldMs = attemptMs }
+  end
+  local outage = provider and not isTest and outages.read(channel.type)
+  if outage and outage.gapMs > 0 then
+    found[#found + 1] = { name = outage.name, size = 1, heldMs = outage.gapMs, outlasts = true }
+  end
+  if provider then
+    local heldMs = provider.periodMs and math.max(provider.periodMs, HOST_HELD_MS) or attemptMs
     for _, name in ipairs(rates.namesOf(channel)) do
-      found[#found + 1] = { name = name, size = rates.bucketOf(name).burst, heldMs = attemptMs }
+      found[#found + 1] = { name = name, size = rates.bucketOf(name).burst, heldMs = heldMs }
     end
   elseif not channel.succeededAt and not isTest then
     -- A masked destination starts with its host, unless the channel's type has only one.
@@ -78,7 +95,7 @@ end
 
 -- Gives the names of what the attempt then holds. A test send takes no slot of its channel.
 function limits.take(channel, id, isTest)
-  line.shift(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + input.attemptMs)
+  line.shift(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + attemptMsOf(channel))
   channel.away = channel.away and not isTest and channel.away + 1 or channel.away
   local held = {}
   for _, limit in ipairs(limits.of(channel, isTest)) do
@@ -87,18 +104,18 @@ function limits.take(channel, id, isTest)
     elseif limit.heldMs then
       holds.takeFor(limit.name, id, limit.heldMs)
     end
-    held[#held + 1] = limit.heldMs and limit.name or nil
+    held[#held + 1] = limit.heldMs and not limit.outlasts and limit.name or nil
   end
   return held
 end
 
--- The pace counts from the end of a request. `attempt` has its `id`, `paceMs` and `invalidFor`.
+-- The pace counts from the end of a request. `attempt` has its `id`, `paceMs`, `claimedAt` and `invalidFor`.
 function limits.release(name, attempt)
   holds.release(name, attempt.id)
   local kind = string.match(name, '^%a+')
   if kind == 'destination' or kind == 'rate' then
     local holder = attempt.id .. clock.text(clock.now)
-    local restMs = kind == 'rate' and rates.restAfter(name, holder, attempt.invalidFor) or attempt.paceMs
+    local restMs = kind == 'rate' and rates.restAfter(name, holder, attempt) or attempt.paceMs
     if restMs > 0 then
       holds.takeFor(name, holder, restMs)
     end

@@ -175,6 +175,7 @@ function moves.replay(delivery)
     'spent',
     'dueAt',
     'hasHurried',
+    'refusedAt',
     'faults',
     'stalls',
     'digest',

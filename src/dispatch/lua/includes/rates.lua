@@ -1,11 +1,11 @@
 -- A provider's limit over all that we send it. Its slots rest after each request has ended, so no delay on the way can
--- bunch requests up. `providers` has, by channel type, either { perSecond, invalid?: { most, withinMs } } or
--- { requests, failedLogins? }, which are buckets: { burst, refillMs }.
+-- bunch requests up. `providers` has the `Limits` of each channel type, as providers/provider.ts describes them.
 
 local clock = require('redis/clock')
 local holds = require('dispatch/holds')
 local input = require('redis/request').input
 local logins = require('dispatch/logins')
+local names = require('redis/names')
 local turns = require('dispatch/turns')
 
 local rates = {}
@@ -18,7 +18,8 @@ local SLOW_FROM, ALLOWED_SLOWLY = 0.1, 0.6
 -- The names of those that the channel draws on, from the narrowest to the widest.
 function rates.namesOf(channel)
   local provider, found = input.providers[channel.type], {}
-  local name = 'rate:' .. channel.type .. ':' .. (channel.senderKey or '')
+  local owner = provider.isPerTenant and channel.tenant and names.digest(channel.tenant) or ''
+  local name = 'rate:' .. channel.type .. ':' .. (channel.senderKey or '') .. owner
   for index, part in ipairs(provider.failedLogins and logins.partsOf(channel) or {}) do
     found[index] = name .. ':' .. part
   end
@@ -26,14 +27,15 @@ function rates.namesOf(channel)
   return found
 end
 
--- Gives the bucket, which has no `refillMs` if it is a rate a second, and whether only failed logins empty it.
+-- Gives the bucket, which has no `refillMs` if it is a plain rate, and whether only failed logins empty it.
 function rates.bucketOf(name)
   local channelType, part = string.match(name, '^rate:([^:]*):[^:]*:?(.*)$')
   local provider = input.providers[channelType]
   if part ~= '' then
     return logins.bucketOf(part, provider.failedLogins), true
   end
-  return provider.requests or { burst = provider.perSecond }, false
+  return provider.requests or { burst = provider.perSecond or provider.slots, periodMs = provider.periodMs },
+    false
 end
 
 -- The rest of a slot that comes back `gapMs` after the last one did.
@@ -54,15 +56,34 @@ local function recordInvalid(channelType, holder, invalid)
 end
 
 -- How long a slot rests after a request. `invalidFor` is the channel's type if the request was invalid.
-function rates.restAfter(name, holder, invalidFor)
-  local bucket, isForLogins = rates.bucketOf(name)
+function rates.restAfter(name, holder, attempt)
+  local invalidFor, bucket, isForLogins = attempt.invalidFor, rates.bucketOf(name)
   if isForLogins and not invalidFor then
     return 0
+  elseif bucket.periodMs then
+    return (attempt.claimedAt or clock.now) + bucket.periodMs - clock.now
   elseif bucket.refillMs then
     return restInTurn('refill:' .. name, bucket.refillMs)
   end
   local invalid = invalidFor and input.providers[invalidFor].invalid
   return invalid and recordInvalid(invalidFor, holder, invalid) or REST_MS
+end
+
+-- The limit on what one tenant sends to a mailbox that takes digests.
+function rates.mailboxOf(channel)
+  return 'mailbox:' .. names.digest(names.of(channel.tenant, channel.paceKey))
+end
+
+function rates.countMail(channel)
+  local name = rates.mailboxOf(channel)
+  local restMs = restInTurn('refill:' .. name, input.providers[channel.type].mailbox.refillMs)
+  holds.takeFor(name, clock.text(clock.now), restMs)
+end
+
+-- Whether whatever its next mail leaves out will have to wait for the refill.
+function rates.isLastMail(channel)
+  local mailbox = (input.providers[channel.type] or {}).mailbox
+  return mailbox and holds.count(rates.mailboxOf(channel)) >= mailbox.burst - 1
 end
 
 -- While invalid requests use up a provider's rate, a channel that has lately worked goes ahead.

@@ -12,7 +12,9 @@ local later = require('redis/later')
 local limits = require('dispatch/limits')
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
+local outages = require('dispatch/outages')
 local overtaking = require('dispatch/overtaking')
+local rates = require('dispatch/rates')
 local record = require('store/deliveries/record')
 local turns = require('dispatch/turns')
 
@@ -83,6 +85,19 @@ local function recordHealth(channel, report)
   turns.restart(channel.id)
 end
 
+local function learnOfProvider(channel, report)
+  if report.isOutage then
+    return outages.recordRefusal(channel.type, report)
+  end
+  local ended = report.outcome == 'delivered' and outages.recordSuccess(channel.type, report.claimedAt)
+  if ended then
+    wake(ended)
+  end
+  if report.isRationed then
+    rates.countMail(channel)
+  end
+end
+
 -- Says whether the attempt was made with the channel as it is now. An answer from an old URL says nothing of the new.
 local function learnFrom(report)
   local channel = settling.channel(report.channel)
@@ -98,7 +113,10 @@ local function learnFrom(report)
       holds.takeFor('provider:' .. channel.type, holds.PAUSE, report.pauseMs)
     end
   end
-  if isCurrent then
+  if input.providers[channel.type] and report.claimedAt then
+    learnOfProvider(channel, report)
+  end
+  if isCurrent and report.attempt then
     recordHealth(channel, report)
   end
   return isCurrent
@@ -124,7 +142,12 @@ end
 local function postpone(report)
   local faults = report.outcome == 'fault' and redis.call('HINCRBY', record.key(report.id), 'faults', 1) or 0
   -- One whose record cannot be read has no job, and could not be filed again.
-  if faults >= input.mostFaults or not report.job then
+  -- A test is not repeated where repeating makes it worse.
+  if
+    faults >= input.mostFaults
+    or not report.job
+    or report.isTest and (report.isOutage or report.pauseMs)
+  then
     moves.fail(report, report.reason)
   elseif report.retryInMs > 0 and record.since(report.id) + settling.LONGEST_HOLD_MS <= clock.now then
     moves.fail(
@@ -132,7 +155,7 @@ local function postpone(report)
       { code = 'expired', message = 'Its time ran out before it could be sent. ' .. report.waitsFor }
     )
   else
-    moves.backOff(report, clock.now + report.retryInMs, 'Waiting, not failed: ' .. report.waitsFor)
+    moves.backOff(report, clock.now + report.retryInMs, outages.NOTE .. report.waitsFor)
   end
 end
 
@@ -155,11 +178,11 @@ local function settle(report)
   if report.hasStalled then
     redis.call('HDEL', record.key(report.id), 'stalls')
   end
+  local isCurrent = batch.tryInTurn(learnFrom, report).value ~= false
   if not report.attempt then
     return postpone(report)
   end
   local attempts = record.logAttempt(report.id, report.attempt)
-  local isCurrent = batch.tryInTurn(learnFrom, report).value ~= false
   if report.outcome == 'delivered' then
     if report.digest then
       batch.tryInTurn(cover, report)

@@ -7,6 +7,7 @@ local clock = require('redis/clock')
 local holds = require('dispatch/holds')
 local limits = require('dispatch/limits')
 local line = require('dispatch/line')
+local outages = require('dispatch/outages')
 local record = require('store/deliveries/record')
 local tenants = require('store/tenants/tenant')
 local turns = require('dispatch/turns')
@@ -15,6 +16,7 @@ local waits = {}
 
 local QUEUE = bullmq.deliveries
 local MOST_SAMPLED = 200
+local PACED_ROOMS = { rate = true, mailbox = true, outage = true }
 
 local known = {}
 
@@ -23,6 +25,10 @@ local function holdOf(channelId, isTest)
   local channel = channels.read(channelId)
   if channels.closedReason(channel, isTest) then
     return { reason = 'queued' }
+  end
+  local outage = outages.read(channel.type)
+  if outage.cause ~= '' and not isTest and holds.count(outage.name) > 0 then
+    return { reason = 'shortage', cause = outage.cause }
   end
   local pausedUntil, probeAt = limits.pausedUntil(channel), not isTest and tonumber(channel.probeAt) or 0
   if math.max(pausedUntil, probeAt) > clock.now then
@@ -41,12 +47,13 @@ local function holdOf(channelId, isTest)
       frontEndsAt = restsUntil <= clock.now + channel.paceMs and restsUntil,
     }
   elseif (place and tonumber(redis.call('ZSCORE', turns.TIMERS, place)) or 0) > clock.now then
-    return { reason = string.find(place, '^rate:') and 'pace' or 'busy' }
+    return { reason = PACED_ROOMS[string.match(place, '^%a+')] and 'pace' or 'busy' }
   end
   return { reason = isPaced and 'pace' or 'queued', frontId = frontId, isFrontFree = true }
 end
 
--- Gives a reason other than `paused`, and when the wait ends if that is known. It gives none for an attempt in flight.
+-- Gives a reason other than `paused`, when the wait ends if that is known, and a shortage's cause. It gives none for an
+-- attempt in flight.
 function waits.reasonOf(id, channelId)
   local state, rank = line.stateOf(channelId, id)
   if state == 'behind' then
@@ -57,7 +64,10 @@ function waits.reasonOf(id, channelId)
   known[channelId] = known[channelId] or holdOf(channelId)
   local hold = rank == line.TEST and holdOf(channelId, true) or known[channelId]
   local dueAt = state == 'backingOff' and bullmq.dueAt(QUEUE, id) or 0
-  if dueAt > math.max(clock.now, hold.endsAt or 0) then
+  local note = dueAt > clock.now and bullmq.failureOf(QUEUE, id) or ''
+  if hold.cause or string.sub(note, 1, #outages.NOTE) == outages.NOTE then
+    return 'shortage', nil, hold.cause or string.sub(note, #outages.NOTE + 1)
+  elseif dueAt > math.max(clock.now, hold.endsAt or 0) then
     return 'backoff', dueAt
   elseif hold.frontId == id then
     return hold.isFrontFree and 'queued' or hold.reason, hold.frontEndsAt or nil
