@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting } from '../contract/fields.js';
-import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../redis/queues/queues.js';
+import { DELIVERIES_QUEUE, INBOX_QUEUE, resumeQueue } from '../redis/queues/queues.js';
 import type { Context } from './context.js';
 import { readFleetStatus, type FleetStatus } from '../dispatch/fleet.js';
 import { parseRequest } from './requests.js';
@@ -34,12 +34,12 @@ function queueIn(status: FleetStatus, name: Queue['name']): Queue {
 export const queuesIn = (status: FleetStatus): Queue[] => names.map((name) => queueIn(status, name));
 
 export function createQueueOperations(context: Context): QueueOperations {
-  const { queues, use, replicated } = context;
+  const { store, queues, use, replicated } = context;
 
   async function change(given: string, action: 'pause' | 'resume'): Promise<Queue> {
     const name = parseRequest(queueNameSchema, given, 'name');
     return use(async () => {
-      await replicated(() => queues[name][action]());
+      await replicated(() => (action === 'pause' ? queues[name].pause() : resumeQueue(store, name)));
       return queueIn(await readFleetStatus(context), name);
     });
   }

@@ -88,6 +88,12 @@ export async function ageHistory(client: Redis): Promise<void> {
     await client.zunionstore(key, 1, key, 'WEIGHTS', 0.5);
 }
 
+/** Leaves the newest jobs of a paused inbox where BullMQ 5 adds them. */
+export async function asAddedByBullmq5(client: Redis, count: number): Promise<void> {
+  const ids = (await client.lpop(`${PREFIX}inbox:wait`, count)) ?? [];
+  await client.lpush(`${PREFIX}inbox:paused`, ...ids.reverse());
+}
+
 /** The keys of incidents, of which none is left once every job is up and has been said to be. */
 export const incidentKeys = (client: Redis) => client.keys(`${PREFIX}incident*`);
 
@@ -97,4 +103,4 @@ export const historyKeys = async (client: Redis) =>
 
 /** The tenant's erasure has come to the inbox jobs that a reader holds. */
 export const isErasureAtHeldJobs = async (client: Redis, tenant: string) =>
-  (await client.hget(`${PREFIX}tenant:record:${tenant}`, 'reached')) === '4 0';
+  (await client.hget(`${PREFIX}tenant:record:${tenant}`, 'reached')) === '5 0';

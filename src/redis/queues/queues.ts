@@ -1,5 +1,7 @@
 import { Queue } from 'bullmq';
+import { z } from 'zod';
 import type { Store } from '../connection.js';
+import { defineScript } from '../script.js';
 
 export const INBOX_QUEUE = 'inbox';
 export const DELIVERIES_QUEUE = 'deliveries';
@@ -20,4 +22,12 @@ function openQueue(name: string, { redis, prefix }: Store): Queue<unknown> {
 /** Both queues, on the store's connection. They end with it. */
 export function openQueues(store: Store): Queues {
   return { inbox: openQueue(INBOX_QUEUE, store), deliveries: openQueue(DELIVERIES_QUEUE, store) };
+}
+
+const resumeScript = defineScript<{ queue: keyof Queues }, boolean>('redis/queues/resume', z.boolean());
+
+/** Unlike BullMQ's own, it keeps the order of jobs that an older BullMQ has added meanwhile. */
+export async function resumeQueue(store: Store, queue: keyof Queues): Promise<void> {
+  // The queue may be what has filled Redis.
+  while (!(await resumeScript({ ...store, mayOverfill: true }, { queue })));
 }

@@ -1,9 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { QueueEvents } from 'bullmq';
 import { toInboxRecord } from '../../../src/intake/inbox-record.js';
-import { report } from '../../store/incidents/support.js';
+import { heardBy, report } from '../../store/incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
+import { asAddedByBullmq5 } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld } from '../../support/world.js';
 
@@ -245,4 +246,27 @@ test('the jobs of a batch alert once, lose their credentials, and end as their p
   expect([await world.inbox.getCompletedCount(), world.receiver.requests.length]).toEqual([100, 1]);
   expect(await world.inbox.getDeduplicationJobId('once')).toBeNull();
   expect(await dumpRedis(world.redis.client)).not.toContain('TOPSECRET');
+});
+
+test('what BullMQ 5 adds to a paused inbox is counted, erased, and read after the older jobs', async () => {
+  const world = await createWorld();
+  const { notifier, inbox, redis } = world;
+  const notify = [{ channel: world.webhook(1) }];
+  await notifier.tenant('doomed').channels.put(world.webhook(1));
+  await inbox.add('message', report(1, false, notify));
+  await notifier.queues.pause('inbox');
+  await inbox.add('message', { ...report(9, false, []), tenant: 'doomed' });
+  await asAddedByBullmq5(redis.client, 1);
+  expect(await notifier.queues.pause('inbox')).toMatchObject({ backlog: 2 });
+  await notifier.tenants.erase('doomed');
+  expect(await dumpRedis(redis.client)).not.toMatch(/"doomed"/);
+
+  // More than one step of the resumption moves.
+  const later = [report(2, true, notify), ...Array(1000).fill([]), report(3, false, notify)];
+  await inbox.addBulk(later.map((data) => ({ name: 'message', data })));
+  await asAddedByBullmq5(redis.client, later.length);
+  expect(await notifier.queues.resume('inbox')).toMatchObject({ paused: false, backlog: 1003 });
+  await world.startWorker();
+  await world.drained();
+  expect(await heardBy(notifier, 1)).toEqual(['1 job.failed', '2 job.recovered', '3 job.failed']);
 });

@@ -269,6 +269,7 @@ test('a waiting job that we complete is one that BullMQ completes, and only a pl
   expect(await lua('isPaused')).toEqual([false]);
   await queue.pause();
   expect(await lua('isPaused')).toEqual([true]);
+  expect([await lua('resume', 1), await queue.isPaused()]).toEqual([[true], false]);
 });
 
 test('every function of the Lua adapter is held above', () => {

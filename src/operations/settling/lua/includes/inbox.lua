@@ -42,7 +42,8 @@ end
 
 -- A job far back in a long list is too dear to remove. Emptied, it is read as nothing.
 function inboxErasure.isDearToRemove(position)
-  return bullmq.STATES[parse(position)] == 'wait' and bullmq.countWaiting(bullmq.inbox) > LONG_LIST
+  local state = bullmq.STATES[parse(position)]
+  return (state == 'paused' or state == 'wait') and bullmq.countWaiting(bullmq.inbox) > LONG_LIST
 end
 
 return inboxErasure

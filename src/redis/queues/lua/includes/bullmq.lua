@@ -105,6 +105,7 @@ end
 local function takeFromList(queue, id)
   return redis.call('LREM', queue .. 'active', -1, id) == 1
     or redis.call('LREM', queue .. 'wait', -1, id) == 1
+    or redis.call('LREM', queue .. 'paused', -1, id) == 1
 end
 
 -- Takes an active job from its worker. That still has it after its lock has run out, until it is filed again.
@@ -204,6 +205,22 @@ function bullmq.isPaused(queue)
   return redis.call('HEXISTS', queue .. 'meta', 'paused') == 1
 end
 
+-- While a queue is paused, BullMQ 5 adds to a list named `paused`, which BullMQ's own resume would put ahead of older
+-- jobs. This puts `count` of them behind those, and resumes once none is left. Says whether it has.
+function bullmq.resume(queue, count)
+  local ids = redis.call('RPOP', queue .. 'paused', count)
+  if ids then
+    redis.call('LPUSH', queue .. 'wait', unpack(ids))
+  end
+  if redis.call('EXISTS', queue .. 'paused') == 1 then
+    return false
+  end
+  redis.call('HDEL', queue .. 'meta', 'paused')
+  redis.call('XADD', queue .. 'events', '*', 'event', 'resumed')
+  bullmq.nudge(queue)
+  return true
+end
+
 -- Gives the data and the time of adding, unless the job's end would mean more than that: it has a parent, a scheduler
 -- or a deduplication id, or it has run before.
 function bullmq.readPlain(queue, id)
@@ -232,7 +249,7 @@ function bullmq.completeWaiting(queue, id, isKept)
 end
 
 function bullmq.countWaiting(queue)
-  return redis.call('LLEN', queue .. 'wait')
+  return redis.call('LLEN', queue .. 'wait') + redis.call('LLEN', queue .. 'paused')
 end
 
 -- How many jobs are active, and how many more a worker of BullMQ's own could take, but for those that are parked.
@@ -242,6 +259,7 @@ function bullmq.ready(queue)
   local since = firstId and dueAt <= clock.now and clock.toWall(dueAt) or math.huge
   local prioritized = redis.call('ZCOUNT', queue .. 'prioritized', 0, '(' .. PARKED)
   firstId = bullmq.waiting(queue, 1)[1]
+    or redis.call('LINDEX', queue .. 'paused', -1)
     or prioritized > 0 and redis.call('ZRANGE', queue .. 'prioritized', 0, 0)[1]
   local due = redis.call('ZCOUNT', queue .. 'delayed', 0, clock.text((clock.now + 1) * DELAY_SCALE - 1))
   return redis.call('LLEN', queue .. 'active'),
@@ -281,11 +299,11 @@ function bullmq.remove(queue, id)
 end
 
 -- A job only ever moves to a later one of these, or from `active` back to `wait`.
-bullmq.STATES = { 'delayed', 'prioritized', 'wait', 'active', 'completed', 'failed' }
+bullmq.STATES = { 'delayed', 'prioritized', 'paused', 'wait', 'active', 'completed', 'failed' }
 
 -- Ids from the end at which jobs join a state, so that a walk misses none for those that leave.
 function bullmq.newest(queue, state, offset, count)
-  local isList = state == 'wait' or state == 'active'
+  local isList = state == 'paused' or state == 'wait' or state == 'active'
   return redis.call(isList and 'LRANGE' or 'ZREVRANGE', queue .. state, offset, offset + count - 1)
 end
 
