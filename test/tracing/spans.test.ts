@@ -230,6 +230,29 @@ test("protobuf is the default, and a refusal is logged without the collector's c
   expect(JSON.stringify(worker.output)).not.toMatch(/collector-(token|password|key)/);
 });
 
+test('spans that a collector rejects with a 200 are lost, and a mere warning of its own loses none', async () => {
+  const world = await createWorld();
+  const json = (rejectedSpans: string) =>
+    JSON.stringify({ partialSuccess: { rejectedSpans, errorMessage: 'collector-token' } });
+  const answers = [
+    ['http/json', json('1')],
+    // Field 1, of two bytes, which hold field 1 with the number 1.
+    ['http/protobuf', Buffer.from('0a020801', 'hex')],
+    ['http/json', json('0')],
+  ] as const;
+  const said = await Promise.all(
+    answers.map(async ([protocol, body]) => {
+      const { variables } = await startCollector(world, (response) => response.end(body));
+      const message = { event: sampleEvent(), channels: [world.webhook('a')] };
+      return (await useLibrary(world, message, { ...variables, OTEL_EXPORTER_OTLP_PROTOCOL: protocol }))
+        .stderr;
+    }),
+  );
+  const lost = expect.stringContaining('not sent: the collector rejected 1 of them.');
+  expect(said).toEqual([lost, lost, '']);
+  expect(said.join()).not.toContain('collector-token');
+});
+
 test('a collector that is down, a wrong variable and a sampler that keeps nothing each stop no message', async () => {
   const world = await createWorld();
   const collector = await startCollector(world);

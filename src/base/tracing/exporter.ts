@@ -1,6 +1,15 @@
-import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace-otlp-http';
-import { OTLPTraceExporter as ProtobufExporter } from '@opentelemetry/exporter-trace-otlp-proto';
+import { OTLPExporterBase } from '@opentelemetry/otlp-exporter-base';
+import {
+  convertLegacyHttpOptions,
+  createOtlpHttpExportDelegate,
+} from '@opentelemetry/otlp-exporter-base/node-http';
+import {
+  JsonTraceSerializer,
+  ProtobufTraceSerializer,
+  TraceExporterMetricsHelper,
+} from '@opentelemetry/otlp-transformer';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { z } from 'zod';
 import { codeOf } from '../errors.js';
 import type { Collector } from './collector.js';
 
@@ -10,15 +19,51 @@ function causeOf(error: Error): string {
   return codeOf(error) ?? 'the collector is busy, or did not answer in time';
 }
 
+const ENCODINGS = {
+  'http/json': { serializer: JsonTraceSerializer, type: 'application/json' },
+  'http/protobuf': { serializer: ProtobufTraceSerializer, type: 'application/x-protobuf' },
+};
+
+// JSON has a 64-bit number as text.
+const rejectionSchema = z.object({
+  partialSuccess: z.object({ rejectedSpans: z.coerce.number().positive() }),
+});
+
+/** OpenTelemetry's own exporter, put together from its parts: whole, it takes rejected spans for a success. */
+function openOtlp(
+  { url, protocol }: Collector,
+  onLoss: (cause: string) => void,
+  limits: { timeoutMillis?: number } = {},
+): SpanExporter {
+  const { serializer, type } = ENCODINGS[protocol];
+  const deserializeResponse: typeof serializer.deserializeResponse = (bytes) => {
+    const response = serializer.deserializeResponse(bytes);
+    const { data } = rejectionSchema.safeParse(response);
+    if (data) onLoss(`the collector rejected ${data.partialSuccess.rejectedSpans} of them`);
+    return response;
+  };
+  const given = { url: url.href, ...limits };
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- Nothing else reads the variables, and its own exporters call it.
+  const options = convertLegacyHttpOptions(given, 'TRACES', 'v1/traces', { 'Content-Type': type });
+  return new OTLPExporterBase(
+    createOtlpHttpExportDelegate(
+      options,
+      { ...serializer, deserializeResponse },
+      'otlp_http_span_exporter',
+      TraceExporterMetricsHelper,
+      undefined,
+    ),
+  );
+}
+
 interface Exporter extends SpanExporter {
   /** Shortens the exports from now on, whose retries would keep the library's process alive after its close. */
   hurry(timeoutMillis: number): void;
 }
 
 /** It reads its headers, timeout, compression and certificates from the environment. */
-export function createExporter({ url, protocol }: Collector, onLoss: (cause: string) => void): Exporter {
-  const OtlpExporter = protocol === 'http/json' ? JsonExporter : ProtobufExporter;
-  const usual = new OtlpExporter({ url: url.href });
+export function createExporter(collector: Collector, onLoss: (cause: string) => void): Exporter {
+  const usual = openOtlp(collector, onLoss);
   let exporter = usual;
   return {
     export(spans, done) {
@@ -28,7 +73,7 @@ export function createExporter({ url, protocol }: Collector, onLoss: (cause: str
       });
     },
     hurry(timeoutMillis) {
-      exporter = new OtlpExporter({ url: url.href, timeoutMillis });
+      exporter = openOtlp(collector, onLoss, { timeoutMillis });
     },
     async shutdown() {
       await Promise.all([usual.shutdown(), exporter.shutdown()]);
