@@ -44,7 +44,7 @@ services:
       - --appendfsync
       - always
       - --maxmemory
-      - ${BUNDLED_REDIS_MAXMEMORY:-512mb}
+      - ${BUNDLED_REDIS_MAXMEMORY:-1gb}
       - --maxmemory-policy
       - noeviction
     environment:

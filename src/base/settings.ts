@@ -10,13 +10,16 @@ import { hasAtSignPastHost, UNESCAPED_PASSWORD } from './url-password.js';
 export const MOST_TENANT_CONCURRENCY = 10_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-function whole(least: number, most: number, fallback: number): z.ZodType<number> {
+function wholeNumber(least: number, most: number): z.ZodType<number> {
   const error = `must be a whole number from ${least} to ${most}, in digits alone`;
   return z
     .string()
     .refine((text) => /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most, error)
-    .transform(Number)
-    .default(fallback);
+    .transform(Number);
+}
+
+function whole(least: number, most: number, fallback: number): z.ZodType<number> {
+  return wholeNumber(least, most).default(fallback);
 }
 
 /** Mistakes are named by position, as an entry may be a credential. */
@@ -71,7 +74,7 @@ const settingsSchema = z.object({
   redisSentinelName: z.string().optional(),
   redisSentinelPassword: z.string().optional(),
   redisCluster: flag,
-  redisReplicas: whole(0, 100, 0),
+  redisReplicas: wholeNumber(0, 100).optional(),
   prefix: z
     .string()
     .regex(/^[\w{}:.-]+$/, 'may hold only letters, digits and _ { } : . -')

@@ -4,6 +4,7 @@ import { MEMORY_SHARES } from '../intake/headroom.js';
 import { messageOf } from '../base/errors.js';
 import { describeName } from '../base/names.js';
 import { readRedisInfo, type RedisInfo } from '../redis/info.js';
+import { mayWait } from '../redis/replicas.js';
 import { reviewRedis } from '../redis/review.js';
 import { describeRedis } from '../redis/connection.js';
 import { defineScript } from '../redis/script.js';
@@ -59,13 +60,24 @@ function checkMemory({ usedBytes, maxBytes }: RedisInfo): Finding[] {
   ];
 }
 
-async function checkReplicas({ settings, replicated }: Context): Promise<Finding[]> {
-  if (settings.redisReplicas === 0) return [];
+async function checkReplicas(context: Context, { replicas }: RedisInfo): Promise<Finding[]> {
+  const required = context.settings.redisReplicas;
+  if (required === 0) return [];
+  if (required === undefined && !(await mayWait(context.store))) {
+    const risk =
+      'Redis denies WAIT, so messages are acknowledged before any replica has them, and a failover can lose them.';
+    const fix = 'Allow WAIT in the ACL, or set NOTIFY_REDIS_REPLICAS=0 to accept that.';
+    return [finding('replicas', risk, Boolean(replicas) && fix)];
+  }
   try {
-    await replicated(() => Promise.resolve());
-    return [finding('replicas', `At least ${settings.redisReplicas} of Redis's replicas confirmed a write.`)];
+    await context.replicated(() => Promise.resolve());
+    const message =
+      required === undefined
+        ? 'Whenever Redis has a replica, a message is acknowledged only once that has it.'
+        : `At least ${required} of Redis's replicas confirmed a write.`;
+    return [finding('replicas', message)];
   } catch (error) {
-    const fix = 'Bring the replicas back, allow WAIT in the ACL, or lower NOTIFY_REDIS_REPLICAS.';
+    const fix = 'Bring the replicas back, allow WAIT in the ACL, or set a lower NOTIFY_REDIS_REPLICAS.';
     return [finding('replicas', `No message can be acknowledged. ${messageOf(error)}`, fix)];
   }
 }
@@ -138,7 +150,7 @@ async function checkDeployment(context: Context, findings: Finding[]): Promise<v
     ),
     ...reviewRedis(info).map(({ check, message, fix }) => finding(check, message, fix)),
     ...checkMemory(info),
-    ...(await checkReplicas(context)),
+    ...(await checkReplicas(context, info)),
   );
   const status = await readFleetStatus(context);
   findings.push(

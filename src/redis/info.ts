@@ -10,6 +10,7 @@ export interface RedisInfo {
   maxBytes: number | undefined;
   evictionPolicy: string | undefined;
   isAppendOnly: boolean | undefined;
+  /** Those that are connected, and no longer being sent their first copy. */
   replicas: number | undefined;
 }
 
@@ -31,12 +32,13 @@ export async function readRedisInfo(store: Store): Promise<RedisInfo> {
     const value = new RegExp(`^${name}:(.+)$`, 'm').exec(text)?.[1];
     return value === undefined ? undefined : parse(value);
   }
+  const starting = text.match(/^slave\d+:.*state=(?!online)/gm)?.length ?? 0;
   return {
     version: field('redis_version', String),
     usedBytes: field('used_memory', Number),
     maxBytes: field('maxmemory', Number),
     evictionPolicy: field('maxmemory_policy', String),
     isAppendOnly: field('aof_enabled', (value) => value === '1'),
-    replicas: field('connected_slaves', Number),
+    replicas: field('connected_slaves', (value) => Number(value) - starting),
   };
 }

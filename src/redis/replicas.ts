@@ -1,10 +1,10 @@
 import { Cluster, Command, type Redis } from 'ioredis';
-import { NotifyError } from '../base/errors.js';
 import type { Store } from './connection.js';
+import { readRedisInfo } from './info.js';
+import { isWaitDenied, LONGEST_WAIT_MS, unconfirmed, watchReplicas } from './replica-watch.js';
 
-// WAIT holds up every command behind it on its connection, and a call must fail within five seconds.
-const LONGEST_WAIT_MS = 500;
-const MARK_KEPT_MS = 60_000;
+// A full Redis takes a script's write once that has deleted something.
+const MARK = "redis.call('DEL', KEYS[1]) redis.call('SET', KEYS[1], '', 'PX', 60000)";
 
 /** Runs work that writes, and throws `unavailable` unless enough replicas then have all that it wrote or read. */
 export type Replicated = <Result>(work: () => Promise<Result>) => Promise<Result>;
@@ -15,11 +15,6 @@ interface Link {
   identity: object;
 }
 
-interface Confirmation {
-  identity: object | undefined;
-  replicas: number;
-}
-
 function linkOf({ redis, prefix }: Store): Link | undefined {
   if (!(redis instanceof Cluster)) return { node: redis, identity: redis.stream };
   const [address] = redis.slots[new Command('get', [`${prefix}:`]).getSlot()] ?? [];
@@ -28,33 +23,69 @@ function linkOf({ redis, prefix }: Store): Link | undefined {
   return node && { node, identity: node };
 }
 
-async function confirm(store: Store, required: number): Promise<Confirmation> {
-  const link = linkOf(store);
-  if (link === undefined) return { identity: undefined, replicas: 0 };
+/** How many replicas have all writes so far, once `wanted` have or the time is up. */
+async function waitFor({ prefix }: Store, node: Redis, wanted: number, longestMs: number): Promise<number> {
   // WAIT covers only what its connection has written, and a repeat writes nothing. Replicas take writes in order,
   // so one that has this mark has all that came before it.
   const [, replicas] = await Promise.all([
-    link.node.set(`${store.prefix}:fleet:replicated`, '', 'PX', MARK_KEPT_MS),
-    link.node.wait(required, LONGEST_WAIT_MS),
+    node.eval(MARK, 1, `${prefix}:fleet:replicated`),
+    node.wait(wanted, longestMs),
   ]);
-  return { identity: linkOf(store)?.identity === link.identity ? link.identity : undefined, replicas };
+  return replicas;
 }
 
-function unconfirmed(why: string): NotifyError {
-  return new NotifyError('unavailable', `${why} It may have taken effect; repeating it is safe.`);
+export async function mayWait(store: Store): Promise<boolean> {
+  try {
+    await linkOf(store)?.node.wait(0, 0);
+    return true;
+  } catch (error) {
+    if (isWaitDenied(error)) return false;
+    throw error;
+  }
 }
 
-export function requireReplicas(store: Store, required: number): Replicated {
+/** `required` is NOTIFY_REDIS_REPLICAS. Without it, one replica is waited for whenever there is any. */
+export function requireReplicas(
+  store: Store,
+  required: number | undefined,
+  now = (): number => performance.now(),
+): Replicated {
   if (required === 0) return (work) => work();
+  let checking: { identity: object; check: () => Promise<void> } | undefined;
   let latest: Promise<unknown> = Promise.resolve();
-  let next: Promise<Confirmation> | undefined;
+  let next: Promise<object | undefined> | undefined;
+
+  function createCheck(node: Redis): () => Promise<void> {
+    if (required === undefined) {
+      // `WAIT 0 0` cannot count them: Redis 7.0 leaves out all that lag behind the connection's last command, even AUTH.
+      const count = async (): Promise<number | undefined> => (await readRedisInfo(store)).replicas;
+      return watchReplicas({ count, wait: (longestMs) => waitFor(store, node, 1, longestMs) }, now);
+    }
+    return async () => {
+      const replicas = await waitFor(store, node, required, LONGEST_WAIT_MS);
+      if (replicas < required)
+        throw unconfirmed(
+          `NOTIFY_REDIS_REPLICAS is ${required}, and ${replicas} of Redis's replicas confirmed the request.`,
+        );
+    };
+  }
+
+  /** Gives the identity of the connection whose writes are confirmed. */
+  async function confirm(): Promise<object | undefined> {
+    const link = linkOf(store);
+    if (link === undefined) return undefined;
+    const { node, identity } = link;
+    if (checking?.identity !== identity) checking = { identity, check: createCheck(node) };
+    await checking.check();
+    return linkOf(store)?.identity === identity ? identity : undefined;
+  }
 
   /** One WAIT at a time, shared by all the work that ended before it began. */
-  function nextConfirmation(): Promise<Confirmation> {
+  function nextConfirmation(): Promise<object | undefined> {
     if (next !== undefined) return next;
     next = latest.then(() => {
       next = undefined;
-      return confirm(store, required);
+      return confirm();
     });
     latest = next.catch(() => undefined);
     return next;
@@ -63,13 +94,9 @@ export function requireReplicas(store: Store, required: number): Replicated {
   return async (work) => {
     const before = linkOf(store)?.identity;
     const result = await work();
-    const { identity, replicas } = await nextConfirmation();
+    const identity = await nextConfirmation();
     if (identity === undefined || identity !== before)
-      throw unconfirmed('The connection to Redis changed before its replicas had confirmed the request.');
-    if (replicas < required)
-      throw unconfirmed(
-        `NOTIFY_REDIS_REPLICAS is ${required}, and ${replicas} of Redis's replicas confirmed the request.`,
-      );
+      throw unconfirmed('The connection to Redis changed before the request was confirmed.');
     return result;
   };
 }

@@ -91,8 +91,7 @@ test(
       const { nodes, owner, replica } = site.own(
         await startCluster('the-default-user', await site.certifyRedis()),
       );
-      for (const node of nodes)
-        await addDocumentedUser(node, 'hunter2-right', { isCluster: true, hasReplicas: true });
+      for (const node of nodes) await addDocumentedUser(node, 'hunter2-right', { isCluster: true });
       const environment = {
         REDIS_URL: `rediss://notify:hunter2-right@localhost:${owner.port}`,
         REDIS_CLUSTER: 'true',

@@ -2,11 +2,12 @@ import { once } from 'node:events';
 import { expect, test } from '@jest/globals';
 import { diagnose } from '../../src/operations/doctor.js';
 import { createNotifier } from '../../src/operations/notifier.js';
+import { requireReplicas } from '../../src/redis/replicas.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';
 import { dumpRedis, startRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
-import { useWorld } from '../support/world.js';
+import { useWorld, type World } from '../support/world.js';
 import { addDocumentedUser } from './harness/acl.js';
 
 const createWorld = useWorld(['--repl-diskless-sync-delay', '0']);
@@ -19,15 +20,109 @@ const UNCONFIRMED = {
 const acknowledged = <Result>(call: () => Promise<Result>) =>
   waitFor('a call to be acknowledged', () => call().catch(() => false as const));
 
-/** The primary has no append-only file. */
-async function createReplicatedWorld() {
-  const world = await createWorld();
+/** The documented user, with these further rules. */
+async function userWith({ redis }: World, ...rules: string[]) {
+  await addDocumentedUser(redis, 'hunter2');
+  await redis.client.call('ACL', 'SETUSER', 'notify', ...rules);
+  return { REDIS_URL: redis.url.replace('//', '//notify:hunter2@') };
+}
+
+async function addReplica(world: World) {
   const replica = await startRedis(['--replicaof', '127.0.0.1', String(world.redis.port)]);
   world.onEnd(replica.stop);
   const strict = world.connect(REQUIRED);
   await acknowledged(() => strict.notifier.channels.put(world.webhook(1)));
-  return { world, replica, strict, message: { event: sampleEvent(), channels: [1] } };
+  return { replica, strict };
 }
+
+/** The primary has no append-only file. */
+async function createReplicatedWorld() {
+  const world = await createWorld();
+  return { world, ...(await addReplica(world)), message: { event: sampleEvent(), channels: [1] } };
+}
+
+/** Confirms on default settings, so many milliseconds after the last time. */
+function confirmerOn({ use, store }: World['context']) {
+  let time = 0;
+  const replicated = requireReplicas(store, undefined, () => time);
+  return (laterMs = 0) => ((time += laterMs), use(() => replicated(async () => true)));
+}
+
+const callsTo = async ({ redis }: World, command: string) =>
+  Number(
+    new RegExp(`cmdstat_${command}:calls=(\\d+)`).exec(await redis.client.info('commandstats'))?.[1] ?? 0,
+  );
+
+/** Whether, once it has looked again, a call is confirmed by a replica. */
+async function isWaiting(world: World, confirm: ReturnType<typeof confirmerOn>) {
+  await confirm(10_000).catch(() => undefined);
+  const before = await callsTo(world, 'wait');
+  return (await confirm().catch(() => false)) && (await callsTo(world, 'wait')) > before;
+}
+
+test('by default every way in waits for a connected replica, and with 0 none does', async () => {
+  const { world, replica, message } = await createReplicatedWorld();
+  const admin = await openAdmin(world);
+  await world.startWorker();
+  replica.signal('SIGSTOP');
+  await expect(world.notifier.enqueue(message)).rejects.toMatchObject({
+    code: 'unavailable',
+    message: expect.stringContaining('did not confirm'),
+  });
+  expect((await admin.call('POST /v1/messages', message)).status).toBe(503);
+  await world.connect({ NOTIFY_REDIS_REPLICAS: '0' }).notifier.enqueue(message);
+  await world.stream(message);
+  await waitFor('the stream to wait', () => /did not confirm.*inbox is waiting/.test(world.logs.join()));
+  replica.signal('SIGCONT');
+  await world.drained();
+});
+
+test('with no replica it asks once a second, and follows one that comes, hangs, wakes and goes', async () => {
+  const world = await createWorld();
+  const confirm = confirmerOn(world.context);
+  await world.redis.client.config('RESETSTAT');
+  for (let call = 0; call < 10; call++) await confirm(100);
+  expect([await callsTo(world, 'info'), await callsTo(world, 'wait')]).toEqual([1, 0]);
+
+  const { replica } = await addReplica(world);
+  replica.signal('SIGSTOP');
+  await expect(confirm(1000)).rejects.toThrow('did not confirm');
+  await expect(confirm(59_000)).rejects.toThrow('did not confirm');
+  await confirm(1000);
+
+  replica.signal('SIGCONT');
+  await waitFor('every call to wait', () => isWaiting(world, confirm));
+  // As a Sentinel promotes it, with the primary none the wiser.
+  await replica.client.replicaof('NO', 'ONE');
+  await waitFor('it to have left', async () =>
+    (await world.redis.client.info()).includes('connected_slaves:0'),
+  );
+  await expect(confirm(3_600_000)).rejects.toThrow('a failover may be under way');
+  await confirm(5000);
+});
+
+test('without INFO it finds a replica by waiting for one, now and then', async () => {
+  const world = await createWorld();
+  const { context } = world.connect(await userWith(world));
+  await context.use(async () => userWith(world, '-info'));
+  const confirm = confirmerOn(context);
+  await world.redis.client.config('RESETSTAT');
+  for (let call = 0; call < 10; call++) await confirm(1000);
+  expect(await callsTo(world, 'wait')).toBe(1);
+
+  const { replica } = await addReplica(world);
+  await waitFor('every call to wait', () => isWaiting(world, confirm));
+  await replica.kill();
+  await expect(confirm()).rejects.toThrow('a failover may be under way');
+  await confirm(5000);
+});
+
+test('a full Redis with a replica still confirms what frees it', async () => {
+  const { world } = await createReplicatedWorld();
+  world.onEnd(() => world.redis.client.config('SET', 'maxmemory', 0));
+  await world.redis.client.config('SET', 'maxmemory', 1);
+  await acknowledged(confirmerOn(world.context));
+});
 
 test('no write is acknowledged until a replica has it, a repeat by another producer included', async () => {
   const { world, replica, strict, message } = await createReplicatedWorld();
@@ -102,14 +197,18 @@ test('doctor and a starting worker take a replica for durability, and doctor tri
   await world.startWorker();
   await waitFor('the first remark', () => levelsLogged().length === 1);
 
-  const asUser = { ...REQUIRED, REDIS_URL: world.redis.url.replace('//', '//notify:hunter2@') };
-  await addDocumentedUser(world.redis, 'hunter2');
-  expect(await findingOf('replicas', asUser)).toMatchObject({
-    ok: false,
-    message: expect.stringContaining('NOPERM'),
-  });
-  await addDocumentedUser(world.redis, 'hunter2', { hasReplicas: true });
-  await waitFor('doctor to be content', async () => (await findingOf('replicas', asUser))?.ok);
+  const asUser = await userWith(world, '-wait');
+  await world.connect(asUser).notifier.channels.put(world.webhook(2));
+  expect([
+    await findingOf('replicas', asUser),
+    await findingOf('replicas', { ...asUser, ...REQUIRED }),
+  ]).toMatchObject([
+    { ok: false, message: expect.stringMatching(/denies WAIT.*a failover can lose/) },
+    { ok: false, message: expect.stringContaining('NOPERM') },
+  ]);
+  await userWith(world);
+  for (const more of [asUser, { ...asUser, ...REQUIRED }])
+    await waitFor('doctor to be content', async () => (await findingOf('replicas', more))?.ok);
 
   await replica.kill();
   await waitFor('doctor to object', async () => (await findingOf('persistence'))?.ok === false);

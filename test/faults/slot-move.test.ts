@@ -16,7 +16,7 @@ test('moving the slot under load loses no alert, repeats none, and can finish', 
     const environment = { REDIS_URL: owner.url.replace('//', '//notify:hunter2@'), REDIS_CLUSTER: 'true' };
     const producer = site.connect(environment);
     await site.startWorker(environment);
-    await producer.notifier.channels.put(site.webhook('one'));
+    await waitFor('a channel', () => producer.notifier.channels.put(site.webhook('one')).catch(() => false));
 
     const expected: string[] = [];
     const arrived = () => site.receiver.requests.map(({ headers }) => headers['x-cronengine-event-id']);
@@ -44,7 +44,7 @@ test('moving the slot under load loses no alert, repeats none, and can finish', 
     let answer: ((status: number) => void) | undefined;
     site.receiver.on('/slow', () => (answer ? 200 : new Promise<number>((resolve) => (answer = resolve))));
     const slow = messageTo(site, 'slow');
-    await producer.library(slow);
+    await waitFor('a call to be acknowledged', () => producer.library(slow).catch(() => false));
     expected.push(slow.event.id);
     await waitFor('a request to be in flight', () => answer);
     await reportAll(1, 2, 3);
