@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { runProgram } from '../dev/programs.js';
 import { heardBy, noticesOf } from '../store/incidents/support.js';
-import { freePort } from '../support/ports.js';
 import { projectRoot } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';
+import { startCluster } from '../support/topologies.js';
 import { waitFor } from '../support/wait.js';
 import { useWorld, type World } from '../support/world.js';
 
-const createWorld = useWorld();
+const createWorld = useWorld(['--repl-diskless-sync-delay', '0']);
 const manual = readFileSync(join(projectRoot, 'docs/schedulers.md'), 'utf8');
 const PASSWORD = 'p@ss/wörd#1';
 
@@ -202,23 +202,94 @@ test('after a timeout, it never takes the late reply for that of the next entry'
   );
 });
 
-test('it adds through a Cluster client too', async () => {
-  const redis = await startRedis([
-    '--cluster-enabled',
-    'yes',
-    '--cluster-announce-ip',
-    '127.0.0.1',
-    '--cluster-port',
-    String(await freePort()),
-  ]);
-  try {
-    await redis.client.call('CLUSTER', 'ADDSLOTSRANGE', 0, 16_383);
-    await waitFor('the Cluster', async () =>
-      (await redis.client.cluster('INFO')).includes('cluster_state:ok'),
-    );
-    await php(`(new NotifyClient(new RedisCluster(null, ['127.0.0.1:${redis.port}'])))->send($failure);`, '');
-    expect(await redis.client.xlen('{cronengine}:messages')).toBe(1);
-  } finally {
-    await redis.stop();
+/** `attempt` prints how a send ended. The client's clock stands still, but for `$laterMs`. */
+const STEPS = `eval('namespace CronEngine; function hrtime() { return $GLOBALS["nanoseconds"]; }'); $nanoseconds = 0;
+  function attempt($notify, $laterMs = 0) {
+    $GLOBALS['nanoseconds'] += $laterMs * 1e6;
+    try { $notify->send(['job' => 1]); echo "sent\\n"; } catch (Exception $error) { echo $error->getMessage(), "\\n"; }
   }
+  function open($port) { $redis = new Redis(); $redis->connect('127.0.0.1', $port); return $redis; }
+  function until($isTrue) { while (!$isTrue()) usleep(10_000); }
+  function untilSent($notify) { until(function () use ($notify) { ob_start(); attempt($notify); return ob_get_clean() === "sent\\n"; }); }`;
+
+const linesLike = (...patterns: string[]) => [...patterns.map((each) => expect.stringMatching(each)), ''];
+
+test('it waits for a replica that comes, hangs or has just gone, unless it may not or is told not to', async () => {
+  const world = await createWorld();
+  const [url, replica] = [await addScheduler(world), await startRedis()];
+  world.onEnd(replica.stop);
+  const { stdout } = await php(
+    `${STEPS} [$primary, $replica] = [open(${world.redis.port}), open(${replica.port})];
+     $notify = NotifyClient::connect($url);
+     $primary->rawCommand('CONFIG', 'RESETSTAT'); attempt($notify); attempt($notify, 999);
+     $calls = $primary->info('commandstats'); echo $calls['cmdstat_info'], $calls['cmdstat_wait'] ?? ' and no WAIT', "\\n";
+
+     $replica->rawCommand('REPLICAOF', '127.0.0.1', '${world.redis.port}');
+     untilSent(NotifyClient::connect($url, replicas: 1));
+     $replica->rawCommand('CLIENT', 'PAUSE', '60000', 'WRITE');
+     attempt($notify, 1); attempt(new NotifyClient($primary)); attempt(NotifyClient::connect($url, replicas: 1));
+     putenv('NOTIFY_REDIS_REPLICAS=0'); attempt(NotifyClient::connect($url)); putenv('NOTIFY_REDIS_REPLICAS');
+     $primary->rawCommand('ACL', 'SETUSER', 'scheduler', '-wait'); attempt(NotifyClient::connect($url));
+     $primary->rawCommand('ACL', 'SETUSER', 'scheduler', '+wait');
+     $replica->rawCommand('CLIENT', 'UNPAUSE'); untilSent($notify);
+
+     $replica->rawCommand('REPLICAOF', 'NO', 'ONE');
+     until(fn () => $primary->info('replication')['connected_slaves'] === 0);
+     attempt($notify, 3_600_000); attempt($notify, 15_000);`,
+    url,
+  );
+  expect(stdout.split('\n')).toEqual(
+    linesLike(
+      ...['^sent', '^sent', '^calls=1,.* and no WAIT'],
+      ...['did not confirm', 'did not confirm', '^0 of the 1 required', '^sent', '^sent'],
+      ...['a failover may be under way', '^sent'],
+    ),
+  );
+});
+
+test('it leaves a demoted primary for the one that its address now leads to, in the same database', async () => {
+  const world = await createWorld();
+  const [old, promoted] = [await startRedis(), await startRedis()];
+  for (const { stop } of [old, promoted]) world.onEnd(stop);
+  const { stdout } = await php(
+    `${STEPS} [$old, $promoted, $own] = [open(${old.port}), open(${promoted.port}), open(${old.port})];
+     $own->select(3);
+     $clients = [NotifyClient::connect("$url/3"), new NotifyClient($own)];
+     $old->rawCommand('REPLICAOF', '127.0.0.1', '${world.redis.port}');
+     attempt($clients[0]);
+     // Open connections outlast a change of port.
+     $old->config('SET', 'port', '0'); $promoted->config('SET', 'port', '${old.port}');
+     array_map('attempt', $clients);
+     $promoted->select(3); echo $promoted->xLen('{cronengine}:messages'), "\\n";`,
+    old.url,
+  );
+  expect(stdout.split('\n')).toEqual(linesLike('^READONLY', '^sent', '^sent', '^2$'));
+});
+
+test("through a Cluster client it waits for the slot's replica, follows the slot, and leaves the client's options as they were", async () => {
+  const world = await createWorld();
+  const { nodes, owner, replica, stop } = await startCluster('secret');
+  world.onEnd(stop);
+  const target = nodes.find((node) => node !== owner)!;
+  const { stdout } = await php(
+    `${STEPS} [$owner, $replica, $target] = array_map('open', [${[owner, replica, target].map(({ port }) => port)}]);
+     foreach ([$owner, $replica, $target] as $node) $node->auth('secret');
+     $cluster = new RedisCluster(null, ['127.0.0.1:${owner.port}'], 5, 5, false, 'secret');
+     $cluster->setOption(Redis::OPT_PREFIX, '{app}:'); $cluster->setOption(Redis::OPT_SERIALIZER, Redis::SERIALIZER_PHP);
+     $notify = new NotifyClient($cluster);
+     $replica->rawCommand('CLIENT', 'PAUSE', '60000', 'WRITE'); attempt($notify);
+     $replica->rawCommand('CLIENT', 'UNPAUSE'); untilSent($notify);
+
+     $owner->del('{cronengine}:messages');
+     [$slot, $id] = [$owner->rawCommand('CLUSTER', 'KEYSLOT', '{cronengine}'), $target->rawCommand('CLUSTER', 'MYID')];
+     $target->rawCommand('CLUSTER', 'SETSLOT', $slot, 'IMPORTING', $owner->rawCommand('CLUSTER', 'MYID'));
+     foreach ([$target, $owner] as $node) $node->rawCommand('CLUSTER', 'SETSLOT', $slot, 'NODE', $id);
+     attempt($notify);
+     echo $cluster->_prefix('key'), $cluster->_serialize(1), "\\n";`,
+    '',
+  );
+  expect(stdout.split('\n')).toEqual(linesLike('did not confirm', '^sent', '^{app}:keyi:1;'));
+  expect(await target.client.xrange('{cronengine}:messages', '-', '+')).toEqual([
+    [expect.any(String), ['data', '[{"job":1}]']],
+  ]);
 });
