@@ -54,11 +54,15 @@ function costlyChannelsIn({ channels, omissions = [] }: Plan): number {
   return definitions.length + 3 * Math.min(channels.length, omissions.length);
 }
 
+/** A channel's name only describes. */
+const withoutNames = (field: string, value: unknown): unknown =>
+  field === 'name' && typeof value === 'string' ? '' : value;
+
 /** Mended, an id could be another customer's, and a URL or secret would be wrong. */
 function refuseMendedNames(message: unknown): void {
   if (!isRecord(message)) return;
   const key = ['tenant', 'notify', 'channels', 'channel'].find((name) =>
-    JSON.stringify([message[name]]).includes('\ufffd'),
+    JSON.stringify([message[name]], withoutNames).includes('\ufffd'),
   );
   if (key !== undefined)
     throw new NotifyError('invalid_message', `${key}: has text that is not UTF-8; it may be Latin-1.`);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { getSealed, refusalOfNewId, withChanges } from '../store/channels/change.js';
+import { getSealed, isSame, refusalOfNewId, withChanges } from '../store/channels/change.js';
 import { parseDefinition, type BadChannel, type Definition } from '../store/channels/definition.js';
 import { openChannel } from '../store/channels/opener.js';
 import { channelIdSchema } from '../contract/ids.js';
@@ -91,7 +91,7 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
       if (definition.fallback !== channel.fallback) await refuseUnknown(definition.fallback);
       const { url } = definition.sender.describe();
       if (!warnings.has(url)) warnings.set(url, await vetDestination(definition));
-      const changed = { ...definition, tenant, madeFrom: { revision: stored.revision, name: stored.name } };
+      const changed = { ...definition, tenant, madeFrom: { ...stored, isSame: isSame(channel, definition) } };
       if (await replicated(() => putChannels(store, keyring, [changed])))
         return { ...(await read(id)), warning: warnings.get(url) ?? null };
     }

@@ -6,6 +6,7 @@ import type { Store } from '../../redis/connection.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { defineScript } from '../../redis/script.js';
 import { parseDefinition, type BadChannel, type Definition } from './definition.js';
+import { identityOf } from './details.js';
 import { sealedChannelSchema, type OpenChannel, type SealedChannel } from './opener.js';
 
 export const getSealed = defineScript<{ id: string }, SealedChannel | null>(
@@ -43,4 +44,12 @@ export function withChanges(
     fallback,
   });
   return 'refusal' in changed || changed.id === id ? changed : refuse('id: cannot be changed; leave it out.');
+}
+
+/** Whether they differ at most in their names and details. */
+export function isSame(...pair: [OpenChannel, Definition]): boolean {
+  const [before, after] = pair.map(({ type, sender, fallback }) =>
+    identityOf({ type, settings: sender.settings, fallback }),
+  );
+  return before === after;
 }

@@ -7,6 +7,7 @@ import { providers, type Sender } from '../../providers/registry.js';
 import { invisibleIn, withoutInvisible } from '../../base/characters.js';
 import type { Reason } from '../../base/errors.js';
 import { hasUnescapedPassword, UNESCAPED_PASSWORD } from '../../base/url-password.js';
+import { readSettings } from './details.js';
 import { nameField, salvageName } from './name.js';
 import { problemOfType } from './wrong-type.js';
 
@@ -67,8 +68,8 @@ function cleaned(value: unknown, depth = 2): unknown {
 
 /**
  * Reads a whole definition and judges its URL. `path` is where it sits in its message. `kept` are stored fields, which
- * stay as they are unless the input has others. A name only describes, so in a message a wrong one is cut or left out,
- * and noted in `omissions`.
+ * stay as they are unless the input has others. A name and details only describe, so in a message wrong ones are cut
+ * or left out, and noted in `omissions`.
  */
 export function parseDefinition(
   input: unknown,
@@ -92,8 +93,12 @@ export function parseDefinition(
   // Like the checks of the URL below, it is not in the provider's schema, which also opens what is already stored.
   const wrongType = problemOfType(type.name, fields.url);
   if (wrongType !== undefined) return refuse('url', wrongType);
-  const sender = check(type.schema, fields);
+  const { sender, dropped } =
+    path.length === 0
+      ? { sender: check(type.schema, fields), dropped: [] }
+      : readSettings(type.schema, fields);
   if (!sender.success) return invalid(id, sender.error, path);
+  omissions.push(...linesOf(dropped, path));
   // In a message it may well match the receiver's copy, and a refusal would cost an alert.
   const invisible = path.length === 0 && typeof exact?.secret === 'string' && invisibleIn(exact.secret);
   if (invisible) return refuse('secret', `has ${invisible}; remove it, here and at the receiver`);

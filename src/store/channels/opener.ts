@@ -4,6 +4,7 @@ import { createMask, type Mask } from '../../providers/mask.js';
 import { providers, type Sender } from '../../providers/registry.js';
 import { NotifyError, RecurringError } from '../../base/errors.js';
 import { jsonText } from '../../redis/script.js';
+import { readSettings } from './details.js';
 import type { Keyring } from './keyring.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
@@ -33,13 +34,15 @@ export interface OpenChannel {
 }
 
 const fieldsSchema = z.record(z.string(), z.unknown());
-const plainSchema = jsonText(
+export const plainSchema = jsonText(
   z.object({ type: z.string(), settings: fieldsSchema, fallback: z.string().optional() }),
 );
 const learnedSchema = jsonText(fieldsSchema);
 
 function senderOf(type: string, settings: object): Sender {
-  const parsed = providers.get(type)?.safeParse(settings);
+  const schema = providers.get(type);
+  // This process may not know a time zone that the one that stored it did.
+  const parsed = schema && readSettings(schema, settings).sender;
   if (parsed?.success) return parsed.data;
   const isNewer = parsed?.error.issues.every(({ code }) => code === 'unrecognized_keys') ?? true;
   if (!isNewer) throw new RecurringError("The channel's stored settings are not valid. Store it again");
@@ -67,15 +70,16 @@ export function deriveFields(keyring: Keyring, channel: SealedChannel): OpenFiel
   }
 }
 
-/** Opens sealed channels, and keeps each open for as long as its revision and its name stand. */
+/** Opens sealed channels, and keeps each open for as long as it stands. A new name or detail is no new revision. */
 export function createOpener(keyring: Keyring): (channel: SealedChannel) => OpenChannel {
-  const opened = new LRUCache<string, OpenChannel>({ max: MOST_OPEN_CHANNELS });
-  return (sealed) => {
-    let channel = opened.get(sealed.id);
-    if (channel?.revision !== sealed.revision || channel.name !== sealed.name) {
-      channel = openChannel(keyring, sealed);
-      opened.set(sealed.id, channel);
-    }
+  const opened = new LRUCache<string, { sealed: string; channel: OpenChannel }>({ max: MOST_OPEN_CHANNELS });
+  return (stored) => {
+    const { id, revision, sealed, name } = stored;
+    const known = opened.get(id);
+    if (known?.sealed === sealed && known.channel.revision === revision && known.channel.name === name)
+      return known.channel;
+    const channel = openChannel(keyring, stored);
+    opened.set(id, { sealed, channel });
     return channel;
   };
 }

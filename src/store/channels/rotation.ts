@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { describeName } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
+import { identityOf } from './details.js';
 import type { Keyring } from './keyring.js';
-import { deriveFields, sealedChannelSchema, type SealedChannel } from './opener.js';
+import { deriveFields, plainSchema, sealedChannelSchema, type SealedChannel } from './opener.js';
 import { countChannelsByKey } from './reads.js';
 import type { OpenFields } from './record.js';
 
@@ -50,7 +51,8 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
       return [];
     }
     if (sealed.startsWith(`${firstKeyId}.`)) return [];
-    const again = { sealed: keyring.seal(id, plain), digest: keyring.digests(id, plain)[0] };
+    const [digest] = keyring.digests(id, identityOf(plainSchema.parse(plain)));
+    const again = { sealed: keyring.seal(id, plain), digest };
     return [
       { id, revision: channel.revision, previous: sealed, ...again, ...deriveFields(keyring, channel) },
     ];

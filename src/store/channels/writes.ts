@@ -6,6 +6,7 @@ import { nameIn, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import type { Definition } from './definition.js';
+import { detailsOf, identityOf } from './details.js';
 import type { Keyring } from './keyring.js';
 import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
@@ -16,8 +17,8 @@ export interface DatedDefinition extends Definition {
   tenant?: Scope;
   /** When its message was enqueued, if that was not just now. */
   enqueuedAt?: number | undefined;
-  /** The stored channel that it was made from. A new name makes no new revision. */
-  madeFrom?: Pick<SealedChannel, 'revision' | 'name'>;
+  /** The stored channel that it was made from. `isSame`: but for its name and details, with what was learned of it. */
+  madeFrom?: SealedChannel & { isSame: boolean };
 }
 
 interface SealedDefinition extends OpenFields {
@@ -29,6 +30,7 @@ interface SealedDefinition extends OpenFields {
   fallback: string | undefined;
   sealed: string;
   digests: string[];
+  details: string[] | undefined;
   isSigned: boolean;
 }
 
@@ -40,7 +42,8 @@ const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
   const { type, sender, name, fallback, enqueuedAt, madeFrom } = definition;
   const id = nameIn(definition.tenant, definition.id);
-  const plain = JSON.stringify({ type, settings: sender.settings, fallback });
+  const plain = { type, settings: sender.settings, fallback };
+  const details = detailsOf(plain);
   return {
     id,
     type,
@@ -48,8 +51,9 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
     fallback,
     enqueuedAt,
     madeFrom,
-    sealed: keyring.seal(id, plain),
-    digests: keyring.digests(id, plain),
+    sealed: keyring.seal(id, JSON.stringify(plain)),
+    digests: keyring.digests(id, identityOf(plain)),
+    details: details === undefined ? undefined : keyring.digests(id, details),
     isSigned: sender.describe().isSigned,
     ...openFieldsOf(keyring, sender),
   };

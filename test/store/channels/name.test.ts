@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { readCall } from '../../../src/intake/read-call.js';
 import { getSealed } from '../../../src/store/channels/change.js';
 import { parseDefinition } from '../../../src/store/channels/definition.js';
 import { createOpener } from '../../../src/store/channels/opener.js';
@@ -45,6 +46,13 @@ test('a wrong name is refused by itself, but in a message it is only cut or left
       expect((await notifier.channels.get(1)).name).toBe(kept);
     }
   }
+});
+
+test('a name whose bytes were not UTF-8 stops no alert', () => {
+  const channel = { id: 1, type: 'webhook', url: 'https://example.com/', name: '\ufffdquipe' };
+  const policy = { checkUrl: () => ({ allowed: true }) };
+  const { messages } = readCall(report(1, false, [{ channel }]), policy, 0, undefined, true);
+  expect(messages[0].plan.channels).toMatchObject([{ name: channel.name }]);
 });
 
 test('channels are found by any part of their name, in pages, and within their tenant', async () => {

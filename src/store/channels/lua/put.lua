@@ -1,7 +1,7 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
--- or its tenant erased. One with `madeFrom` is skipped unless its channel still has that revision and name.
+-- or its tenant erased. One with `madeFrom` is skipped unless its channel is still as it was then.
 -- Input:  keyIds, definitions: a list of
---         { id, type, sealed, digests, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
+--         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
 --         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
 --         channel has; or null, with nothing stored, if none of the keys is one that the fleet uses
@@ -41,9 +41,17 @@ local function put(definition)
   if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
     return 'erased'
   end
-  local stored = hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name')
+  local stored =
+    hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name', 'details')
   local madeFrom = definition.madeFrom
-  if madeFrom and (stored.revision ~= madeFrom.revision or stored.name ~= madeFrom.name) then
+  if
+    madeFrom
+    and (
+      stored.revision ~= madeFrom.revision
+      or stored.sealed ~= madeFrom.sealed
+      or stored.name ~= madeFrom.name
+    )
+  then
     return 'changed'
   end
   -- A producer's clock that runs ahead must not shut out later writes.
@@ -56,7 +64,15 @@ local function put(definition)
   if stored.name and not definition.name then
     redis.call('HDEL', key, 'name')
   end
-  if isAmong(stored.digest, definition.digests) then
+  local isSame = madeFrom and madeFrom.isSame or isAmong(stored.digest, definition.digests)
+  local details = definition.details or { '' }
+  if isSame and isAmong(stored.details or '', details) then
+    return
+  end
+  redis.call('HSET', key, 'details', details[1])
+  -- New details alone are no change. Under another key, though, all that the old one derived must follow.
+  if isSame and keyCounts.idOf(stored.sealed) == keyCounts.idOf(definition.sealed) then
+    redis.call('HSET', key, 'sealed', definition.sealed)
     return
   end
 

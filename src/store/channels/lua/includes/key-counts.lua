@@ -6,8 +6,12 @@ local keyCounts = {}
 
 local COUNTS = keys.channels('keys')
 
+function keyCounts.idOf(sealed)
+  return string.match(sealed, '^[^.]*')
+end
+
 function keyCounts.change(sealed, change)
-  local keyId = string.match(sealed, '^[^.]*')
+  local keyId = keyCounts.idOf(sealed)
   if redis.call('HINCRBY', COUNTS, keyId, change) <= 0 then
     redis.call('HDEL', COUNTS, keyId)
   end
