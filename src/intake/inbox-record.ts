@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { reasonSchema } from '../base/errors.js';
 import type { Keyring } from '../store/channels/keyring.js';
 import { redactMessages } from './redact.js';
 
@@ -11,6 +12,8 @@ const recordSchema = z.strictObject({
   format: z.literal(FORMAT),
   /** Why the job, or a part of it, was refused. */
   refused: z.string().nullable(),
+  /** The codes for which channels were refused, which does not fail the job. */
+  refusedChannels: z.array(reasonSchema.shape.code).optional(),
   redacted: z.unknown(),
   /** The whole data, sealed, of a job that failed through no fault of its own and can be retried. */
   sealed: z.string().optional(),

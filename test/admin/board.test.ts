@@ -134,6 +134,29 @@ test('refused inbox jobs show their reason, and can be cleaned one by one or all
   expect(await world.inbox.getFailedCount()).toBe(0);
 });
 
+test('an inbox job says that a channel was refused, whether it was read first or with others', async () => {
+  const world = await createWorld();
+  const { call } = await openAdmin(world);
+  await world.notifier.channels.put(world.webhook(1));
+  for (const channels of [[1, 99], [1], [1, { id: 2, type: 'slack' }], [99]])
+    await world.inbox.add('message', { event: sampleEvent(), channels });
+  await world.startWorker();
+  await world.drained();
+
+  const { queues } = (await call(`GET ${QUEUES}?activeQueue=inbox&status=completed`)).body;
+  const shown = queues[1].jobs
+    .sort((left, right) => left.id - right.id)
+    .map(({ groupId, isFailed, failedReason }) => (isFailed ? `${groupId}: ${failedReason}` : groupId));
+  const refusedAs = (code: string) =>
+    expect.stringMatching(`^channel refused: A channel was refused as ${code}\\.`);
+  expect(shown).toEqual([
+    refusedAs('unknown_channel'),
+    undefined,
+    refusedAs('invalid_channel'),
+    refusedAs('unknown_channel'),
+  ]);
+});
+
 test('retry all is a bulk replay, with fresh attempts, that counts all that it leaves', async () => {
   const world = await createWorld({ NOTIFY_MAX_ATTEMPTS: '2' });
   await world.startWorker();

@@ -13,6 +13,7 @@ export const LABELS = {
   retryable: 'can be retried',
   waiting: 'waiting',
   backingOff: 'backing off',
+  refusedChannel: 'channel refused',
   misleading: 'would mislead',
 };
 

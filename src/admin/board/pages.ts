@@ -75,6 +75,7 @@ ${Object.values(LABELS)
   .map((label) => `${pill(label)}::after { content: "${label}"; font-size: .75rem }`)
   .join('\n')}
 [title^="Group: "] { font-size: 0 !important; letter-spacing: 0 !important; display: flex; align-self: center }
+${pill(LABELS.refusedChannel)}, ${pill(LABELS.misleading)} { background: #a4161a !important; color: #fff !important }
 [class^="titleWithLink-"] { flex-wrap: wrap }
 [class^="externalLink-"] { font-size: .8rem; text-decoration: underline !important }
 h5[class^="jobName-"] { white-space: pre-line !important; overflow-wrap: anywhere; flex: none }

@@ -48,10 +48,18 @@ class RedactedQueue extends BullMQAdapter {
     const parsed = parseJson(stored.data);
     const data = 'value' in parsed ? parsed.value : undefined;
     const shown = 'value' in parsed ? showInboxData(data) : parsed.isTooLarge ? '[too large]' : '[not JSON]';
+    const { sealed, refusedChannels } = asInboxRecord(data) ?? {};
+    const refusal =
+      refusedChannels &&
+      `A channel was refused as ${refusedChannels.join(' or ')}. The console's notices name it.`;
     return Promise.resolve({
       name: titleOfMessages(shown),
       data: JSON.stringify(shown),
-      ...(asInboxRecord(data)?.sealed !== undefined && labelled(LABELS.retryable)),
+      ...(refusal && {
+        ...labelled(LABELS.refusedChannel),
+        failedReason: [stored.failedReason, refusal].join(' ').trim(),
+      }),
+      ...(sealed !== undefined && labelled(LABELS.retryable)),
     });
   }
 

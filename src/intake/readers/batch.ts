@@ -3,7 +3,7 @@ import type { Accept } from '../accept.js';
 import type { Receipt } from '../receipt.js';
 import { refusedReports } from '../refused-reports.js';
 import { tenantIn } from '../schemas.js';
-import { RecurringError } from '../../base/errors.js';
+import { RecurringError, type ReasonCode } from '../../base/errors.js';
 import type { Replicated } from '../../redis/replicas.js';
 import { noteRefusals } from '../../store/jobs/jobs.js';
 import type { Entry } from './entry.js';
@@ -22,6 +22,8 @@ export interface Verdict {
   entry: Entry;
   /** Why all or part of it was refused. */
   refused: string | null;
+  /** The codes for which any of its channels were refused. */
+  refusedChannels: ReasonCode[];
   /** The tenants of its messages that have been erased since it was added. */
   erased: string[];
   /** Some of its messages keep meeting a damaged record. The others were accepted. */
@@ -63,7 +65,15 @@ export function createBatchReader(
         'message refused',
       );
     }
-    return { entry, refused, erased };
+    const ofChannels = refusals.filter(
+      ({ channel_id, isAmendment }) => channel_id !== undefined && !isAmendment,
+    );
+    return {
+      entry,
+      refused,
+      refusedChannels: [...new Set(ofChannels.map(({ reason }) => reason.code))],
+      erased,
+    };
   }
 
   // Without the replicas, a failover could lose the deliveries and the entry then be deleted on the new primary.
@@ -87,7 +97,7 @@ export function createBatchReader(
       const verdicts: Verdict[] = [];
       for (const entry of entries) {
         if (tries < MOST_FAULTS) verdicts.push(...(await read([entry], tries + 1)));
-        else verdicts.push({ entry, refused: null, erased: [], fault: error.message });
+        else verdicts.push({ entry, refused: null, refusedChannels: [], erased: [], fault: error.message });
       }
       return verdicts;
     }

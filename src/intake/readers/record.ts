@@ -10,10 +10,11 @@ export const LARGEST_KEPT_BYTES = 16_000;
 export const JOBS_KEPT = 100;
 
 /** Whether a finished job's data has to give way to its record. */
-export function needsRecord({ entry: { data, call }, refused, erased }: Verdict): boolean {
+export function needsRecord({ entry: { data, call }, refused, refusedChannels, erased }: Verdict): boolean {
   return (
     call === undefined ||
     refused !== null ||
+    refusedChannels.length > 0 ||
     erased.length > 0 ||
     call.bytes > LARGEST_KEPT_BYTES ||
     call.messages.some(
@@ -24,7 +25,8 @@ export function needsRecord({ entry: { data, call }, refused, erased }: Verdict)
   );
 }
 
-export function recordOf({ entry: { data, call }, refused, erased }: Verdict): unknown {
+export function recordOf({ entry: { data, call }, refused, refusedChannels, erased }: Verdict): unknown {
   const refusedIndexes = call?.rejections.map(({ index }) => index);
-  return toInboxRecord(blankTenants(data, erased), refused, refusedIndexes);
+  const record = toInboxRecord(blankTenants(data, erased), refused, refusedIndexes);
+  return refusedChannels.length > 0 ? { ...record, refusedChannels } : record;
 }
