@@ -31,8 +31,11 @@ const recentShortagesScript = defineScript<{ keptMs: number }, Shortage[]>(
 );
 
 /** What has lately kept workers from sending, and each fix. */
-export async function readShortages(store: Store): Promise<{ problem: string; fix: string }[]> {
+export async function readShortages(
+  store: Store,
+): Promise<{ shortage: Shortage; problem: string; fix: string }[]> {
   return (await recentShortagesScript(store, { keptMs: SHORTAGE_KEPT_MS })).map((shortage) => ({
+    shortage,
     problem: `A worker has postponed deliveries lately (${shortage}). ${describeShortage(shortage)}`,
     fix: FIXES[shortage],
   }));
