@@ -10,7 +10,6 @@ const delivered = (key: string): Recorded => ({
   state: 'delivered',
   reason: undefined,
   attempts: 1,
-  isRescued: false,
 });
 const withOlder = (changes: Partial<Recorded>) => ({
   history: [{ ...delivered('down'), ...changes }, delivered('up')],
@@ -24,7 +23,6 @@ const sound: Evidence = {
   taken: ['down', 'up'],
   leftovers: [],
   maxAttempts: 3,
-  hasFailedOver: false,
 };
 
 test.each<[string, Partial<Evidence>]>([
@@ -44,11 +42,6 @@ test.each<[string, Partial<Evidence>]>([
 test('counts duplicates, and apart from them those that come after a newer incident event', () => {
   const result = check({ ...sound, taken: ['down', 'down', 'up', 'down', 'up'] });
   expect(result).toMatchObject({ violations: [], delivered: 2, duplicates: 3, lateDuplicates: 1 });
-});
-
-test('counts a delivery that was rescued too late to keep its place', () => {
-  const result = check({ ...sound, ...withOlder({ isRescued: true }), taken: ['up', 'down'] });
-  expect(result).toMatchObject({ violations: [], rescued: 1, rescuedLate: 1 });
 });
 
 test('a short soak with failures and a kill finds a delivery that was deleted, a stray key, and nothing else', async () => {

@@ -12,10 +12,7 @@ function whole(text: string) {
 const { scenario, seed, deliveries, faults, rate, tls } = new Command('npm run soak --')
   .description('Runs real workers under load and faults, and checks that no delivery is lost.')
   .addOption(
-    new Option(
-      '--scenario <name>',
-      'every fault on one Redis, Sentinel failovers without or with a required replica, or SIGTERM alone',
-    )
+    new Option('--scenario <name>', 'every fault on one Redis, Sentinel failovers, or SIGTERM alone')
       .choices(Object.keys(scenarios))
       .default('faults'),
   )

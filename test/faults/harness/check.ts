@@ -12,8 +12,6 @@ export interface Recorded {
   state: string;
   reason: string | undefined;
   attempts: number;
-  /** Redis lost it in a failover, and it was accepted anew when its producer sent it again. */
-  isRescued: boolean;
 }
 
 export interface Evidence {
@@ -26,33 +24,21 @@ export interface Evidence {
   /** Keys that an idle fleet should not have. */
   leftovers: string[];
   maxAttempts: number;
-  /** A failover can keep a delivery yet lose the mark by which its repeat is recognised. */
-  hasFailedOver: boolean;
 }
 
 /** Holds what producers were promised against the history and against what receivers got. */
-export function check({
-  accepted,
-  allowed,
-  history,
-  taken,
-  leftovers,
-  maxAttempts,
-  hasFailedOver,
-}: Evidence) {
+export function check({ accepted, allowed, history, taken, leftovers, maxAttempts }: Evidence) {
   const violations = leftovers.map((key) => `left behind: ${key}`);
-  const counts = { delivered: 0, failed: 0, duplicates: 0, lateDuplicates: 0, rescued: 0, rescuedLate: 0 };
+  const counts = { delivered: 0, failed: 0, duplicates: 0, lateDuplicates: 0 };
 
   const records = new Map<string, Recorded>();
   for (const record of history) {
-    const twin = records.get(record.key);
-    if (twin && !hasFailedOver) violations.push(`in the history twice: ${record.key}`);
+    if (records.has(record.key)) violations.push(`in the history twice: ${record.key}`);
     // A second try with no new run has the id of the first, and a time.
     const first = record.key.replace(/_[\da-f]{13} /, ' ');
     if (!accepted.has(record.key) && !allowed?.has(first) && !accepted.get(first)?.isRefused)
       violations.push(`never asked for: ${record.key}`);
-    // Of two, the one from the first sending shows that no rescue was needed.
-    if (!twin || twin.isRescued) records.set(record.key, record);
+    records.set(record.key, record);
   }
 
   const arrived = new Set<string>();
@@ -64,14 +50,12 @@ export function check({
     if (arrived.has(key)) {
       counts.duplicates++;
       if (isLate) counts.lateDuplicates++;
-    } else if (isLate && records.get(key)?.isRescued) counts.rescuedLate++;
-    else if (isLate) violations.push(`out of order: ${key}`);
+    } else if (isLate) violations.push(`out of order: ${key}`);
     arrived.add(key);
   }
 
   for (const [key, { isRefused }] of accepted) {
     const record = records.get(key);
-    if (record?.isRescued) counts.rescued++;
     if (!record) violations.push(`vanished: ${key}`);
     else if (record.state === 'pending') violations.push(`stuck: ${key}`);
     else if (record.state === 'delivered') {

@@ -106,11 +106,10 @@ export async function startReplicated({ own, certifyRedis }: Site, hasTls = fals
   return {
     environment: sentinels.environment,
     client: () => sentinels.primary().client,
-    faults(afterFailover: () => void) {
+    faults() {
       const failOver = (cause: () => Promise<void>) => async () => {
         await cause();
         await sentinels.rejoin();
-        afterFailover();
       };
       return inTurn({
         'primary killed': failOver(sentinels.killPrimary),

@@ -8,12 +8,8 @@ import { createRandom } from './random.js';
 import { deliveryKey, isRefused } from './receivers.js';
 import type { Producer, Site } from './site.js';
 
-/** The cron job's name in a message that is sent again after a failover. The history shows which one counted. */
-export const RESENT = 'Sent again';
-
 const WAYS = ['library', 'inbox', 'stream', 'library', 'inbox', 'stream'] as const;
 const MOST_AHEAD = 5000;
-const RESEND_MS = 30_000;
 const EVERY_TYPE = ['job.failed', 'job.recovered', 'job.run.failed', 'job.run.succeeded'];
 
 export interface LoadShape {
@@ -21,7 +17,6 @@ export interface LoadShape {
   perSecond: number;
   channels: number;
   cronJobs: number;
-  hasRunReports: boolean;
 }
 
 /** The runs of one producer's cron jobs, each with the deliveries that it must lead to. */
@@ -32,7 +27,7 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
     return {
       id: 1 + index * WAYS.length + lane,
       channels: Array.from({ length: random.between(1, 3) }, (_, next) => (first + next) % shape.channels),
-      isReported: shape.hasRunReports && index % 2 === 0,
+      isReported: index % 2 === 0,
       isDown: false,
       wasRefused: false,
     };
@@ -50,9 +45,9 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
     const idOf = (type: string) => `evt_${job.id}_${runId}_${type.slice(4).replace('.', '_')}`;
     const channels = job.channels.map((id) => (random.chance(0.1) ? site.webhook(id) : id));
 
-    function messages(name = 'Sent once'): object[] {
+    function messages(): object[] {
       const events = types.map((type) =>
-        sampleEvent({ id: idOf(type), type, job: { id: job.id, name }, run: { id: runId } }),
+        sampleEvent({ id: idOf(type), type, job: { id: job.id }, run: { id: runId } }),
       );
       if (!job.isReported) return events.map((event) => ({ event, channels }));
       const notify = channels.map((channel) => ({ channel, on: EVERY_TYPE }));
@@ -75,15 +70,13 @@ function createScheduler(site: Site, shape: LoadShape, lane: number) {
 export function startLoad(site: Site, shape: LoadShape, connect: () => Producer, taken: string[]) {
   const accepted = new Map<string, Expected>();
   const allowed = new Set<string>();
-  const counts = { repeatedCalls: 0, resentCalls: 0 };
-  let failovers = 0;
+  const counts = { repeatedCalls: 0 };
   let isStopping = false;
 
   async function produce(way: (typeof WAYS)[number], lane: number) {
     const [producer, nextRun] = [connect(), createScheduler(site, shape, lane)];
     const random = createRandom(shape.seed, `sizes ${lane}`);
-    let recent: { at: number; runs: ReturnType<typeof nextRun>[] }[] = [];
-    let [failoversSeen, dueAt] = [0, performance.now()];
+    let dueAt = performance.now();
 
     const send = (messages: object[]) =>
       waitFor(
@@ -98,19 +91,13 @@ export function startLoad(site: Site, shape: LoadShape, connect: () => Producer,
         120_000,
       );
 
-    while (!isStopping || failoversSeen < failovers) {
-      if (failoversSeen < failovers) {
-        failoversSeen = failovers;
-        for (const { runs } of recent) await send(runs.flatMap((run) => run.messages(RESENT)));
-        counts.resentCalls += recent.length;
-      }
+    while (!isStopping) {
       const runs = Array.from({ length: random.between(1, 6) }, nextRun);
       await send(runs.flatMap((run) => run.messages()));
       const expected = runs.flatMap((run) => run.expected);
       for (const [key, delivery] of expected) accepted.set(key, delivery);
       for (const key of runs.flatMap((run) => run.allowed)) allowed.add(key);
       const now = performance.now();
-      recent = [...recent.filter(({ at }) => at > now - RESEND_MS), { at: now, runs }];
       // After an outage it catches up on a second's worth, no more.
       dueAt = Math.max(dueAt, now - 1000) + (expected.length * WAYS.length * 1000) / shape.perSecond;
       // On a slow machine it eases off, or most deliveries would be made after the last fault.
@@ -126,6 +113,5 @@ export function startLoad(site: Site, shape: LoadShape, connect: () => Producer,
     /** Settles after `finish`, or rejects if a producer gives up. */
     done: Promise.all(WAYS.map(produce)),
     finish: () => void (isStopping = true),
-    resendRecent: () => void failovers++,
   };
 }

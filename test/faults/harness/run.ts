@@ -7,7 +7,7 @@ import { waitFor } from '../../support/wait.js';
 import { check, type Recorded } from './check.js';
 import { outsideFaults, startReplicated, startSingle, workerFaults, type Faults } from './faults.js';
 import { startFleet } from './fleet.js';
-import { RESENT, startLoad, type LoadShape } from './load.js';
+import { startLoad, type LoadShape } from './load.js';
 import { createRandom } from './random.js';
 import { createReceivers, deliveryKey } from './receivers.js';
 import { withSite, type Producer } from './site.js';
@@ -15,7 +15,7 @@ import { withSite, type Producer } from './site.js';
 const MAX_ATTEMPTS = 40;
 const WORKERS = 3;
 
-export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
+export interface Plan extends LoadShape {
   /** The least number. The load goes on until the last fault is over. */
   deliveries: number;
   /** By name. They start at even steps of the load. */
@@ -31,8 +31,6 @@ export interface Plan extends Omit<LoadShape, 'hasRunReports'> {
   timings?: Partial<Timings>;
   /** Whether one worker is never killed, terminated or frozen. Its memory is sampled. */
   sparesOne: boolean;
-  /** NOTIFY_REDIS_REPLICAS. With it, producers send nothing again after a failover. */
-  replicas?: number;
   /** Whether the Sentinels and their servers speak TLS. */
   hasTls?: boolean;
   /** Faults of a test's own. */
@@ -65,8 +63,7 @@ async function readHistory({ notifier }: Producer) {
     const page = await notifier.deliveries.list({ limit: 500, ...(cursor && { cursor }) });
     for (const { event, channel_id, state, reason, attempts } of page.items) {
       const key = deliveryKey(event.id, channel_id ?? '');
-      const isRescued = event.job.name === RESENT;
-      history.push({ key, state, reason: reason?.message, attempts: attempts.length, isRescued });
+      history.push({ key, state, reason: reason?.message, attempts: attempts.length });
     }
     cursor = page.next_cursor;
   } while (cursor);
@@ -75,16 +72,14 @@ async function readHistory({ notifier }: Producer) {
 
 /** Runs real workers under load and faults, lets them finish, and checks what became of every delivery. */
 export function runFaults(plan: Plan) {
-  const { seed, channels, log, replicas = 0 } = plan;
+  const { seed, channels, log } = plan;
   const receivers = createReceivers(createRandom(seed, 'receivers'), plan.failureRate);
   const isReplicated = plan.faults.some((name) => name.startsWith('primary'));
-  const canLoseWrites = isReplicated && replicas === 0;
 
   return withSite(async (site) => {
     const redis = await (isReplicated ? startReplicated(site, plan.hasTls) : startSingle(site));
     const environment = {
       ...redis.environment,
-      NOTIFY_REDIS_REPLICAS: String(replicas),
       NOTIFY_TIMEOUT_MS: String(plan.timeoutMs),
       NOTIFY_MAX_ATTEMPTS: String(MAX_ATTEMPTS),
       NOTIFY_KEEP_DELIVERED_COUNT: '1000000000',
@@ -103,12 +98,11 @@ export function runFaults(plan: Plan) {
 
     const started = performance.now();
     const seconds = () => Math.round((performance.now() - started) / 1000);
-    // What a run report leads to depends on the runs before it, so it has no one right outcome once some are lost.
-    const load = startLoad(site, { ...plan, hasRunReports: !canLoseWrites }, connect, receivers.taken);
+    const load = startLoad(site, plan, connect, receivers.taken);
     const faults: Faults = {
       ...workerFaults(fleet),
       ...outsideFaults(site, receivers.misbehaving, channels),
-      ...redis.faults(canLoseWrites ? load.resendRecent : () => undefined),
+      ...redis.faults(),
       ...plan.moreFaults?.(operator),
     };
     const ended = new AbortController();
@@ -150,7 +144,6 @@ export function runFaults(plan: Plan) {
       taken: receivers.taken,
       leftovers: await untidied(redis.client(), plan.tidyMs),
       maxAttempts: MAX_ATTEMPTS,
-      hasFailedOver: canLoseWrites,
     });
     if (refusedJobs > 0) result.violations.push(`${refusedJobs} jobs of the inbox failed`);
     if (!(await isIdle(operator.notifier))) result.violations.push('the fleet is not idle');

@@ -21,7 +21,6 @@ export const scenarios = {
     ],
   },
   failover: { ...usual, kinds: ['primary demoted', 'primary killed'] },
-  replicas: { ...usual, replicas: 1, kinds: ['primary demoted', 'primary killed'] },
   // With the default timeout, as an answer that comes after it is a duplicate that no restart caused.
   rolling: { ...usual, timeoutMs: 10_000, sparesOne: false, kinds: ['worker terminated'] },
 } satisfies Record<string, Partial<Plan> & { kinds: string[] }>;
