@@ -48,6 +48,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   would_mislead: 409,
   blocked_destination: 422,
   rate_limited: 429,
+  backlog_full: 429,
   unavailable: 503,
   wrong_key: 503,
 };

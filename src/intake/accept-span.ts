@@ -34,13 +34,13 @@ function describe(
 /** Records one span for each batch, however many messages it has. */
 export function withSpan(tracing: Tracing | undefined, source: Source, accept: Accept): Accept {
   if (tracing === undefined) return accept;
-  return async (messages) => {
-    if (messages.length === 0) return accept(messages);
+  return async (messages, refusedCount) => {
+    if (messages.length === 0) return accept(messages, refusedCount);
     const [startedAt, started] = [Date.now(), performance.now()];
     let receipts: Receipt[][] = [];
     let errorCode: string | undefined;
     try {
-      return (receipts = await accept(messages));
+      return (receipts = await accept(messages, refusedCount));
     } catch (error) {
       errorCode = error instanceof NotifyError ? error.code : 'unavailable';
       throw error;

@@ -8,16 +8,19 @@ import { nameIn } from '../base/names.js';
 import type { Store } from '../redis/connection.js';
 import type { Settings } from '../base/settings.js';
 import type { HeadroomCheck } from './headroom.js';
+import { DELIVERY_OVERHEAD_BYTES } from './limits.js';
 import { copiesOf } from './plan.js';
-import { DELIVERY_OVERHEAD_BYTES, queuePlans, receiptsOf } from './queue-plans.js';
+import { queuePlans, receiptsOf } from './queue-plans.js';
 import type { ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';
 
 // Redis serves nobody else while a script runs, so a large call goes in parts.
 const BYTES_PER_PART = 150_000;
+// Its notices, and the note in its job's record.
+const BYTES_PER_REFUSAL = 1500;
 
-/** Gives each message's receipts. */
-export type Accept = (messages: readonly ReadMessage[]) => Promise<Receipt[][]>;
+/** Gives each message's receipts. `refusedCount` is how many came with them that could not be read. */
+export type Accept = (messages: readonly ReadMessage[], refusedCount?: number) => Promise<Receipt[][]>;
 
 export function definitionsIn(messages: readonly ReadMessage[]): DatedDefinition[] {
   return messages.flatMap(({ plan, enqueuedAt }) =>
@@ -59,6 +62,7 @@ async function writeChannels(
   store: Store,
   keyring: Keyring,
   messages: readonly ReadMessage[],
+  checkHeadroom: HeadroomCheck,
 ): Promise<void> {
   const [definitions, deleted] = [new Array<DatedDefinition>(), new Map<string, number | undefined>()];
   for (const message of messages) {
@@ -71,11 +75,14 @@ async function writeChannels(
     }
   }
   await Promise.all([...deleted].map(([id, enqueuedAt]) => deleteChannel(store, { id, enqueuedAt })));
-  await putChannels(
-    store,
-    keyring,
-    definitions.filter(({ tenant, id }) => !deleted.has(nameIn(tenant, id))),
-  );
+  const kept = definitions.filter(({ tenant, id }) => !deleted.has(nameIn(tenant, id)));
+  const obstacles = await putChannels(store, keyring, kept, checkHeadroom);
+  for (const { plan } of obstacles.size > 0 ? messages : []) {
+    for (const channel of plan.channels) {
+      const refusal = obstacles.get(nameIn(plan.tenant, channel.id ?? ''));
+      if (typeof refusal === 'object') Object.assign(channel, { refusal });
+    }
+  }
 }
 
 /** Only Redis knows whether such an id is new. Any other can be delivered to, and so is no reason to stop an alert. */
@@ -102,18 +109,18 @@ export function createAccept(
   { store, keyring, settings }: { store: Store; keyring: Keyring; settings: Settings },
   checkHeadroom: HeadroomCheck,
 ): Accept {
-  return async (messages) => {
+  return async (messages, refusedCount = 0) => {
+    // Refusing them goes ahead even with no room, as that frees what they took.
+    if (refusedCount > 0) await checkHeadroom(refusedCount * BYTES_PER_REFUSAL).catch(() => undefined);
     markClosesBeforeFailures(messages);
     await refuseNewIds(store, messages);
     const results: BatchResult[] = [];
     let fault: RecurringError | undefined;
     for (const { part, bytes } of partsOf(messages)) {
-      const roomBytes = await checkHeadroom(bytes);
+      await checkHeadroom(bytes);
       if (results.length === 0)
-        fault = await writeChannels(store, keyring, messages).then(() => undefined, keepFault);
-      results.push(
-        ...(await queuePlans(store, part, { mostPerChannel: settings.channelBacklog, roomBytes })),
-      );
+        fault = await writeChannels(store, keyring, messages, checkHeadroom).then(() => undefined, keepFault);
+      results.push(...(await queuePlans(store, part, settings.channelBacklog)));
     }
     if (fault) throw fault;
     return messages.map(({ plan }, position) => receiptsOf(plan, results[position]));

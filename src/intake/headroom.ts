@@ -1,28 +1,61 @@
+import { z } from 'zod';
 import { NotifyError } from '../base/errors.js';
 import { readRedisInfo } from '../redis/info.js';
 import type { Store } from '../redis/connection.js';
+import { defineScript } from '../redis/script.js';
 
-/** Shares of Redis's maxmemory. The inbox is read for longer, as its producers cannot be told to stop. */
-export const MEMORY_SHARES = { everyRun: 0.75, producer: 0.8, inbox: 0.9, idleInbox: 0.97, fullStream: 1.05 };
+/**
+ * Shares of Redis's maxmemory. From `short` the largest tenants give way, so as to stay under `shared`. The inbox is read
+ * for longer than calls are taken, as its producers cannot be told to stop.
+ */
+export const MEMORY_SHARES = {
+  short: 0.6,
+  shared: 0.75,
+  producer: 0.8,
+  inbox: 0.9,
+  idleInbox: 0.97,
+  fullStream: 1.05,
+};
 
 const LOOK_AGAIN_MS = 1000;
+const LONGEST_LOOK_MS = 500;
+// Of maxmemory. With no room left to share, a look after every message would cost more than it guards.
+const LEAST_ALLOWANCE = 0.002;
 
-/** Throws `unavailable` unless `bytes` more will fit. Gives the room left for every-run events, if there is a limit. */
-export type HeadroomCheck = (bytes: number) => Promise<number | undefined>;
+const giveWayScript = defineScript<object, boolean>('intake/give-way', z.boolean());
+
+interface Memory {
+  usedBytes: number;
+  /** 0 when there is no limit, or Redis does not tell it. */
+  maxBytes: number;
+}
+
+/** Has the largest tenants give way while Redis is short, until `hasTime` says no more. Gives the memory then. */
+export async function makeRoom(store: Store, hasTime: () => boolean): Promise<Memory> {
+  for (let isFirst = true; ; isFirst = false) {
+    const { usedBytes = 0, maxBytes = 0 } = await readRedisInfo(store);
+    const isShort = maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.short;
+    const roomBytes = Math.max(0, Math.floor(maxBytes * MEMORY_SHARES.shared - usedBytes));
+    const hasMore = await giveWayScript(store, { maxBytes, isShort, roomBytes, isFirst });
+    if (!hasMore || !hasTime()) return { usedBytes, maxBytes };
+  }
+}
+
+/** Makes room, and throws `unavailable` unless `bytes` more will fit. */
+export type HeadroomCheck = (bytes: number) => Promise<void>;
 
 /** A full Redis stops the workers too, so intake stops first, at this share of its maxmemory. */
 export function createHeadroomCheck(store: Store, share: number): HeadroomCheck {
-  let allowance = 0;
-  let everyRunRoom = Infinity;
-  let lookedAt = -Infinity;
+  let [room, allowance, lookedAt] = [0, 0, -Infinity];
   let looking: Promise<void> | undefined;
 
   async function look(): Promise<void> {
-    const { usedBytes = 0, maxBytes = 0 } = await readRedisInfo(store);
-    const room = maxBytes === 0 ? Infinity : maxBytes * share - usedBytes;
+    const deadline = performance.now() + LONGEST_LOOK_MS;
+    const { usedBytes, maxBytes } = await makeRoom(store, () => performance.now() < deadline);
+    const roomTo = (limit: number): number => (maxBytes === 0 ? Infinity : maxBytes * limit - usedBytes);
+    room = roomTo(share);
     // Other producers are filling the same room, so only a part of it is spent before looking again.
-    allowance = room / 4;
-    everyRunRoom = room - maxBytes * (share - MEMORY_SHARES.everyRun);
+    allowance = Math.min(room / 4, Math.max(roomTo(MEMORY_SHARES.shared) / 4, maxBytes * LEAST_ALLOWANCE));
     lookedAt = performance.now();
   }
 
@@ -31,15 +64,14 @@ export function createHeadroomCheck(store: Store, share: number): HeadroomCheck 
       // Shared, so that calls made together keep their order.
       looking ??= look().finally(() => (looking = undefined));
       await looking;
-      if (bytes > allowance * 4) {
+      if (bytes > room) {
         throw new NotifyError(
           'unavailable',
-          `Redis has reached ${Math.round(share * 100)}% of its maxmemory, so no more messages are taken. Raise the limit or keep less history, then send them again.`,
+          `Redis has reached ${Math.round(share * 100)}% of its maxmemory, so nothing more is taken. Raise the limit, then try again.`,
         );
       }
     }
     allowance -= bytes;
-    everyRunRoom -= bytes;
-    return everyRunRoom === Infinity ? undefined : everyRunRoom;
+    room -= bytes;
   };
 }

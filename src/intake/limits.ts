@@ -6,6 +6,8 @@ export const MOST_BYTES_PER_EVENT = 2 ** 20;
 // Above a run report with the longest error, in three-byte characters, that sends both its events to every channel.
 export const MOST_BYTES_FANNED_OUT = 5 * 2 ** 20;
 export const MOST_BYTES_FANNED_OUT_PER_CALL = 25 * 2 ** 20;
+/** Roughly what a delivery costs Redis beyond its event. */
+export const DELIVERY_OVERHEAD_BYTES = 1200;
 export const MOST_MESSAGES_PER_CALL = 1000;
 export const MOST_CHANNELS_PER_MESSAGE = 100;
 // A definition or a wrong rule costs far more to read than an id. Past so many, a message may name only a few channels.

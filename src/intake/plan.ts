@@ -42,6 +42,8 @@ export interface Plan {
   isTest?: true;
   sealedLink?: string | undefined;
   omissions?: Omissions;
+  /** Some of its channels were left out, as the call has too many copies. */
+  isCutShort?: boolean;
 }
 
 /** The most deliveries that its own channels can have of it. */

@@ -10,6 +10,7 @@ import { nameIn, tenantField, type Scope } from '../base/names.js';
 import { shorten, toSeconds } from '../base/text.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
+import { DELIVERY_OVERHEAD_BYTES, FEW_CHANNELS } from './limits.js';
 import type { Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
 import type { ReadRule } from './rules.js';
@@ -27,16 +28,9 @@ const verdictsSchema = luaList(
 
 type Verdicts = z.infer<typeof verdictsSchema>;
 
+const resultSchema = z.union([verdictsSchema, reasonSchema]);
+
 const acceptScript = defineScript<object, BatchResult[]>('intake/accept', batchResultsSchema);
-
-/** Roughly what a delivery costs Redis beyond its event. */
-export const DELIVERY_OVERHEAD_BYTES = 1200;
-
-/** What bounds a channel's every-run events. `roomBytes` is set if Redis has a maxmemory. */
-export interface BacklogLimits {
-  mostPerChannel: number;
-  roomBytes?: number | undefined;
-}
 
 const refusalOf = (channel: ChannelReference): Reason | undefined =>
   'refusal' in channel ? channel.refusal : undefined;
@@ -76,7 +70,7 @@ function reportText(tenant: Scope, { job, run }: WebhookEvent, rules: readonly R
 export function queuePlans(
   store: Store,
   plans: readonly { plan: Plan; enqueuedAt?: number }[],
-  backlog: BacklogLimits,
+  mostPerChannel: number,
 ): Promise<BatchResult[]> {
   const texts: string[] = [];
   const messages = plans.map(({ plan, enqueuedAt }) => {
@@ -100,7 +94,11 @@ export function queuePlans(
     };
   });
   const time = toSeconds(Date.now());
-  return acceptScript(store, { overheadBytes: DELIVERY_OVERHEAD_BYTES, backlog, time, messages }, texts);
+  return acceptScript(
+    store,
+    { overheadBytes: DELIVERY_OVERHEAD_BYTES, mostPerChannel, time, messages },
+    texts,
+  );
 }
 
 /** A run that sends a bad channel nothing still says so: better now than when the job is down. */
@@ -115,6 +113,11 @@ function idleBadChannels({ channels }: Plan, verdicts: Verdicts): BadChannel[] {
 const ERASED: Reason = {
   code: 'tenant_suspended',
   message: 'The message was sent before the erasure of its tenant had ended, so nothing of it was stored.',
+};
+
+const TOO_MANY_COPIES: Reason = {
+  code: 'backlog_full',
+  message: `Its tenant's messages before it in the call came to 25 MiB of deliveries, so it sent no every-run event, and an alert only to its first ${FEW_CHANNELS} channels. Send it again in another call.`,
 };
 
 function refusedWith(reason: Reason, { tenant }: Plan, channelId: string | null): Receipt {
@@ -133,7 +136,8 @@ function explained(refusal: Reason, { tenant = '' }: Plan, channelId: string): R
 /** Throws a `RecurringError` if the plan met a damaged record. */
 export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt[] {
   if (result?.value === 'erased') return [refusedWith(ERASED, plan, null)];
-  const verdicts = valueOf(result, verdictsSchema);
+  const verdicts = valueOf(result, resultSchema);
+  if (!Array.isArray(verdicts)) return [refusedWith(verdicts, plan, null)];
   const receipts: Receipt[] = [];
   for (const { event, channel, id = null, isRepeat, refusal } of verdicts) {
     const receipt: Receipt = {
@@ -149,6 +153,7 @@ export function receiptsOf(plan: Plan, result: BatchResult | undefined): Receipt
   }
   for (const { id, refusal } of idleBadChannels(plan, verdicts))
     receipts.push(refusedWith(refusal, plan, id));
+  if (plan.isCutShort) receipts.push(refusedWith(TOO_MANY_COPIES, plan, null));
   if (plan.omissions?.length) {
     const message = `The message was accepted without the following. ${joinLines(plan.omissions)}`;
     receipts.push({ ...refusedWith({ code: 'invalid_message', message }, plan, null), status: 'amended' });

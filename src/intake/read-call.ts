@@ -1,7 +1,10 @@
 import type { DestinationPolicy } from '../egress/policy.js';
 import { NotifyError, TooLargeError } from '../base/errors.js';
 import { tenantField, type Scope } from '../base/names.js';
+import { isIncidentType } from '../contract/event.js';
 import {
+  DELIVERY_OVERHEAD_BYTES,
+  FEW_CHANNELS,
   MOST_BYTES_FANNED_OUT,
   MOST_BYTES_FANNED_OUT_PER_CALL,
   MOST_BYTES_PER_EVENT,
@@ -15,6 +18,7 @@ import type { Receipt } from './receipt.js';
 import { tenantIn } from './schemas.js';
 import { sizeOf, trimEvent } from './trim-event.js';
 
+const TINY_MESSAGE_BYTES = 1024;
 const SMALL_MESSAGE_BYTES = 4096;
 
 export interface ReadMessage {
@@ -39,12 +43,29 @@ function createEventFitter(): (plan: Plan, messageBytes: number) => number {
   let leftInCall = MOST_BYTES_FANNED_OUT_PER_CALL;
   return (plan, messageBytes) => {
     const [{ event, omissions = [] }, copies] = [plan, Math.max(1, copiesOf(plan))];
-    // A message's size includes its list of channels, which its deliveries do not carry.
-    if (event === undefined || messageBytes <= SMALL_MESSAGE_BYTES) return Math.min(messageBytes, 1024);
+    // Most messages are so small that their event need not be measured apart.
+    if (event === undefined || messageBytes <= TINY_MESSAGE_BYTES) return messageBytes;
     const share = Math.min(MOST_BYTES_PER_EVENT, Math.min(MOST_BYTES_FANNED_OUT, leftInCall) / copies);
     const bytes = trimEvent(event, Math.max(SMALL_MESSAGE_BYTES, share), omissions);
     if (bytes > SMALL_MESSAGE_BYTES) leftInCall -= bytes * copies;
     return bytes;
+  };
+}
+
+/** Small events cannot be trimmed, so the result leaves out channels once a tenant's copies have passed the limit. */
+function createCopyLimiter(): (plan: Plan, eventBytes: number) => void {
+  const spent = new Map<Scope, number>();
+  return (plan, eventBytes) => {
+    const { tenant, event, rules } = plan;
+    const count = (): number => (event?.run.success ? plan.targets.length : copiesOf(plan));
+    const [before, asked] = [spent.get(tenant) ?? 0, count()];
+    if (asked === 0) return;
+    if (before > MOST_BYTES_FANNED_OUT_PER_CALL) {
+      plan.targets = isIncidentType(event?.type) ? plan.targets.slice(0, FEW_CHANNELS) : [];
+      if (rules && !event?.run.success) plan.rules = rules.slice(0, FEW_CHANNELS);
+      plan.isCutShort = count() < asked;
+    }
+    spent.set(tenant, before + asked * (eventBytes + DELIVERY_OVERHEAD_BYTES));
   };
 }
 
@@ -84,7 +105,7 @@ export function readCall(
     );
   }
   const call: Call = { isArray, bytes: 0, messages: [], rejections: [] };
-  const fitEvent = createEventFitter();
+  const [fitEvent, limitCopies] = [createEventFitter(), createCopyLimiter()];
   let definitions = 0;
   for (const [index, value] of values.entries()) {
     try {
@@ -99,7 +120,9 @@ export function readCall(
         isCrowded: definitions >= MOST_DEFINITIONS_PER_CALL,
       });
       definitions += costlyChannelsIn(plan);
-      call.messages.push({ index, plan, eventBytes: fitEvent(plan, bytes) });
+      const eventBytes = fitEvent(plan, bytes);
+      limitCopies(plan, eventBytes);
+      call.messages.push({ index, plan, eventBytes });
     } catch (cause) {
       // Reading is pure, so whatever went wrong would go wrong again: it is the message's fault.
       const error =

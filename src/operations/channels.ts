@@ -8,6 +8,7 @@ import { deleteChannel, putChannels, switchChannel } from '../store/channels/wri
 import type { Delivery } from '../store/deliveries/history.js';
 import { NotifyError, reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
+import type { HeadroomCheck } from '../intake/headroom.js';
 import type { Context } from './context.js';
 import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
 import { sendTest, type TestOptions } from './test-send.js';
@@ -51,7 +52,11 @@ function unlessRefused(parsed: Definition | BadChannel): Definition {
   return parsed;
 }
 
-export function createChannelOperations(context: Context, tenant: Scope): ChannelOperations {
+export function createChannelOperations(
+  context: Context,
+  tenant: Scope,
+  checkHeadroom: HeadroomCheck,
+): ChannelOperations {
   const { store, keyring, policy, vet, use, replicated } = context;
 
   function notFound(id: string): never {
@@ -92,7 +97,7 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
       const { url } = definition.sender.describe();
       if (!warnings.has(url)) warnings.set(url, await vetDestination(definition));
       const changed = { ...definition, tenant, madeFrom: { ...stored, isSame: isSame(channel, definition) } };
-      if (await replicated(() => putChannels(store, keyring, [changed])))
+      if ((await replicated(() => putChannels(store, keyring, [changed]))).size === 0)
         return { ...(await read(id)), warning: warnings.get(url) ?? null };
     }
     throw new NotifyError(
@@ -121,7 +126,15 @@ export function createChannelOperations(context: Context, tenant: Scope): Channe
         if (refusal) throw new NotifyError(refusal.code, refusal.message);
         await refuseUnknown(definition.fallback);
         const warning = await vetDestination(definition);
-        if (!(await replicated(() => putChannels(store, keyring, [{ ...definition, tenant }]))))
+        const id = nameIn(tenant, definition.id);
+        // A stored channel can be mended however full Redis is.
+        const makeRoom = (await getSealed(store, { id })) ? undefined : checkHeadroom;
+        const obstacles = await replicated(() =>
+          putChannels(store, keyring, [{ ...definition, tenant }], makeRoom),
+        );
+        const obstacle = obstacles.get(id);
+        if (typeof obstacle === 'object') throw new NotifyError(obstacle.code, obstacle.message);
+        if (obstacle)
           throw new NotifyError(
             'unavailable',
             'The tenant is being erased, so nothing can be stored for it.',

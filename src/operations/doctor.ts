@@ -55,7 +55,7 @@ function checkMemory({ usedBytes, maxBytes }: RedisInfo): Finding[] {
       'memory',
       `${used} of ${inMebibytes(maxBytes)}. New messages are refused above ${inMebibytes(limit)}.`,
       usedBytes > limit * NEARLY_FULL &&
-        'Raise maxmemory, or keep less history: lower NOTIFY_KEEP_DELIVERED_COUNT or NOTIFY_KEEP_FAILED_HOURS.',
+        'Raise maxmemory. History is already giving way, and `cronengine-notify tenants list --sort bytes` shows who holds most.',
     ),
   ];
 }

@@ -10,11 +10,11 @@ export async function readHindrances(store: Store): Promise<string[]> {
     readRedisInfo(store),
   ]);
   const hindrances = shortages.map(({ problem, fix }) => `${problem} ${fix}`);
-  if (maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.everyRun) {
+  if (maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.shared) {
     const refused = usedBytes > maxBytes * MEMORY_SHARES.producer ? 'new messages' : 'every-run events';
     const percent = Math.floor((100 * usedBytes) / maxBytes);
     hindrances.push(
-      `Redis has reached ${percent}% of its maxmemory, so ${refused} are refused. Raise the limit or keep less history.`,
+      `Redis has reached ${percent}% of its maxmemory, so ${refused} are refused. Raise the limit, or see who holds most with \`tenants list --sort bytes\`.`,
     );
   }
   return hindrances;

@@ -66,7 +66,8 @@ export type NotifierOptions = Pick<
 
 export function notifierOn(context: Context): Notifier {
   const { store, policy, use, replicated, tracing, close } = context;
-  const write = createAccept(context, createHeadroomCheck(store, MEMORY_SHARES.producer));
+  const checkHeadroom = createHeadroomCheck(store, MEMORY_SHARES.producer);
+  const write = createAccept(context, checkHeadroom);
   const accept = withSpan(tracing, 'call', (messages) => use(() => replicated(() => write(messages))));
   /** The caller hears of the refusal in any case, and soon. */
   async function noteRefused(message: unknown, outcome: Call | Reason, tenant: Scope): Promise<void> {
@@ -74,7 +75,7 @@ export function notifierOn(context: Context): Notifier {
     if (refused.length > 0)
       await within(
         NOTE_WAIT_MS,
-        use(() => noteRefusals(store, refused)).catch(() => undefined),
+        use(() => write([], refused.length).then(() => noteRefusals(store, refused))).catch(() => undefined),
         () => undefined,
       );
   }
@@ -92,7 +93,7 @@ export function notifierOn(context: Context): Notifier {
       await noteRefused(message, call, tenant);
       return receipts;
     },
-    channels: createChannelOperations(context, tenant),
+    channels: createChannelOperations(context, tenant, checkHeadroom),
     deliveries: createDeliveryOperations(context, tenant),
     incidents: createIncidentOperations(context, tenant),
     jobs: createJobOperations(context, tenant),

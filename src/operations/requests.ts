@@ -61,7 +61,7 @@ export const deliveryQuerySchema = z.strictObject({
 });
 
 export const tenantQuerySchema = z.strictObject({
-  sort: oneOf(['newest', 'backlog']),
+  sort: oneOf(['newest', 'backlog', 'bytes']),
   ...incidentQuerySchema.shape,
 });
 

@@ -43,7 +43,7 @@ export function createTenantOperations(context: Context): TenantOperations {
   }
 
   const read = async (tenant: string): Promise<Tenant> =>
-    (await getTenant(store, { tenant })) ?? notFound(tenant);
+    (await getTenant(store, tenant)) ?? notFound(tenant);
 
   async function withTenant<Result>(
     id: TenantId,
@@ -63,7 +63,7 @@ export function createTenantOperations(context: Context): TenantOperations {
   return {
     async list(query = {}) {
       const { sort, ...page } = parseRequest(tenantQuerySchema, query);
-      return use(() => listTenants(store, { ...page, isByBacklog: sort === 'backlog' }));
+      return use(() => listTenants(store, { ...page, sort: sort === 'newest' ? undefined : sort }));
     },
     get: (id) => withTenant(id, read),
     async update(id, fields) {

@@ -90,7 +90,7 @@ export async function sendTest(
     isTest: true,
     sealedLink: link && keyring.seal(event.id, link),
   };
-  const [result] = await queuePlans(store, [{ plan }], { mostPerChannel: settings.channelBacklog });
+  const [result] = await queuePlans(store, [{ plan }], settings.channelBacklog);
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);
   const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;
   while (performance.now() < deadline) {

@@ -4,11 +4,13 @@ import type { Settings } from '../base/settings.js';
 import type { Timings } from '../base/timings.js';
 import { checkPending } from '../dispatch/turn.js';
 import { reviewIncidents } from '../intake/alerting/alerting.js';
+import { makeRoom } from '../intake/headroom.js';
 import { createSettler } from '../operations/settling/settle.js';
 import type { Store } from '../redis/connection.js';
 import type { Keyring } from '../store/channels/keyring.js';
 import { pruneHistory, tidyIndex } from '../store/deliveries/retention.js';
 import { createJobPruner } from '../store/jobs/jobs.js';
+import { rankTenants } from '../store/tenants/tenants.js';
 import type { Processor } from './processor.js';
 
 // Of the rounds, those in which the chores that can wait are done too.
@@ -36,10 +38,16 @@ export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
     });
   }
 
-  /** Takes bounded steps for as long as they say that there is more, within one interval. */
-  async function inSteps(step: () => Promise<boolean>): Promise<void> {
+  /** The result says whether there is time left of one interval. */
+  function startInterval(): () => boolean {
     const deadline = performance.now() + timings.upkeepMs;
-    while ((await step()) && performance.now() < deadline && !signal.aborted);
+    return () => performance.now() < deadline && !signal.aborted;
+  }
+
+  /** Takes bounded steps for as long as they say that there is more. */
+  async function inSteps(step: () => Promise<boolean>): Promise<void> {
+    const hasTime = startInterval();
+    while ((await step()) && hasTime());
   }
 
   async function check(): Promise<void> {
@@ -51,6 +59,8 @@ export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
       await Promise.all([
         tryTo('check pending deliveries', check),
         tryTo('prune history', () => inSteps(() => pruneHistory(store, settings))),
+        tryTo('make room', () => makeRoom(store, startInterval())),
+        round % RARELY === 0 && tryTo('rank tenants', () => rankTenants(store, { rechecks: true })),
         tryTo('finish a change to a tenant', () => inSteps(settleTenants)),
         tryTo('tidy the index', () => tidyIndex(store)),
         round % RARELY === 0 && tryTo('prune jobs', pruneJobs),

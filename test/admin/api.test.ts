@@ -127,10 +127,17 @@ test.each([undefined, 'a/b'])(
         status: 'active',
         channels: 0,
         pending: 0,
+        bytes: expect.any(Number),
+        suspended_since: null,
+        muted_since: null,
         muted_until: null,
         concurrency: 4,
       });
-      expect((await use('POST /v1/tenants/{tenant}/suspend', 200)).status).toBe('suspended');
+      expect(await use('POST /v1/tenants/{tenant}/suspend', 200)).toMatchObject({
+        status: 'suspended',
+        suspended_since: expect.stringMatching(/^2.*Z$/),
+      });
+      changed.bytes = expect.any(Number);
       expect(await use('POST /v1/tenants/{tenant}/resume', 200)).toEqual(changed);
       expect(await use('GET /v1/tenants/{tenant}', 200)).toEqual(changed);
       expect(await use('GET /v1/tenants', 200)).toEqual({ items: [changed], next_cursor: null });

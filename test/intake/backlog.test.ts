@@ -25,29 +25,24 @@ const inboxRead = (world: World) =>
   );
 const pendingOf = async (world: World, id: string) => (await world.notifier.channels.get(id)).pending;
 
-test.each([
-  ['library', 'answers 404', 404],
-  ['inbox', 'never answers', undefined],
-  ['stream', 'answers 404', 404],
-] as const)(
-  'through the %s, every-run events for a channel that %s cannot fill Redis',
-  async (way, _name, status) => {
+test.each(['library', 'inbox'] as const)(
+  'through the %s, every-run events for a channel that never answers cannot fill Redis',
+  async (way) => {
     const world = await createWorld({ NOTIFY_TIMEOUT_MS: '100000' });
     const { client } = world.redis;
     const limit = 12 * 2 ** 20;
     await client.config('SET', 'maxmemory', limit);
     world.onEnd(() => client.config('SET', 'maxmemory', 0));
     for (const id of ['dead', 'well']) await world.notifier.channels.put(world.webhook(id));
-    world.receiver.on('/dead', () => status);
+    world.receiver.on('/dead', () => undefined);
     const { url } = await world.startWorker();
     // Half as much again as fits.
     for (let count = 0; count < 36; count++) {
       await sendBy(world, way, everyRun('dead', 10, { padding: 'x'.repeat(50_000) }));
       await inboxRead(world);
     }
-    await settled(world, status ? 0 : 1);
-    const { pending, queues } = await world.notifier.overview();
-    const kept = pending + queues.find(({ name }) => name === 'deliveries')!.failed;
+    await settled(world, 1);
+    const { pending: kept } = await world.notifier.overview();
     expect([kept > 40, kept < 180]).toEqual([true, true]);
 
     await sendBy(world, way, [

@@ -10,12 +10,17 @@ import { describePage } from '../output/views.js';
 
 const DEFAULT = 'default';
 
-function describeTenant({ id, status, channels, pending, concurrency, muted_until }: Tenant): string[] {
+const sizeOf = ({ bytes }: Tenant): string => `${Math.ceil(bytes / 1000).toLocaleString('en')} kB`;
+
+function describeTenant(tenant: Tenant): string[] {
+  const { id, status, channels, pending, concurrency, suspended_since, muted_until } = tenant;
   return fields({
     Tenant: id,
     Status: status,
+    'Suspended since': suspended_since ?? undefined,
     Channels: channels,
     Pending: pending,
+    Memory: sizeOf(tenant),
     Concurrency: concurrency ?? DEFAULT,
     'Muted until': muted_until ?? undefined,
   });
@@ -25,7 +30,7 @@ const list = defineTask('list', 'list tenants, newest first', [
   '$0 tenants list',
   '$0 tenants list --sort backlog',
 ])
-  .addOption(single('--sort <order>', 'newest, or backlog for the most pending first'))
+  .addOption(single('--sort <order>', 'newest, backlog for the most pending, or bytes for the most memory'))
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & TenantQuery) => {
@@ -36,6 +41,7 @@ const list = defineTask('list', 'list tenants, newest first', [
         STATUS: ({ status }) => status,
         CHANNELS: ({ channels }) => channels,
         PENDING: ({ pending }) => pending,
+        MEMORY: sizeOf,
         CONCURRENCY: ({ concurrency }) => concurrency ?? DEFAULT,
       }),
     );

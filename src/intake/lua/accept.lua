@@ -1,14 +1,15 @@
 -- Accepts messages, each in one step: counts its run, drops duplicates, and queues its deliveries.
--- Input:  overheadBytes, backlog: { mostPerChannel, roomBytes? }, time: now, as events give it, and messages: a list of
+-- Input:  overheadBytes, mostPerChannel, time: now, as events give it, and messages: a list of
 --         { tenant?, job?, traceparent?, enqueuedAt?, isTest?, sealedLink?, text: its text's position }, with one of
 --           event: { id, type }, and targets: a list of { channel, refusal? }
 --           run: as in intake/alerting/counting, and targets: those that want every run
 --           action: as in intake/alerting/actions
 -- Texts:  an event's JSON, or a report's, as in intake/alerting/events
--- Output: for each message, a fault or a value: a list of { event, channel, id?, isRepeat?, refusal? }. The value is
---         'erased' if its tenant is, and nothing is then stored
+-- Output: for each message, a fault or a value: a list of { event, channel, id?, isRepeat?, refusal? }. If nothing was
+--         stored, the value is 'erased' if its tenant is, or else the reason
 
 local actions = require('intake/alerting/actions')
+local admission = require('intake/admission')
 local backlog = require('intake/backlog')
 local batch = require('redis/batch')
 local clock = require('redis/clock')
@@ -35,7 +36,7 @@ local function sendTo(message, target)
     return sending.restore(earlier, message, event, channelId)
   end
   local isBounded = not record.isOrdered(event.type) and not message.isTest
-  local full = isBounded and backlog.admit(channelId, #event.text + input.overheadBytes, input.backlog)
+  local full = isBounded and backlog.admit(channelId, #event.text + input.overheadBytes, input.mostPerChannel)
   return full and sending.refuse(event, channelId, refusal or full)
     or sending.send(message, event, channelId, refusal)
 end
@@ -44,6 +45,10 @@ end
 local function accept(message)
   if tenants.isErased(message.tenant, message.enqueuedAt) then
     return 'erased'
+  end
+  local refusal = admission.refusalOf(message)
+  if refusal then
+    return refusal
   end
   message.receipts = {}
   if message.action then

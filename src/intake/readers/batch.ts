@@ -79,7 +79,11 @@ export function createBatchReader(
   // Without the replicas, a failover could lose the deliveries and the entry then be deleted on the new primary.
   const readTogether = (entries: readonly Entry[]): Promise<Verdict[]> =>
     parts.replicated(async () => {
-      const receipts = await accept(entries.flatMap(({ call }) => call?.messages ?? []));
+      const refusedCount = entries.reduce((count, { call }) => count + (call?.rejections.length ?? 1), 0);
+      const receipts = await accept(
+        entries.flatMap(({ call }) => call?.messages ?? []),
+        refusedCount,
+      );
       let taken = 0;
       return Promise.all(
         entries.map((entry) =>

@@ -27,8 +27,6 @@ export function createStreamHeadroomCheck(fleet: Fleet): HeadroomCheck {
       if (usedBytes + bytes <= maxBytes * MEMORY_SHARES.idleInbox) throw error;
       const otherBytes = usedBytes - (await measureStream(fleet.store));
       if (otherBytes > maxBytes * MEMORY_SHARES.inbox) throw error;
-      await whileFull(bytes);
-      // The room for every-run events is what there will be once the stream is read.
-      return maxBytes * MEMORY_SHARES.everyRun - otherBytes;
+      return whileFull(bytes);
     });
 }

@@ -66,8 +66,11 @@ export function refusalsIn(data: unknown, call: Call, receipts: readonly Receipt
       const { tenant, event_id, channel_id, delivery_id, status, reason } = receipt;
       if (reason === undefined) continue;
       const isAmendment = status === 'amended';
+      // A whole message that was refused or cut short may have cost an alert.
+      const mayAlert = plan.rules ? plan.event?.run.success === false : isIncidentType(plan.event?.type);
       const isRoutine =
         !plan.action &&
+        !(mayAlert && reason.code === 'backlog_full' && channel_id === null) &&
         !(isAmendment ? own.filter((each) => each.status !== 'duplicate') : [receipt]).some(isOfIncident);
       const [job_id, linked_trace_id] = [plan.jobId, traceIdOf(plan.traceparent)];
       refusals.push({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Sender } from '../../providers/registry.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../../redis/batch.js';
-import { NotifyError } from '../../base/errors.js';
+import { NotifyError, reasonSchema } from '../../base/errors.js';
 import { nameIn, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
@@ -12,6 +12,10 @@ import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
 const DEFINITIONS_PER_CALL = 100;
+const CHANNEL_OVERHEAD_BYTES = 1400;
+
+const obstacleSchema = z.union([z.enum(['erased', 'changed']), reasonSchema]);
+type Obstacle = z.infer<typeof obstacleSchema>;
 
 export interface DatedDefinition extends Definition {
   tenant?: Scope;
@@ -62,23 +66,25 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
 /**
  * Stores definitions, the latest of each id. One with `enqueuedAt` is skipped where its channel has been
  * written or deleted since. The same definition again changes nothing but its date. One that meets a damaged
- * record stops no other: its `RecurringError` is thrown at the end. Says whether neither an erasure nor
- * a change since `madeFrom` stood in the way.
+ * record stops no other: its `RecurringError` is thrown at the end. Gives, by name, what stood in the way
+ * of any other. `makeRoom` is awaited before each stretch, with the bytes that it may take.
  */
 export async function putChannels(
   store: Store,
   keyring: Keyring,
   definitions: readonly DatedDefinition[],
-): Promise<boolean> {
+  makeRoom?: (bytes: number) => Promise<void>,
+): Promise<Map<string, Obstacle>> {
   const byDate = definitions.toSorted((left, right) => (left.enqueuedAt ?? 0) - (right.enqueuedAt ?? 0));
   const latest = [
     ...new Map(byDate.map((definition) => [nameIn(definition.tenant, definition.id), definition])).values(),
   ];
-  const results: BatchResult[] = [];
+  const results = new Map<string, BatchResult | undefined>();
   for (let start = 0; start < latest.length; start += DEFINITIONS_PER_CALL) {
     const sealed = latest
       .slice(start, start + DEFINITIONS_PER_CALL)
       .map((definition) => seal(keyring, definition));
+    await makeRoom?.(sealed.reduce((bytes, each) => bytes + each.sealed.length + CHANNEL_OVERHEAD_BYTES, 0));
     const stored = await putScript(store, {
       keyIds: keyring.ids,
       definitions: sealed,
@@ -89,11 +95,14 @@ export async function putChannels(
         'None of the keys in NOTIFY_ENCRYPTION_KEYS seals the stored channels. Add the key that the fleet uses.',
       );
     }
-    results.push(...stored);
+    sealed.forEach(({ id }, index) => results.set(id, stored[index]));
   }
-  return !results
-    .map((result) => valueOf(result, z.unknown()))
-    .some((value) => value === 'erased' || value === 'changed');
+  const obstacles = new Map<string, Obstacle>();
+  for (const [name, result] of results) {
+    const obstacle = valueOf(result, obstacleSchema.optional());
+    if (obstacle) obstacles.set(name, obstacle);
+  }
+  return obstacles;
 }
 
 /** Says whether the channel was stored. With `enqueuedAt`, it is skipped if the channel has been written since. */

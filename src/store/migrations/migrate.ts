@@ -45,6 +45,7 @@ export const MIGRATIONS: Readonly<Record<number, Readonly<Record<string, Part>>>
     'end digests': script('3-digests'),
     'reset the counts of tenants': script('3-tenants'),
     'line up deliveries': script('3-deliveries'),
+    'sort the history by holder': script('3-history'),
     'rename destinations': renameDestinations,
     'record what was told': script('3-incidents'),
     'remove the gate': script('3-remove-gate'),

@@ -38,7 +38,7 @@ export const noticePageSchema = z.object({
   missed: z
     .literal(true)
     .optional()
-    .describe('Notices between after and these may have been dropped for their age.'),
+    .describe('Notices between after and these may have been dropped, to make room for newer ones.'),
 });
 
 export type NoticePage = z.infer<typeof noticePageSchema>;
@@ -49,13 +49,14 @@ interface Stretch {
   limit: number;
 }
 
-const listScript = defineScript<Stretch, { notices: Notice[]; isMissing: boolean }>(
+const listScript = defineScript<Stretch, { notices: Notice[]; wholeFrom?: string | undefined }>(
   'store/notices/list',
-  z.object({ notices: luaList(jsonText(noticeSchema)), isMissing: z.boolean() }),
+  z.object({ notices: luaList(jsonText(noticeSchema)), wholeFrom: z.string().optional() }),
 );
 
 export async function listNotices(store: Store, stretch: Stretch): Promise<NoticePage> {
-  const { notices: items, isMissing } = await listScript(store, stretch);
+  const { notices: items, wholeFrom } = await listScript(store, stretch);
+  const isMissing = wholeFrom && stretch.after?.localeCompare(wholeFrom, 'en', { numeric: true }) === -1;
   return {
     items,
     next_cursor: items.at(-1)?.id ?? stretch.after ?? null,

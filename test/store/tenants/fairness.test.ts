@@ -51,7 +51,7 @@ test("a tenant is held to its limit and by nothing else, and its own limit overr
   await direct.notifier.tenants.update('acme', { concurrency: 12 });
   direct.pass(3000);
   expect(await direct.run()).toHaveLength(7);
-  expect(await direct.notifier.tenants.update('acme', { concurrency: null })).toEqual({
+  expect(await direct.notifier.tenants.update('acme', { concurrency: null })).toMatchObject({
     id: 'acme',
     status: 'active',
     muted_until: null,

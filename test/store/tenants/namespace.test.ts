@@ -134,6 +134,7 @@ test("every route in the OpenAPI document, given another tenant's ids, finds not
     ChannelFields: [{ ...world.webhook('theirs'), tenant: 'them' }],
     ChannelChanges: [{ secret: 'ours' }, { id: 'theirs', tenant: 'them' }],
     TenantFields: [{ concurrency: 1 }],
+    TestOptions: [{}],
   };
   const { paths } = (await call('GET /v1/openapi.json')).body;
   const operations = Object.entries(paths)
@@ -192,7 +193,7 @@ test('commands take --tenant, and tenants are listed, limited, suspended and era
   expect(all).toMatch(/^TENANT +ID .*\n(acme|busy) +a .*\n(acme|busy) +a /);
   expect(JSON.parse(own).items).toMatchObject([{ tenant: 'acme' }]);
   expect(incident).toMatch(/\nTenant +busy\n/);
-  expect(tenants).toMatch(/\nbusy +active +1 +1 +\w+\nacme +active +1 +0 +default\n$/);
+  expect(tenants).toMatch(/\nbusy +active +1 +1 +\d+ kB +\w+\nacme +active +1 +0 +\d+ kB +default\n$/);
   expect(limited).toMatch(/\nConcurrency +3\n/);
   expect(await Promise.all([run('tenants suspend acme'), run('tenants erase busy')])).toEqual([
     expect.stringMatching(/\nStatus +suspended\n/),

@@ -41,7 +41,7 @@ function cancelling.cancel(delivery, reason, abandon)
   end
   bullmq.withdraw(QUEUE, delivery.id)
   moves.fail(delivery, reason)
-  local recoveryId = delivery.isOrdered and needlessAfter(delivery)
+  local recoveryId = delivery.isOrdered and reason.code == 'cancelled' and needlessAfter(delivery)
   if recoveryId then
     cancelling.cancel(record.parse(recoveryId, bullmq.data(QUEUE, recoveryId)), NEEDLESS)
   end

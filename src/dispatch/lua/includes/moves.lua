@@ -120,7 +120,7 @@ end
 -- The end is recorded first, so that it stands even if a damaged key stops the rest.
 local function finish(delivery, state, reason, ...)
   bullmq.finish(QUEUE, delivery.id, reason and reason.message, 'state', state, ...)
-  history.finish(delivery.id, state)
+  history.finish(delivery, state)
   batch.tryInTurn(leaveLine, delivery, reason)
 end
 

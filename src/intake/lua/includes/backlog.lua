@@ -4,6 +4,7 @@
 local clock = require('redis/clock')
 local health = require('store/channels/health')
 local history = require('store/deliveries/history')
+local holdings = require('store/tenants/holdings')
 local ids = require('store/deliveries/ids')
 local keys = require('redis/keys')
 local line = require('dispatch/line')
@@ -11,9 +12,8 @@ local names = require('redis/names')
 
 local backlog = {}
 
--- A backlog may be this many times the room that is left, so the longest are the first to meet the limit.
-local SHARE_OF_ROOM = 4
-local LEAST_BYTES = 16000
+-- Of a backlog whose tenant is past its share.
+local SHORT_BYTES = 16000
 -- A channel whose backlog has all failed gets one event this often, by which it can show that it works again.
 local PROBE_AFTER_MS = 10 * 60000
 local NAMED_FOR_MS = 5 * 60000
@@ -62,17 +62,20 @@ local function refusalOf(channelId, count, isShortOfMemory)
 end
 
 -- Gives the reason if the channel has no room for one more delivery of this size, and otherwise counts it.
--- `limits` is { mostPerChannel, roomBytes? }.
-function backlog.admit(channelId, bytes, limits)
-  local byMemory = limits.roomBytes and math.max(SHARE_OF_ROOM * limits.roomBytes, LEAST_BYTES) / bytes
-    or math.huge
-  local most = math.min(limits.mostPerChannel, byMemory)
+function backlog.admit(channelId, bytes, mostPerChannel)
+  local tenant = names.tenantOf(channelId)
+  local refusal = holdings.refusalOf(tenant)
+  if refusal then
+    return refusal
+  end
+  local most =
+    math.min(mostPerChannel, holdings.isPast('waiting', tenant) and SHORT_BYTES / bytes or math.huge)
   if not isSurelyBelow(channelId, most) then
     counts[channelId] = counts[channelId] or backlogOf(channelId) - (added[channelId] or 0)
     local count = counts[channelId] + (added[channelId] or 0)
     if count >= most and (isNamed[channelId] or not isProbeDue(channelId)) then
       name(channelId)
-      return refusalOf(channelId, count, byMemory < limits.mostPerChannel)
+      return refusalOf(channelId, count, most < mostPerChannel)
     end
   end
   fleetAdded, added[channelId] = fleetAdded + 1, (added[channelId] or 0) + 1

@@ -11,16 +11,30 @@ local keys = require('redis/keys')
 local notices = require('store/notices/notices')
 local tenants = require('store/tenants/tenant')
 
--- Refusals that come with every run would push all other notices out of the feed.
-local QUIET_MS = 3600000
+-- Refusals that come with every run, or one tenant's flood of them, would push all other notices out of the feed.
+local QUIET_MS, MOST_PER_TENANT = 3600000, 1000
+local TOO_MANY = cjson.encode({
+  code = 'backlog_full',
+  message = 'It has had 1,000 such notices within an hour, and gets no more until that is over. The log has them all.',
+})
 
-local function isFirstInAWhile(notice)
-  local key = keys.allowance(notice.routine.code, (notice.tenant or '') .. '\n' .. notice.routine.cause)
-  local isFirst = allowance.waitFor(key, 1) == 0
-  if isFirst then
-    allowance.spend(key, QUIET_MS)
+local function announce(notice)
+  local tenant, routine = notice.tenant, notice.routine
+  local all = tenant and keys.allowance('refusals', tenant)
+  if all and allowance.waitFor(all, MOST_PER_TENANT) > 0 then
+    notice = allowance.take(all, MOST_PER_TENANT + 1, QUIET_MS)
+      and { type = 'message.rejected', tenant = tenant, reason = TOO_MANY }
+  elseif
+    routine
+    and not allowance.take(keys.allowance(routine.code, (tenant or '') .. '\n' .. routine.cause), 1, QUIET_MS)
+  then
+    return
+  elseif all then
+    allowance.spend(all, QUIET_MS)
   end
-  return isFirst
+  if notice then
+    notices.write(notice.type, notice)
+  end
 end
 
 local key, field, erased = keys.fleet('announced'), input.id, {}
@@ -35,8 +49,8 @@ end
 for _, notice in ipairs(input.notices) do
   if tenants.isErased(notice.tenant, input.enqueuedAt) then
     table.insert(erased, notice.tenant)
-  elseif isNew and (not notice.routine or isFirstInAWhile(notice)) then
-    notices.write(notice.type, notice)
+  elseif isNew then
+    announce(notice)
   end
 end
 return cjson.encode(erased)

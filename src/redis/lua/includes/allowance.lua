@@ -23,4 +23,13 @@ function allowance.spend(key, withinMs)
   redis.call('PEXPIRE', key, clock.lifetime(leftMs))
 end
 
+-- Spends one if there is one left, and says whether there was.
+function allowance.take(key, most, withinMs)
+  local hasOne = allowance.waitFor(key, most) == 0
+  if hasOne then
+    allowance.spend(key, withinMs)
+  end
+  return hasOne
+end
+
 return allowance

@@ -3,14 +3,16 @@
 -- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
 --         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom? }
--- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, and 'changed' if its
---         channel has; or null, with nothing stored, if none of the keys is one that the fleet uses
+-- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, 'changed' if its
+--         channel has, and a reason if there is no room for it; or null,
+--         with nothing stored, if none of the keys is one that the fleet uses
 
 local batch = require('redis/batch')
 local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local hash = require('redis/hash')
 local health = require('store/channels/health')
+local holdings = require('store/tenants/holdings')
 local input = require('redis/request').input
 local keyCounts = require('store/channels/key-counts')
 local keys = require('redis/keys')
@@ -58,6 +60,10 @@ local function put(definition)
   local definedAt = math.min(clock.fromWall(definition.enqueuedAt or math.huge), clock.now)
   if definition.enqueuedAt and isOutdated(stored, definedAt) then
     return
+  end
+  local refusal = not stored.sealed and holdings.refusalOf(names.tenantOf(id))
+  if refusal then
+    return refusal
   end
   -- The name is outside the digest, as a new one changes nothing about the destination.
   hash.write(key, { definedAt = definedAt, name = definition.name })

@@ -1,48 +1,62 @@
--- Removes some of the finished jobs that are past their age or count. BullMQ's own retention would leave their
--- index entries behind, and does nothing while a queue is idle. It also makes the marks that `superseded` owes.
+-- Removes some of the finished deliveries that are past their age or count, and makes the marks that `superseded` owes.
 -- Input:  keepDeliveredHours, keepDeliveredCount, keepFailedHours
 -- Output: whether there may be more
 
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
-local history = require('store/deliveries/history')
 local input = require('redis/request').input
-local keys = require('redis/keys')
-local record = require('store/deliveries/record')
+local piles = require('store/deliveries/piles')
+local pruning = require('store/deliveries/pruning')
 local superseded = require('store/deliveries/superseded')
 
-local MOST_JOBS = 100
-local MOST_BYTES = 256 * 1024
+local QUEUE, MOST_RECOUNTED = bullmq.deliveries, 500
 -- Time for whoever waits on a test send to read its result, however little history is kept.
 local LEAST_KEPT_MS = 1000
 
 local now = clock.toWall(clock.now)
 
-local function unindex(id, text)
-  local delivery = record.parse(id, text)
-  history.removeTerms(delivery)
-  superseded.forget(delivery)
-end
-
-local function prune(ending, state, hours, mostKept)
-  local old = bullmq.countFinished(bullmq.deliveries, ending, now - hours * 3600000)
-  local count = math.min(math.max(old, bullmq.countFinished(bullmq.deliveries, ending) - mostKept), MOST_JOBS)
-  local found, bytes = bullmq.oldestFinished(bullmq.deliveries, ending, now - LEAST_KEPT_MS, count), 0
+local function removeOldest(state, keptMs, count)
+  local found =
+    bullmq.oldestFinished(QUEUE, pruning.ENDINGS[state], now - math.max(keptMs, LEAST_KEPT_MS), count)
   for _, id in ipairs(found) do
-    if bytes > MOST_BYTES then
-      return true
+    if not pruning.isSpent() then
+      pruning.remove(state, id)
     end
-    -- Someone else's job is in no index. A damaged one does not say where its entries are, and leaves them to tidy.
-    if redis.call('ZREM', keys.history(state), id) == 1 then
-      local text = bullmq.data(bullmq.deliveries, id) or ''
-      bytes = bytes + #text
-      pcall(unindex, id, text)
-    end
-    bullmq.removeFinished(bullmq.deliveries, ending, id)
   end
-  return #found == MOST_JOBS
+  return #found > 0
 end
 
-local hasMoreDelivered = prune('completed', 'delivered', input.keepDeliveredHours, input.keepDeliveredCount)
-local hasMoreFailed = prune('failed', 'failed', input.keepFailedHours, math.huge)
-return cjson.encode(superseded.catchUp() or hasMoreDelivered or hasMoreFailed)
+-- Takes one from the longest pile, or the oldest of all if none is longer than another.
+local function makeWay()
+  local name, score = unpack(redis.call('ZREVRANGE', piles.DELIVERED, '0', '0', 'WITHSCORES'))
+  if (tonumber(score) or 0) <= 1 then
+    return removeOldest('delivered', 0, 1)
+  end
+  local pile = piles.named(name)
+  local id, endedAt = piles.oldest(pile)
+  if endedAt <= now - LEAST_KEPT_MS then
+    pruning.take(pile, id)
+    return true
+  end
+end
+
+-- Says whether there may be more.
+local function keepCount()
+  local excess = bullmq.countFinished(QUEUE, 'completed') - input.keepDeliveredCount
+  if excess <= 0 then
+    return false
+  end
+  local grown = redis.call('ZRANGEBYSCORE', piles.DELIVERED, 'inf', 'inf', 'LIMIT', 0, MOST_RECOUNTED)
+  for _, name in ipairs(grown) do
+    piles.recount(piles.named(name))
+  end
+  while #grown < MOST_RECOUNTED and excess > 0 and not pruning.isSpent() and makeWay() do
+    excess = bullmq.countFinished(QUEUE, 'completed') - input.keepDeliveredCount
+  end
+  return #grown == MOST_RECOUNTED
+end
+
+removeOldest('delivered', input.keepDeliveredHours * 3600000, pruning.MOST_JOBS)
+removeOldest('failed', input.keepFailedHours * 3600000, pruning.MOST_JOBS)
+local hasMore = keepCount()
+return cjson.encode(superseded.catchUp() or hasMore or pruning.isSpent())

@@ -3,7 +3,6 @@
 -- Output: true
 
 local batch = require('redis/batch')
-local clock = require('redis/clock')
 local input = require('redis/request').input
 local jobs = require('store/jobs/job')
 local names = require('redis/names')
@@ -11,9 +10,7 @@ local tenants = require('store/tenants/tenant')
 
 batch.each(input.refusals, function(refusal)
   if not tenants.isErased(names.tenantOf(refusal.job), input.enqueuedAt) then
-    local job = jobs.read(refusal.job)
-    job.refusal = clock.text(clock.now) .. refusal.reason
-    jobs.write(refusal.job, job)
+    jobs.noteRefusal(refusal.job, refusal.reason)
   end
 end, batch.tryInTurn)
 return cjson.encode(true)

@@ -1,10 +1,9 @@
 -- Reads notices, oldest first.
 -- Input:  limit, tenant?, after?: the id of the last one that the caller has
--- Output: notices: a list of JSON texts; isMissing: whether some after that id may have been dropped
+-- Output: notices: a list of JSON texts; wholeFrom?: an id before which some have been dropped
 
 local input = require('redis/request').input
 local keys = require('redis/keys')
-local notices = require('store/notices/notices')
 
 local feed, texts = keys.notices(input.tenant), {}
 for index, entry in
@@ -12,7 +11,5 @@ for index, entry in
 do
   texts[index] = entry[2][2]
 end
-local isMissing = input.after ~= nil
-  and redis.call('XLEN', feed) >= notices.MOST_KEPT
-  and #redis.call('XRANGE', feed, '-', input.after, 'COUNT', 1) == 0
-return cjson.encode({ notices = texts, isMissing = isMissing })
+local wholeFrom = redis.call('HGET', keys.tenant('record', input.tenant or ''), 'noticesFrom')
+return cjson.encode({ notices = texts, wholeFrom = wholeFrom or nil })

@@ -27,6 +27,7 @@ if input.concurrency then
 end
 if input.isSuspended ~= nil and input.isSuspended ~= (record.suspended ~= nil) then
   set('suspended', input.isSuspended and 1)
+  set('suspendedAt', input.isSuspended and clock.now)
   set('reached', nil)
   redis.call('ZADD', keys.tenants('unsettled'), clock.now, input.tenant)
 end

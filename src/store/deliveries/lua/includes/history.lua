@@ -2,9 +2,12 @@
 -- Each state has one. Tenants, channels, cron jobs and events share 4,096, in which a digest of the value comes before
 -- the id. Redis keeps small sets compactly, so this takes a quarter of the memory of a key for each value.
 
+local clock = require('redis/clock')
+local holdings = require('store/tenants/holdings')
 local keys = require('redis/keys')
 local later = require('redis/later')
 local names = require('redis/names')
+local piles = require('store/deliveries/piles')
 
 local history = { STATES = { 'pending', 'delivered', 'failed' }, SHARDS = 4096 }
 
@@ -34,7 +37,15 @@ local function termsOf(delivery)
   }
 end
 
+local function touch(delivery)
+  local tenant = names.tenantOf(delivery.channel)
+  if tenant then
+    later.add('SADD', holdings.CHANGED, tenant)
+  end
+end
+
 function history.add(delivery)
+  touch(delivery)
   later.add('ZADD', PENDING, '0', delivery.id)
   for _, term in ipairs(termsOf(delivery)) do
     redis.call('ZADD', term.key, '0', term.tag .. delivery.id)
@@ -72,9 +83,11 @@ function history.isIn(state, id)
   return redis.call('ZSCORE', keys.history(state), id) ~= false
 end
 
-function history.finish(id, state)
-  later.add('ZREM', PENDING, id)
-  later.add('ZADD', keys.history(state), '0', id)
+function history.finish(delivery, state)
+  later.add('ZREM', PENDING, delivery.id)
+  later.add('ZADD', keys.history(state), '0', delivery.id)
+  piles.add(delivery, state, clock.toWall(clock.now))
+  touch(delivery)
 end
 
 function history.reopen(id)

@@ -19,6 +19,7 @@
 --   hasHeard                  its last word is an alert, if only of an earlier incident
 
 local clock = require('redis/clock')
+local holdings = require('store/tenants/holdings')
 local keys = require('redis/keys')
 local listing = require('redis/listing')
 local names = require('redis/names')
@@ -34,6 +35,11 @@ end
 
 function incidents.exists(jobId)
   return redis.call('EXISTS', keys.incident(jobId)) == 1
+end
+
+-- Whether it has at least so many records of channels.
+function incidents.hasRecords(jobId, count)
+  return redis.call('HLEN', keys.incident(jobId)) >= #{ 'state', 'body' } + count
 end
 
 function incidents.isOpen(jobId)
@@ -101,6 +107,7 @@ local function updateLists(incident)
   if not incident.state.isOpen then
     redis.call('ZREM', incidents.list(), jobId)
     redis.call('ZREM', incidents.list(tenant), jobId)
+    holdings.touch(tenant)
   elseif not incident.wasOpen then
     local position = listing.append(incidents.list(), jobId)
     if tenant then

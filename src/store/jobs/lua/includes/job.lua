@@ -2,6 +2,7 @@
 -- seconds, and the fields from `outcome` to `duration` are those of its latest run. A field that is not set is ''.
 
 local clock = require('redis/clock')
+local holdings = require('store/tenants/holdings')
 local keys = require('redis/keys')
 local names = require('redis/names')
 local tenants = require('store/tenants/tenant')
@@ -40,6 +41,21 @@ function jobs.write(jobId, job)
   local tenant = names.tenantOf(jobId)
   if redis.call('HSET', keys.jobs(tenant), names.idOf(jobId), text) == 1 then
     tenants.register(tenant)
+  end
+end
+
+function jobs.exists(jobId)
+  return redis.call('HEXISTS', keys.jobs(names.tenantOf(jobId)), names.idOf(jobId)) == 1
+end
+
+-- `reason` is JSON text.
+function jobs.noteRefusal(jobId, reason)
+  local tenant = names.tenantOf(jobId)
+  if jobs.exists(jobId) or not holdings.refusalOf(tenant) then
+    local job = jobs.read(jobId)
+    job.refusal = clock.text(clock.now) .. reason
+    jobs.write(jobId, job)
+    holdings.touch(tenant)
   end
 end
 

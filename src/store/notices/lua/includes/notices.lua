@@ -3,13 +3,14 @@
 
 local batch = require('redis/batch')
 local clock = require('redis/clock')
+local holdings = require('store/tenants/holdings')
 local keys = require('redis/keys')
 local names = require('redis/names')
 local tenants = require('store/tenants/tenant')
 
-local notices = { MOST_KEPT = 10000 }
+local notices = {}
 
-local TENANT_FEED_KEPT_MS = 30 * 24 * 3600000
+local MOST_KEPT, TENANT_FEED_KEPT_MS = 10000, 30 * 24 * 3600000
 
 -- Redis's Lua has no calendar. Years are counted from March here, which puts the leap day last.
 local function timeText(milliseconds)
@@ -38,6 +39,22 @@ function notices.markOf(tenant)
   return field('tenant', quoted(tenant))
 end
 
+-- Drops the oldest past about `count`, and notes from where the feed is whole. Says whether it dropped any.
+function notices.trim(tenant, count)
+  local feed = keys.notices(tenant)
+  local hasDropped = redis.call('XTRIM', feed, 'MAXLEN', '~', count) > 0
+  if hasDropped then
+    local first = redis.call('XRANGE', feed, '-', '+', 'COUNT', 1)[1]
+    redis.call('HSET', keys.tenant('record', tenant or ''), 'noticesFrom', first[1])
+  end
+  return hasDropped
+end
+
+local function add(tenant, id, data)
+  redis.call('XADD', keys.notices(tenant), id, 'data', data)
+  notices.trim(tenant, MOST_KEPT)
+end
+
 local function append(noticeType, about)
   local tenant = about.tenant or names.tenantOf(about.channel or '')
   if tenants.isErased(tenant) then
@@ -59,9 +76,10 @@ local function append(noticeType, about)
     about.reason
   ) .. '}'
   clock.save()
-  redis.call('XADD', keys.notices(), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)
+  add(nil, id, data)
   if tenant then
-    redis.call('XADD', keys.notices(tenant), 'MAXLEN', '~', notices.MOST_KEPT, id, 'data', data)
+    add(tenant, id, data)
+    holdings.touch(tenant)
     redis.call('PEXPIRE', keys.notices(tenant), clock.lifetime(TENANT_FEED_KEPT_MS))
   end
 end

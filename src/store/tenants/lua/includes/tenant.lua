@@ -2,6 +2,7 @@
 
 local clock = require('redis/clock')
 local hash = require('redis/hash')
+local holdings = require('store/tenants/holdings')
 local keys = require('redis/keys')
 local listing = require('redis/listing')
 
@@ -24,7 +25,9 @@ function tenants.exists(tenant)
   return redis.call('ZSCORE', keys.tenants('all'), tenant) ~= false
 end
 
+-- For whatever is about to be stored for it.
 function tenants.register(tenant)
+  holdings.touch(tenant)
   if tenant and not tenants.exists(tenant) then
     listing.append(keys.tenants('all'), tenant)
     redis.call('ZADD', keys.tenants('backlog'), 'NX', 0, tenant)
@@ -34,7 +37,11 @@ end
 -- `second` is '' to end the mute.
 function tenants.mute(tenant, second)
   tenants.register(tenant)
-  redis.call('HSET', keys.tenant('record', tenant), 'mutedUntil', second)
+  local isMuted = 1000 * (tonumber(tenants.read(tenant).mutedUntil) or 0) > clock.now
+  hash.write(
+    keys.tenant('record', tenant),
+    { mutedUntil = second, mutedAt = not isMuted and clock.now or nil }
+  )
   records[tenant] = nil
 end
 
@@ -68,6 +75,7 @@ function tenants.own(tenant, key)
   if not tenant then
     return
   end
+  holdings.touch(tenant)
   local owned = keys.tenant('keys', tenant)
   for _, other in ipairs(redis.call('SRANDMEMBER', owned, 2)) do
     if redis.call('EXISTS', other) == 0 then
