@@ -8,6 +8,7 @@ tests:
       - { series: cronengine_notify_customers, values: 5000x120 }
       - { series: cronengine_notify_troubled_customers, values: 60x4 61x84 75x30 }
       - { series: cronengine_notify_untold_incidents, values: 70x4 400x115 }
+      - { series: 'cronengine_notify_shortage{shortage="provider_limit"}', values: 0x4 1x115 }
       - { series: cronengine_notify_full_channels, values: 0x4 3x115 }
       - { series: 'cronengine_notify_longest_wait_seconds{reason="busy"}', values: 0+60x120 }
       - { series: 'cronengine_notify_longest_wait_seconds{reason="retry_after"}', values: 0+60x120 }
@@ -26,6 +27,7 @@ tests:
           - { labels: '{alertname="NotifyDeliveriesFailing"}', value: 1 }
           - { labels: '{alertname="NotifyMessagesRefused"}', value: 1 }
           - { labels: '{alertname="NotifyBacklogFull"}', value: 1 }
+          - { labels: '{alertname="NotifyWorkerShortage"}', value: 1 }
 
   - name: trouble is widespread in a small fleet, and while it lasts, but not in an empty one or by slow growth
     interval: 1m
@@ -321,8 +323,8 @@ tests:
   - name: a lasting shortage, but not a passing one
     interval: 1m
     input_series:
-      - { series: 'cronengine_notify_postponed_total{shortage="resolver"}', values: 0+12x10 120x10 }
-      - { series: 'cronengine_notify_postponed_total{shortage="descriptors"}', values: 0 500x20 }
+      - { series: 'cronengine_notify_shortage{shortage="resolver"}', values: 0 1x10 0x10 }
+      - { series: 'cronengine_notify_shortage{shortage="descriptors"}', values: 0 1 1 0x20 }
     alert_rule_test:
       - { alertname: NotifyWorkerShortage, eval_time: 5m, exp_alerts: [] }
       - alertname: NotifyWorkerShortage

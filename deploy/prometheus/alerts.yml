@@ -91,9 +91,13 @@ groups:
           summary: '{{ $value }} recent requests to {{ $labels.type }} were invalid, and sending there is slowed.'
           runbook_url: docs/runbooks.md#a-ban-is-near
 
-      # These sends count as no attempt, so the alerts below do not see them.
+      # These sends count as no attempt, so the alerts below do not see them. A provider's limit may be that of one
+      # customer's own server.
       - alert: NotifyWorkerShortage
-        expr: sum by (namespace, shortage) (increase(cronengine_notify_postponed_total[2m])) > 0
+        expr: |
+          max by (namespace, shortage) (cronengine_notify_shortage{shortage!="provider_limit"}) == 1
+          or max by (namespace, shortage) (cronengine_notify_shortage) == 1
+            and on (namespace) cronengine_notify:widespread_trouble
         for: 5m
         labels: { severity: critical }
         annotations:

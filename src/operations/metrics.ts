@@ -5,6 +5,8 @@ import { PROBE_WAIT_MS } from './probes.js';
 import { readRedisInfo } from '../redis/info.js';
 import { readBacklog } from './backlog.js';
 import { countCustomers } from './customers.js';
+import { readShortages } from './shortages.js';
+import { shortages } from '../egress/shortage.js';
 import { readFleetStatus, type Fleet } from '../dispatch/fleet.js';
 import { FormatError } from '../store/migrations/format.js';
 
@@ -34,6 +36,7 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
   const [status, info] = await Promise.all([readFleetStatus(fleet), readRedisInfo(fleet.store)]);
   const waits = Object.entries((await readBacklog(fleet.store, status)).waiting);
   const customers = await countCustomers(fleet.store, status);
+  const lacking = (await readShortages(fleet.store)).map(({ shortage }) => shortage);
   const registry = new Registry();
   function gauge(name: string, help: string, values: number | Record<string, number>, label = 'queue'): void {
     const labelNames = typeof values === 'number' ? [] : [label];
@@ -85,6 +88,12 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
   );
   const help = 'Run reports accepted by the whole fleet. Every process gives the same count.';
   new Counter({ name: `${METRIC_PREFIX}reports_total`, help, registers: [registry] }).inc(status.reports);
+  gauge(
+    'shortage',
+    'Whether workers have met this shortage lately, or are still waiting it out.',
+    Object.fromEntries(shortages.map((name) => [name, Number(lacking.includes(name))])),
+    'shortage',
+  );
   gauge('workers', 'Live workers.', status.workers);
   gauge('channels', 'Stored channels.', status.channels, 'status');
   gauge(

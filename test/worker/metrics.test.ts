@@ -55,6 +55,15 @@ test('counts attempts, failures and channels, with no label that names a user, a
   expect(used.filter((name) => !served.includes(name))).toEqual([]);
 });
 
+test("a worker's shortage is shown by admin too", async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  const { url } = await openAdmin(world);
+  await send(world, { id: 'mail', type: 'email', to: 'ops@example.com' });
+  await waitFor('the shortage', async () => (await scrape(url))['shortage{shortage="mail_settings"}'] === 1);
+  expect((await scrape(url))['shortage{shortage="proxy"}']).toBe(0);
+});
+
 test('the backlog counts what only a worker is missing for, a due retry too, and shows its age', async () => {
   const world = await createWorld({ NOTIFY_BACKOFF_BASE_MS: '1500', NOTIFY_BACKOFF_MAX_MS: '1500' });
   world.receiver.on('/retried', () => 500);

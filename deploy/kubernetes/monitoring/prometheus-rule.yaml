@@ -89,7 +89,10 @@ spec:
             summary: '{{ $value }} recent requests to {{ $labels.type }} were invalid, and sending there is slowed.'
             runbook_url: docs/runbooks.md#a-ban-is-near
         - alert: NotifyWorkerShortage
-          expr: sum by (namespace, shortage) (increase(cronengine_notify_postponed_total[2m])) > 0
+          expr: |
+            max by (namespace, shortage) (cronengine_notify_shortage{shortage!="provider_limit"}) == 1
+            or max by (namespace, shortage) (cronengine_notify_shortage) == 1
+              and on (namespace) cronengine_notify:widespread_trouble
           for: 5m
           labels:
             severity: critical
