@@ -10,7 +10,7 @@ import { describePage } from '../output/views.js';
 
 const DEFAULT = 'default';
 
-const sizeOf = ({ bytes }: Tenant): string => `${Math.ceil(bytes / 1000).toLocaleString('en')} kB`;
+const sizeOf = ({ bytes }: Tenant): string => `${(bytes / 1000).toLocaleString('en')} kB`;
 
 function describeTenant(tenant: Tenant): string[] {
   const { id, status, channels, pending, concurrency, suspended_since, muted_until } = tenant;

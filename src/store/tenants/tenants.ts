@@ -51,7 +51,10 @@ async function withBytes(store: Store, tenants: readonly Stored[]): Promise<Tena
     const ids = tenants.slice(start, start + WEIGHED_PER_CALL).map(({ id }) => id);
     weights.push(...(await weighScript(store, { tenants: ids })));
   }
-  return tenants.map((tenant, index) => ({ ...tenant, bytes: weights[index] ?? 0 }));
+  return tenants.map((tenant, index) => ({
+    ...tenant,
+    bytes: 1000 * Math.ceil((weights[index] ?? 0) / 1000),
+  }));
 }
 
 export async function getTenant(store: Store, tenant: string): Promise<Tenant | undefined> {
