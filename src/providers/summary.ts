@@ -38,7 +38,7 @@ type Heading = Pick<Summary, 'tone' | 'icon' | 'outcome'>;
 
 // About a phone's screenful. With the longest link it is still within every provider's limit.
 const LONGEST_NAME = 200;
-const LONGEST_ERROR = 1000;
+export const LONGEST_ERROR = 1000;
 const [LONGEST_CHANNEL, LONGEST_REASON] = [40, 120];
 
 // The icons differ in shape, not only in colour.

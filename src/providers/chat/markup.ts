@@ -10,7 +10,7 @@ export interface Markup {
   literal(text: string): string;
   /** Given users' text, on a line of its own. */
   block(text: string): string;
-  /** Given our own words, on a line of their own. Left out, they stand as they are. */
+  /** Given a line that is already safe. Left out, it stands as it is. */
   aside?(text: string): string;
   /** Given a URL of plain ASCII, and our own words. */
   link(address: string, label: string): string;

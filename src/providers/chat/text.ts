@@ -25,6 +25,18 @@ export function escapeEntities(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
+/** The greatest number up to `most` that fits, or else `least`. */
+export function greatest(least: number, most: number, fits: (number: number) => boolean): number {
+  if (most > least && fits(most)) return most;
+  let [found, overflows] = [least, most];
+  while (overflows - found > 1) {
+    const middle = Math.floor((found + overflows) / 2);
+    if (fits(middle)) found = middle;
+    else overflows = middle;
+  }
+  return found;
+}
+
 /** As much of the text as is within `limit` once escaped. It is cut first, so no escape is ever split. */
 export function fit(
   text: string,
@@ -32,15 +44,8 @@ export function fit(
   escape: (text: string) => string,
   { sizeOf = (escaped: string): number => escaped.length, cut = shorten } = {},
 ): string {
-  const whole = escape(text);
-  if (sizeOf(whole) <= limit) return whole;
-  let [fits, overflows] = [1, text.length];
-  while (overflows - fits > 1) {
-    const middle = Math.floor((fits + overflows) / 2);
-    if (sizeOf(escape(cut(text, middle))) <= limit) fits = middle;
-    else overflows = middle;
-  }
-  return escape(cut(text, fits));
+  const within = (length: number): string => escape(cut(text, length));
+  return within(greatest(1, text.length, (length) => sizeOf(within(length)) <= limit));
 }
 
 /** Lines and paragraphs that are empty are left out. */

@@ -1,3 +1,4 @@
+import { shorten } from '../../base/text.js';
 import { incidentSchema } from '../../contract/event.js';
 import { count, formatDuration } from '../chat/duration.js';
 import { toLink, type Link } from '../chat/link.js';
@@ -66,7 +67,7 @@ export function lineOf(job: WaitingJob, timezone: string | undefined): Line {
     link === 'too long' && needsAttention(job.state) && `job ${id}, link too long to show`,
   ].filter(Boolean);
   return {
-    name: excerpt(name, url, LONGEST_NAME) ?? `job ${id}`,
+    name: shorten(excerpt(name, url, LONGEST_NAME)?.replace(/\s+/g, ' ') ?? `job ${id}`, LONGEST_NAME),
     link: link === 'too long' ? null : link,
     note: notes.length > 0 ? notes.join(', ') : null,
   };

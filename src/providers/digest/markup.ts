@@ -15,8 +15,11 @@ export function writeLine({ name, link, note }: Line, markup: Markup): string {
 
 /** What follows a section's title, in pieces that each start a line. An error stays with its first job. */
 export function writeSection({ groups, unnamed }: Section, markup: Markup): string[] {
-  const pieces = groups.flatMap(({ error, note, lines }) => {
-    const head = [error && markup.block(error), note && (markup.aside?.(note) ?? note)].filter(Boolean);
+  const pieces = groups.flatMap(({ error, note, fallback, lines }) => {
+    const asides = [note, fallback && markup.literal(fallback)].map(
+      (text) => text && (markup.aside?.(text) ?? text),
+    );
+    const head = [error && markup.block(error), ...asides].filter(Boolean);
     return lines.map((line, index) => [...(index === 0 ? head : []), writeLine(line, markup)].join('\n'));
   });
   return unnamed === null ? pieces : [...pieces, unnamed];

@@ -3,6 +3,7 @@ import { count } from '../chat/duration.js';
 import { describeTime } from '../chat/time.js';
 import type { Foot } from '../foot.js';
 import type { Summary } from '../summary.js';
+import { keepEnds } from './excerpt.js';
 import { groupBy, type GroupedJob } from './groups.js';
 import type { Line } from './line.js';
 import { needsAttention, PRESENTATIONS, states, type State } from './states.js';
@@ -10,8 +11,8 @@ import { needsAttention, PRESENTATIONS, states, type State } from './states.js';
 export interface Section {
   tone: Summary['tone'];
   title: string;
-  /** `error` is the first job's: users' text, not yet escaped. `note` says if the others' are only like it. */
-  groups: { error: string | null; note: string | null; lines: Line[] }[];
+  /** `error` is the first job's. It and `fallback` are users' text, not yet escaped. `note` says if the others' are only like it. */
+  groups: { error: string | null; note: string | null; fallback: string | null; lines: Line[] }[];
   /** "and 37 more", for the jobs that are covered but not named. */
   unnamed: string | null;
 }
@@ -76,7 +77,12 @@ function headlineOf(
   };
 }
 
-function sectionOf(state: State, jobs: readonly GroupedJob[], describe: Describe): Section {
+function sectionOf(
+  state: State,
+  jobs: readonly GroupedJob[],
+  describe: Describe,
+  longestError: number,
+): Section {
   const { tone, icon, title } = PRESENTATIONS[state];
   const named = needsAttention(state) ? jobs : jobs.slice(0, MOST_NAMED_OF_COUNTED);
   return {
@@ -84,7 +90,12 @@ function sectionOf(state: State, jobs: readonly GroupedJob[], describe: Describe
     title: `${icon} ${title} (${jobs.length})`,
     groups: [...groupBy(named, ({ likeness }) => likeness).values()].map((group) => {
       const [error = null, other] = new Set(group.map((job) => job.error));
-      return { error, note: other === undefined ? null : ONLY_ALIKE, lines: group.map(describe) };
+      return {
+        error: error && keepEnds(error, longestError),
+        note: other === undefined ? null : ONLY_ALIKE,
+        fallback: group[0]?.fallback ?? null,
+        lines: group.map(describe),
+      };
     }),
     unnamed: named.length < jobs.length ? `and ${jobs.length - named.length} more` : null,
   };
@@ -104,11 +115,12 @@ export function summariseDigest(
   later: readonly GroupedJob[],
   describe: Describe,
   frame: Frame,
+  longestError: number,
 ): DigestSummary {
   const [coveredByState, laterByState] = [sortByState(covered), sortByState(later)];
   return {
     headline: headlineOf(coveredByState, laterByState, describe, frame.unread),
-    sections: coveredByState.map(({ state, jobs }) => sectionOf(state, jobs, describe)),
+    sections: coveredByState.map(({ state, jobs }) => sectionOf(state, jobs, describe, longestError)),
     footer: footerOf(covered, laterByState, frame),
     foot: frame.foot,
   };

@@ -27,9 +27,9 @@ function item({ name, link, note }: Line): RichTextSection {
 
 function sectionBlock({ title, groups, unnamed }: Section): RichTextBlock {
   const elements: RichTextBlock['elements'] = [paragraph({ ...words(title), style: { bold: true } })];
-  for (const { error, note, lines } of groups) {
+  for (const { error, note, fallback, lines } of groups) {
     if (error !== null) elements.push({ type: 'rich_text_preformatted', elements: [words(error)] });
-    if (note !== null) elements.push(paragraph(words(note)));
+    for (const aside of [note, fallback]) if (aside !== null) elements.push(paragraph(words(aside)));
     elements.push({ type: 'rich_text_list', style: 'bullet', elements: lines.map(item) });
   }
   if (unnamed !== null) elements.push(paragraph(words(unnamed)));

@@ -17,9 +17,11 @@ function item(line: Line): object {
 function sectionBlocks({ tone, title, groups, unnamed }: Section): (object | null)[] {
   return [
     paragraph([run(title, { weight: 'Bolder', color: COLOURS[tone] })], 'Medium'),
-    ...groups.flatMap(({ error, note, lines }) => [
+    ...groups.flatMap(({ error, note, fallback, lines }) => [
       error === null ? null : paragraph([run(error, { fontType: 'Monospace' })]),
-      note === null ? null : paragraph([run(note, { isSubtle: true })], 'None'),
+      ...[note, fallback].map((aside) =>
+        aside === null ? null : paragraph([run(aside, { isSubtle: true })], 'None'),
+      ),
       ...lines.map(item),
     ]),
     unnamed === null ? null : paragraph([run(unnamed)], 'None'),

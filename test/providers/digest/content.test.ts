@@ -71,7 +71,9 @@ describe.each(chatTypes)('%s', (type) => {
     const { preview, text } = show(failed(1, { incident }), failed(2, { fallback }), failed(3));
     expect(preview).toBe('🚨 2 jobs failing, 1 still failing');
     expect(text).toContain(`${nameOf(1)} (since 2026-07-25 07:00:00 UTC, 2 in a row)`);
-    expect(text).toContain('the webhook channel <!channel> could not be told: No answer.');
+    expect(linesOf(text)).toContain(
+      'Sent here because the webhook channel <!channel> could not be told: No answer.',
+    );
   });
 
   test('counts runs by job, and finds the latest whatever their order', () => {
