@@ -32,7 +32,7 @@ import {
   type ReplayFilter,
   type ReplayOptions,
 } from './requests.js';
-import { countTest } from './test-send.js';
+import { countTest } from './test-limits.js';
 
 const BATCH_SIZE = 100;
 const CANCELLED: Reason = { code: 'cancelled', message: 'It was cancelled while it waited.' };
@@ -99,10 +99,8 @@ async function isSuperseded(
   return false;
 }
 
-export function createDeliveryOperations(
-  { store, settings, use, replicated }: Context,
-  scope: Scope,
-): DeliveryOperations {
+export function createDeliveryOperations(context: Context, scope: Scope): DeliveryOperations {
+  const { store, settings, use, replicated } = context;
   const limits = limitsOf(settings);
 
   async function read(id: string): Promise<Delivery> {
@@ -200,7 +198,7 @@ export function createDeliveryOperations(
       const { dry_run, as_of, unless_misleading } = parseRequest(replayOptionsSchema, options);
       return use(async () => {
         const delivery = await read(id);
-        if (delivery.test && !dry_run) await countTest(store, delivery.tenant, delivery.channel_id ?? '');
+        if (delivery.test && !dry_run) await countTest(context, delivery.tenant, delivery.channel_id ?? '');
         const [outcome] = await replayAll(
           [{ ...delivery, superseded: await isSuperseded(store, delivery) }],
           {

@@ -10,41 +10,27 @@ import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
 import { TEST_WAIT_MS } from '../dispatch/turn.js';
 import type { Plan } from '../intake/plan.js';
 import { queuePlans, receiptsOf } from '../intake/queue-plans.js';
-import { NotifyError, RateLimitError } from '../base/errors.js';
-import { nameIn, type Scope } from '../base/names.js';
-import type { Store } from '../redis/connection.js';
-import { defineScript } from '../redis/script.js';
+import { NotifyError } from '../base/errors.js';
+import type { Scope } from '../base/names.js';
 import { toSeconds } from '../base/text.js';
 import type { Context } from './context.js';
 import { parseRequest } from './requests.js';
+import { countTest } from './test-limits.js';
 import { readFleetStatus } from '../dispatch/fleet.js';
 
 const POLL_MS = 50;
-const LIMITS = { withinMs: 60_000, mostPerChannel: 10, mostPerTenant: 30 };
 
 export const testOptionsSchema = z.strictObject(
   {
-    // Not the empty string: a link that went missing must not send a customer's words to a stranger.
+    // Not null or the empty string: a link that went missing must not send a customer's words to a stranger.
     confirm_url: linkField
-      .nullish()
+      .optional()
       .describe('In place of the sample run, asks the reader to confirm the channel by following this link.'),
   },
   expecting('an object, such as {"confirm_url": "https://…"}'),
 );
 
 export type TestOptions = z.input<typeof testOptionsSchema>;
-
-const countScript = defineScript<{ channel: string } & typeof LIMITS, number>(
-  'operations/count-test',
-  z.number(),
-);
-
-/** A test send skips the slots and the backoff, so it needs a limit of its own. Throws `rate_limited` past that. */
-export async function countTest(store: Store, tenant: Scope, channelId: string): Promise<void> {
-  const waitMs = await countScript(store, { channel: nameIn(tenant, channelId), ...LIMITS });
-  const limit = `${LIMITS.mostPerChannel} a minute for a channel, and ${LIMITS.mostPerTenant} for a tenant`;
-  if (waitMs > 0) throw new RateLimitError(`There were too many test sends: the limit is ${limit}.`, waitMs);
-}
 
 function testEvent(name: string, history_url: string): WebhookEvent {
   const now = toSeconds(Date.now());
@@ -66,7 +52,7 @@ export async function sendTest(
   options: unknown,
 ): Promise<Delivery> {
   const { store, keyring, settings } = context;
-  const link = parseRequest(testOptionsSchema, options ?? {}).confirm_url ?? undefined;
+  const link = parseRequest(testOptionsSchema, options ?? {}).confirm_url;
   if (link !== undefined && !typesThatPeopleRead.includes(type)) {
     throw new NotifyError(
       'invalid_request',
@@ -78,7 +64,7 @@ export async function sendTest(
     const cause = workers === 0 ? 'No worker is running' : 'The deliveries queue is paused';
     throw new NotifyError('unavailable', `${cause}, so the test cannot be sent.`);
   }
-  await countTest(store, tenant, channelId);
+  await countTest(context, tenant, channelId);
   const event = testEvent(link ? 'Request to confirm' : 'Test notification', settings.brandUrl);
   const channel = { id: channelId };
   const plan: Plan = {

@@ -1,23 +1,16 @@
--- Counts a test send, unless its channel or its tenant has had its share.
--- Input:  channel, withinMs, mostPerChannel, mostPerTenant
--- Output: 0, or how many milliseconds it is until another is allowed
+-- Counts a test send toward each of its limits, unless one of them has been reached.
+-- Input:  limits: [{ kind, name, most, withinMs }]
+-- Output: for each, 0 or how many milliseconds it is until it allows another
 
 local allowance = require('redis/allowance')
 local input = require('redis/request').input
 local keys = require('redis/keys')
-local names = require('redis/names')
 
-local tenant = names.tenantOf(input.channel)
-local limits = { [keys.allowance('channel-tests', input.channel)] = input.mostPerChannel }
-if tenant then
-  limits[keys.allowance('tenant-tests', tenant)] = input.mostPerTenant
+local waits = {}
+for index, limit in ipairs(input.limits) do
+  waits[index] = allowance.waitFor(keys.allowance(limit.kind, limit.name), limit.most)
 end
-
-local waitMs = 0
-for key, most in pairs(limits) do
-  waitMs = math.max(waitMs, allowance.waitFor(key, most))
+for _, limit in ipairs(math.max(unpack(waits)) == 0 and input.limits or {}) do
+  allowance.spend(keys.allowance(limit.kind, limit.name), limit.withinMs)
 end
-for key in pairs(waitMs == 0 and limits or {}) do
-  allowance.spend(key, input.withinMs)
-end
-return cjson.encode(waitMs)
+return cjson.encode(waits)

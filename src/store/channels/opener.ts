@@ -62,12 +62,17 @@ export function openChannel(keyring: Keyring, channel: SealedChannel): OpenChann
 }
 
 /** Nothing if this process cannot open the channel, or does not know its type. */
-export function deriveFields(keyring: Keyring, channel: SealedChannel): OpenFields | undefined {
+export function tryToOpen(keyring: Keyring, channel: SealedChannel): OpenChannel | undefined {
   try {
-    return openFieldsOf(keyring, openChannel(keyring, channel).sender);
+    return openChannel(keyring, channel);
   } catch {
     return undefined;
   }
+}
+
+export function deriveFields(keyring: Keyring, channel: SealedChannel): OpenFields | undefined {
+  const opened = tryToOpen(keyring, channel);
+  return opened && openFieldsOf(keyring, opened.sender);
 }
 
 /** Opens sealed channels, and keeps each open for as long as it stands. A new name or detail is no new revision. */

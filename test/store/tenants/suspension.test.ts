@@ -5,6 +5,7 @@ import { LONG_BACKOFF } from '../../dispatch/support.js';
 import { heardBy, report } from '../incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
+import { startRelay } from '../../support/stand-ins/email.js';
 import { useWorld } from '../../support/world.js';
 
 const createWorld = useWorld();
@@ -117,7 +118,27 @@ test('test sends have a limit for each channel and each tenant, which a replay d
   await Promise.all([1, 2].map(tenTo));
   const { status, headers, body } = await call('POST /v1/tenants/acme/channels/3/test');
   expect([status, headers.get('retry-after')]).toEqual([429, String(body.retry_after)]);
-  expect(body.detail).toMatch(/10 a minute for a channel, and 30 for a tenant\. Try again in \d+ s\.$/);
+  expect(body.detail).toMatch(/30 a minute for a tenant\. Try again in \d+ s\.$/);
   expect((await beta.channels.test(0)).state).toBe('delivered');
   expect(world.receiver.requests).toHaveLength(31);
+});
+
+test("a mailbox has five of a tenant's tests and confirmations, however its channels spell it", async () => {
+  const world = await createWorld();
+  const relay = await startRelay(world.certificate);
+  world.onEnd(relay.stop);
+  await world.startWorker(relay.environment);
+  async function confirm(tenant: string, name: string) {
+    const { channels } = world.notifier.tenant(tenant);
+    await channels.put({ id: name, type: 'email', to: `${name}@customer.test` });
+    return channels.test(name, { confirm_url: 'https://app.example/confirm' });
+  }
+  const [first] = await Promise.all(
+    ['ops', 'o.ps', 'op.s', 'ops+1', 'OPS+2'].map((name) => confirm('acme', name)),
+  );
+  const refusal = { code: 'rate_limited', message: expect.stringContaining('5 in 15 minutes for a mailbox') };
+  await expect(confirm('acme', 'ops+3')).rejects.toMatchObject(refusal);
+  await expect(world.notifier.deliveries.replay(first.id)).rejects.toMatchObject(refusal);
+  await Promise.all([confirm('acme', 'dev'), confirm('beta', 'ops+3')]);
+  expect(relay.accepted).toHaveLength(7);
 });
