@@ -6,6 +6,7 @@ type Path = PropertyKey[];
 const CHANNEL_KEYS = new Set(['channels', 'channel', 'notify']);
 // These tell of a credential with no type beside them, as `token` or `routing_key` does not.
 const TELLING_FIELDS = ['secret', 'bot_token'];
+const LINK_FIELDS = ['manage_url', 'unsubscribe_url', 'confirm_url'];
 
 /** An object with a channel's type and a URL may also be the producer's own, such as what triggered the job. */
 function holdsCredential(value: object, isChannel: boolean): boolean {
@@ -14,6 +15,7 @@ function holdsCredential(value: object, isChannel: boolean): boolean {
   const hasSecret =
     TELLING_FIELDS.some(isSet) || (providerCredentials.get(type)?.fields?.some(isSet) ?? false);
   const hasType = providers.has(type);
+  if (hasType && LINK_FIELDS.some(isSet)) return true;
   // Without an id, it is more likely the producer's own note of whom it mails.
   const hasDestination = 'url' in value || ('to' in value && 'id' in value);
   return isChannel ? hasSecret || (hasType && hasDestination) : hasSecret && hasType;

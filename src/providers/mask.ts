@@ -52,11 +52,20 @@ function credentialsOf({ url: text, secrets }: Hidden): string[] {
   return [...new Set(all)].filter(Boolean);
 }
 
-/** A link that a message carries: the whole, and each piece that may be a token. Its words are common in answers. */
+/** A link that a message carries, and each piece that may be a token. The words that lead to that are common in answers. */
 export function secretsOfLink(link: string): string[] {
-  const pieces = link.slice(new URL(link).origin.length).split(/[^\w%-]+/);
-  const tokens = pieces.filter((piece) => piece.length >= SHORTEST_PIECE && !/^[a-z_-]{0,15}$/.test(piece));
-  return [link, ...tokens].flatMap((secret) => [secret, unescape(secret)]);
+  const rest = link.slice(new URL(link).origin.length);
+  const piecesOf = (text: string): string[] => text.replace(/[?&][^=&]*=/g, ' ').split(/[^\w%-]+/);
+  const end = /[?#].*|[^/]*\/?$/.exec(rest)?.[0] ?? '';
+  const tokens = [
+    rest,
+    ...piecesOf(end),
+    ...piecesOf(rest).filter((piece) => !/^[a-z_-]{0,15}$/.test(piece)),
+  ];
+  return [link, ...tokens.filter(({ length }) => length >= SHORTEST_PIECE)].flatMap((secret) => [
+    secret,
+    unescape(secret),
+  ]);
 }
 
 /** The text with its escapes undone, and where in the text each of its units came from. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withoutInvisible } from '../base/characters.js';
 import { expecting, flag } from '../contract/fields.js';
 import { clickable } from './chat/link.js';
 import { escapeEntities } from './chat/text.js';
@@ -13,6 +14,7 @@ const LONGEST_LINK = 900;
 /** A page of the scheduler's, which a message links to. It is never requested, so no destination policy applies. */
 export const linkField = z
   .string(expecting(LINK_FORM))
+  .overwrite(withoutInvisible)
   .trim()
   .transform((text, context) => {
     const address = /^https:/i.test(text) ? clickable(text) : undefined;
@@ -27,7 +29,15 @@ export const linkField = z
 const timezone = z
   .string(expecting(ZONE_FORM))
   .trim()
-  .transform((name) => name.replaceAll(' ', '_'))
+  // As a list of zones shows them to people: "America / São Paulo".
+  .transform((name) =>
+    name
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .split('/')
+      .map((part) => part.trim().replaceAll(' ', '_'))
+      .join('/'),
+  )
   .refine(isTimeZone, expecting(ZONE_FORM));
 
 /** The fields of every type that people read. */

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { testOptionsSchema } from '../../src/operations/test-send.js';
 import { describeTime } from '../../src/providers/chat/time.js';
 import { withoutNumbers } from '../../src/providers/digest/likeness.js';
 import { createMask } from '../../src/providers/mask.js';
@@ -74,6 +75,18 @@ describe.each(chatTypes)('%s', (type) => {
     for (const id of range(6)) expect(text).toContain(nameOf(id));
   });
 
+  test('shows as much of an error in a digest as in an alert, however many jobs have it', () => {
+    const traceOf = (word: string, id = 1) =>
+      `Timed out after ${id} ms\n${'at handler\n'.repeat(25)}in ${word}\n${'at main\n'.repeat(80)}end`;
+    const failing = (id: number, word = 'db') => failed(id, { run: { error: traceOf(word, id) } });
+    const shown = (...others) => both({}, {}, failing(1), others)[1].text.replace(/^ +/gm, '');
+    expect(shown(...range(200, 2).map((id) => failing(id)))).toContain(traceOf('db'));
+    // They differ only where a shorter excerpt would not look.
+    const three = shown(failing(2, 'cache'), failing(3, 'queue'));
+    for (const [index, word] of ['db', 'cache', 'queue'].entries())
+      expect(three).toContain(traceOf(word, index + 1));
+  });
+
   test("stays within the provider's limits, with its links whole, whatever the texts", () => {
     const longest = (name: string) => `https://app.example/${name}?`.padEnd(900, 'x');
     const urls = { manage_url: longest('m'), ...(type === 'email' && { unsubscribe_url: longest('u') }) };
@@ -129,7 +142,37 @@ test('a zone and a link are stored as they would be taken again', () => {
 });
 
 test.each([
-  ...['BST', '+01:00', 'Europe/Atlantis', 2].map((value) => ['timezone', value, 'must be an IANA time zone']),
+  ['America / São\u00a0Paulo', 'America/Sao_Paulo'],
+  ['CET', 'CET'],
+  ['', undefined],
+])('the zone %j is %s', (timezone, stored) => {
+  expect(storedOf('slack', { timezone }).timezone).toBe(stored);
+});
+
+test('a pasted link to confirm loses its invisible characters, and a lost one makes no plain test', () => {
+  expect(testOptionsSchema.safeParse({ confirm_url: null }).success).toBe(false);
+  expect(testOptionsSchema.parse({ confirm_url: `\ufeff${CONFIRM}\u200b\n` }).confirm_url).toBe(CONFIRM);
+});
+
+test.each([
+  ['/channel/stop?token=qwertyui', 'qwertyui', '[hidden]'],
+  ['/channel/qwertyui/', 'qwertyui', '[hidden]'],
+  ['/channel/u/ab12', 'app.example/channel/u/ab12', 'app.example[hidden]'],
+])('the token of %s is hidden in an echo of %s', (path, echo, shown) => {
+  const mask = createMask(senderOf('email', { unsubscribe_url: `https://app.example${path}` }).describe());
+  expect(mask(`channel refused: ${echo}`)).toBe(`channel refused: ${shown}`);
+});
+
+test('a mail with no link still says how to stop it', () => {
+  expect(read('email', senderOf('email').render(sampleEvent(), 0)).text).toContain('To stop these alerts');
+});
+
+test.each([
+  ...['BST', 'EST', '+01:00', 'Europe/Atlantis', 2].map((value) => [
+    'timezone',
+    value,
+    'must be an IANA time zone',
+  ]),
   ...[
     'http://app.example/s3cret',
     'javascript:s3cret',

@@ -26,6 +26,14 @@ test.each(Object.values(kits).flatMap(({ recognisable = [] }) => recognisable))(
   },
 );
 
+test.each(['manage_url', 'unsubscribe_url', 'confirm_url'])(
+  "a channel's %s is found in an event",
+  (field) => {
+    const alert = { type: 'email', to: 'ops@customer.test', [field]: 'https://app.example/s3cret' };
+    expect(findCredentials({ job: { alert } })).toEqual(['job', 'alert']);
+  },
+);
+
 test("a producer's own fields with such names are left alone", () => {
   const trigger = { type: 'webhook', url: 'https://example.com/', headers: { Accept: '*/*' }, token: 'a' };
   expect(findCredentials({ job: { trigger, notify: { routing_key: 'jobs.failed' } } })).toBeUndefined();

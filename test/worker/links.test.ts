@@ -61,7 +61,7 @@ test('a confirmation goes by HTTP and by command, and its link is nowhere but in
     expect(mailTo(id).text).not.toContain('Acme');
   }
   expect([sent.body.state, command.code, empty.status]).toEqual(['delivered', 0, 400]);
-  expect(echoed.body.attempts[0].response).toContain('token=[hidden]');
+  expect(echoed.body.attempts[0].response).toContain('app.example[hidden]');
 
   await world.inbox.add('message', { event: 'wrong', channels: [linked('refused')] });
   await world.drained();

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 
-// Intl also takes abbreviations, and reads BST as Bangladesh's.
-const ZONE_NAME = /^(utc|gmt|[a-z][\w+/-]{3,63})$/i;
+// Intl also takes abbreviations, and reads BST as Bangladesh's, and EST as a zone with no summer time.
+const ZONE_NAME = /^(utc|gmt|[cew]et|[a-z][\w+/-]{3,63})$/i;
 // A locale knows the abbreviations of its own part of the world, and shows other zones as an offset.
 const AMERICAN = /^(america|us|canada|pacific)\//i;
 

@@ -1,7 +1,6 @@
 import { shorten } from '../../base/text.js';
 import type { Mail } from '../../egress/mail/mail.js';
 import type { Markup } from '../chat/markup.js';
-import { joinParagraphs } from '../chat/text.js';
 import type { Foot } from '../foot.js';
 import { DARK, escape, html, RULE, smallPrint, table, text } from './markup.js';
 
@@ -23,9 +22,8 @@ const HEAD = `<meta charset="utf-8"><meta name="viewport" content="width=device-
 function writeFoot({ brand, channelName, links }: Foot, markup: Markup, between: string): string {
   const channel = channelName === null ? '' : `, as “${markup.literal(channelName)}”`;
   const why = `You get this because your address was added to job alerts at ${markup.literal(brand)}${channel}.`;
-  return joinParagraphs([
-    [why, links.map(({ address, label }) => markup.link(address, label)).join(between)],
-  ]);
+  const how = links.map(({ address, label }) => markup.link(address, label)).join(between);
+  return how === '' ? `${why} To stop these alerts, have it removed there.` : `${why}\n${how}`;
 }
 
 /** A mail's own parts, between the brand and the foot. */
