@@ -7,13 +7,14 @@ export const LONGEST_WAIT_MS = 500;
 const TRIAL_MS = 100;
 const COUNT_AGAIN_MS = 1000;
 const TRY_AGAIN_MS = 10_000;
-/** One that has left may have been promoted, while this primary takes writes that will be lost. */
+/** One that has left may have been promoted by Sentinel, while this primary takes writes that will be lost. */
 const PATIENCE_WITH_GONE_MS = 5000;
 /** Redis drops a silent one after this by default. One that only lags must not stop all alerts for good either. */
 const PATIENCE_WITH_CONNECTED_MS = 60_000;
 
 /** One connection's view of a primary. */
 interface Primary {
+  hasSentinel: boolean;
   /** Its connected replicas, if it tells. */
   count(): Promise<number | undefined>;
   /** How many of them have all writes so far, once one has or the time is up. */
@@ -59,7 +60,7 @@ export function watchReplicas(primary: Primary, now: () => number): () => Promis
       const missedMs = now() - (missedAt ??= now());
       if (connected && missedMs < PATIENCE_WITH_CONNECTED_MS)
         throw unconfirmed("Redis's replica is connected, but did not confirm the request in time.");
-      if (counted && missedMs < PATIENCE_WITH_GONE_MS)
+      if (counted && (primary.hasSentinel || connected === undefined) && missedMs < PATIENCE_WITH_GONE_MS)
         throw unconfirmed('Redis has just lost its replica, so a failover may be under way.');
       if (!connected) missedAt = undefined;
       goOnFor(connected === 0 ? COUNT_AGAIN_MS : TRY_AGAIN_MS);

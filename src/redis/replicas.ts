@@ -59,7 +59,11 @@ export function requireReplicas(
     if (required === undefined) {
       // `WAIT 0 0` cannot count them: Redis 7.0 leaves out all that lag behind the connection's last command, even AUTH.
       const count = async (): Promise<number | undefined> => (await readRedisInfo(store)).replicas;
-      return watchReplicas({ count, wait: (longestMs) => waitFor(store, node, 1, longestMs) }, now);
+      const hasSentinel = Boolean(node.options.sentinels?.length);
+      return watchReplicas(
+        { hasSentinel, count, wait: (longestMs) => waitFor(store, node, 1, longestMs) },
+        now,
+      );
     }
     return async () => {
       const replicas = await waitFor(store, node, required, LONGEST_WAIT_MS);

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { expect, test } from '@jest/globals';
 import { diagnose } from '../../src/operations/doctor.js';
 import { createNotifier } from '../../src/operations/notifier.js';
+import { watchReplicas } from '../../src/redis/replica-watch.js';
 import { requireReplicas } from '../../src/redis/replicas.js';
 import { openAdmin } from '../admin/admin.js';
 import { sampleEvent } from '../support/events.js';
@@ -92,13 +93,22 @@ test('with no replica it asks once a second, and follows one that comes, hangs, 
 
   replica.signal('SIGCONT');
   await waitFor('every call to wait', () => isWaiting(world, confirm));
-  // As a Sentinel promotes it, with the primary none the wiser.
   await replica.client.replicaof('NO', 'ONE');
   await waitFor('it to have left', async () =>
     (await world.redis.client.info()).includes('connected_slaves:0'),
   );
-  await expect(confirm(3_600_000)).rejects.toThrow('a failover may be under way');
-  await confirm(5000);
+  await confirm(3_600_000);
+});
+
+test('with Sentinel, a replica that has left is taken for promoted, for five seconds', async () => {
+  let [time, replicas] = [0, 1];
+  const count = async () => replicas;
+  const check = watchReplicas({ hasSentinel: true, count, wait: count }, () => time);
+  await check();
+  replicas = 0;
+  await expect(check()).rejects.toThrow('a failover may be under way');
+  time += 5000;
+  await check();
 });
 
 test('without INFO it finds a replica by waiting for one, now and then', async () => {
