@@ -72,8 +72,8 @@ test.concurrent("the documented ACL user may run every command of our scripts an
       .filter(({ name }) => /\.(js|lua)$/.test(name))
       .map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8'));
     const commands = new Set(
-      [...source.join().matchAll(/\b(?:rcall|redis\.p?call)\(\s*["'](XINFO', '\w+|\w+)/g)].map(([, name]) =>
-        name.replace("', '", '|'),
+      [...source.join().matchAll(/\b(?:rcall|redis\.p?call)\(\s*["']((?:XINFO|MEMORY)', '\w+|\w+)/g)].map(
+        ([, name]) => name.replace("', '", '|'),
       ),
     );
     // Used only by a user who may: it would show the names of keys that are not ours.

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, jest, test } from '@jest/globals';
+import { sampleEvent } from '../support/events.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 import { SHORT_LOCKS } from '../support/timings.js';
 import { DURABLE } from '../support/topologies.js';
@@ -82,13 +83,12 @@ test.concurrent(
       const redis = site.own(await startRedis(['--maxmemory', String(limit)]));
       const environment = { REDIS_URL: redis.url, NOTIFY_KEEP_DELIVERED_COUNT: '0' };
       const producers = [1, 2, 3].map(() => site.connect(environment));
-      const bulky = () => {
-        const message = messageTo(site);
-        return {
-          ...message,
-          event: { ...message.event, padding: 'x'.repeat(50_000) },
-        };
-      };
+      let jobId = 100;
+      // Each is of its own job, so that none can give way to another.
+      const bulky = () => ({
+        ...messageTo(site),
+        event: sampleEvent({ job: { id: jobId++ }, padding: 'x'.repeat(50_000) }),
+      });
       let accepted = 0;
       const fill = async ({ library }: (typeof producers)[0]) => {
         for (;;) accepted += await library([bulky(), bulky()]).then(({ length }) => length);
