@@ -15,6 +15,7 @@ import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
 import { openIncidents, reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
+import { search } from './scenarios/search.js';
 import { busyTenant, hungTenants, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
 import { alertmanager, backlog, core, hosts, idleWorker, workers } from './scenarios/throughput.js';
 
@@ -47,6 +48,7 @@ const scenarios: Record<string, Scenario> = {
   'ban-in-full': deletedWebhooksInFull,
   listing,
   console: consolePages,
+  search,
   'slow-log': slowCommands,
 };
 

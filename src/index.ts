@@ -19,5 +19,6 @@ export {
 } from './operations/notifier.js';
 export type { Overview } from './operations/overview.js';
 export type { Queue } from './operations/queues.js';
+export type { Totals } from './operations/totals.js';
 export { NotifyError, type Reason } from './base/errors.js';
 export type { Tenant } from './store/tenants/tenants.js';

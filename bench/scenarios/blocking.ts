@@ -13,7 +13,11 @@ const LARGE_EVENT_BYTES = 900_000;
 const slowLogSchema = z.array(z.tuple([z.number(), z.number(), z.number()], z.unknown()));
 
 /** The longest that Redis spent on one command, by its slow log. */
-async function longestDuring({ redis }: Lab, what: string, work: () => Promise<unknown>): Promise<Row> {
+export async function longestDuring(
+  { redis }: Lab,
+  what: string,
+  work: () => Promise<unknown>,
+): Promise<Row> {
   await redis.settled();
   await redis.client.config(
     'SET',

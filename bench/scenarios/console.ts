@@ -47,10 +47,9 @@ async function fill(lab: Lab, { notifier }: Service, count: number): Promise<Pag
   };
 }
 
-async function consoleWith(lab: Lab, channels: number): Promise<Trial<Map<string, number>>> {
-  const [prefix, token] = [`{channels-${channels}}`, randomBytes(24).toString('hex')];
-  // Enough for every list to fill its page, also in a trial run.
-  const pages = await fill(lab, await openService(lab, [], prefix), Math.max(lab.scaled(channels), 1200));
+/** Starts a console, and gives a way to time its pages: the median of a few loads of each. */
+export async function timePages(lab: Lab, prefix: string, pages: Pages): Promise<Trial<Map<string, number>>> {
+  const token = randomBytes(24).toString('hex');
   const variables = {
     ...lab.environment,
     NOTIFY_PREFIX: prefix,
@@ -80,6 +79,13 @@ async function consoleWith(lab: Lab, channels: number): Promise<Trial<Map<string
     }
     return medians;
   };
+}
+
+async function consoleWith(lab: Lab, channels: number): Promise<Trial<Map<string, number>>> {
+  const prefix = `{channels-${channels}}`;
+  // Enough for every list to fill its page, also in a trial run.
+  const pages = await fill(lab, await openService(lab, [], prefix), Math.max(lab.scaled(channels), 1200));
+  return timePages(lab, prefix, pages);
 }
 
 export async function consolePages(lab: Lab): Promise<Row[]> {

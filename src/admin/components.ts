@@ -16,8 +16,9 @@ import { storedChannelSchema } from '../operations/channels.js';
 import { cancelSummarySchema, replayedSchema, replaySummarySchema } from '../operations/deliveries.js';
 import { overviewSchema } from '../operations/overview.js';
 import { queueSchema } from '../operations/queues.js';
-import { replayFilterSchema, tenantFieldsSchema } from '../operations/requests.js';
+import { replayFilterSchema, replayOptionsSchema, tenantFieldsSchema } from '../operations/requests.js';
 import { testOptionsSchema } from '../operations/test-send.js';
+import { totalsSchema } from '../operations/totals.js';
 import { tenantSchema } from '../store/tenants/tenants.js';
 import { problemSchema } from './problem.js';
 
@@ -31,6 +32,7 @@ const shapes = {
   Delivery: deliverySchema,
   ReplayedDelivery: replayedSchema,
   ReplayFilter: replayFilterSchema,
+  ReplayOptions: replayOptionsSchema,
   ReplaySummary: replaySummarySchema,
   CancelSummary: cancelSummarySchema,
   Incident: openIncidentSchema,
@@ -41,6 +43,7 @@ const shapes = {
   Queue: queueSchema,
   Queues: z.object({ items: z.array(queueSchema) }),
   Overview: overviewSchema,
+  Totals: totalsSchema,
   WebhookBody: webhookBodySchema,
   Problem: problemSchema,
 };

@@ -132,9 +132,11 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     method: 'POST',
     path: '/deliveries/:id/replay',
     summary: 'Send a finished delivery again, with the same event id and fresh attempts',
+    body: { schema: 'ReplayOptions', invalid: 'invalid_request' },
     answer: 'ReplayedDelivery',
     problems: [404, 409, 429],
-    handle: ({ notifier, id }) => notifier.deliveries.replay(id),
+    handle: ({ notifier, id, body }) =>
+      notifier.deliveries.replay(id, parseRequest(fieldsSchema, body, 'body')),
   },
   cancelDelivery: {
     method: 'POST',
@@ -214,6 +216,13 @@ export const scopedRoutes: Readonly<Record<string, Route<ScopedNotifier>>> = {
     summary: "End a cron job's incident, cancel its unsent alerts and resolve its pagers",
     problems: [404],
     handle: ({ notifier, id }) => notifier.incidents.close(id),
+  },
+  getTotals: {
+    method: 'GET',
+    path: '/totals',
+    summary: 'Count the jobs that are down and untold, the channels by status, and what is pending',
+    answer: 'Totals',
+    handle: ({ notifier }) => notifier.totals(),
   },
   listNotices: {
     method: 'GET',

@@ -14,6 +14,7 @@ import { notices } from './commands/notices.js';
 import { overview } from './commands/overview.js';
 import { queues } from './commands/queues.js';
 import { tenants } from './commands/tenants.js';
+import { totals } from './commands/totals.js';
 import { worker } from './commands/worker.js';
 import { defineCommand, single } from './define.js';
 import { exitCodeOf, MISUSED, printFailure, wrongUsage } from './output/failure.js';
@@ -57,6 +58,7 @@ function createProgram(): Command {
     tenants,
     queues,
     overview,
+    totals,
     keys,
     doctor,
   ]) {

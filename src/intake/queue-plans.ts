@@ -2,12 +2,12 @@ import { z } from 'zod';
 import type { BadChannel, ChannelReference } from '../store/channels/definition.js';
 import type { WebhookEvent } from '../contract/event.js';
 import { joinLines } from '../contract/issues.js';
-import { LONGEST_JOB_NAME } from '../store/jobs/jobs.js';
+import { keptNameOf } from '../store/jobs/jobs.js';
 import { batchResultsSchema, valueOf, type BatchResult } from '../redis/batch.js';
 import { invisibleIn } from '../base/characters.js';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, tenantField, type Scope } from '../base/names.js';
-import { shorten, toSeconds } from '../base/text.js';
+import { toSeconds } from '../base/text.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
 import { DELIVERY_OVERHEAD_BYTES, FEW_CHANNELS } from './limits.js';
@@ -41,7 +41,7 @@ function runOf({ job, run }: WebhookEvent): object {
     isSuccess: run.success,
     firedAt: run.fired_at,
     firedMs: Date.parse(run.fired_at),
-    name: shorten(job.name, LONGEST_JOB_NAME),
+    ...keptNameOf(job),
     status: String(run.http_status ?? ''),
     duration: String(run.duration_ms ?? ''),
   };

@@ -1,43 +1,63 @@
 import { z } from 'zod';
+import type { Scope } from '../base/names.js';
 import { integer } from '../contract/fields.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
 
 const TENANTS_PER_CALL = 100;
-const MOST_TENANTS = 10_000;
+const MOST_CALLS = 100;
 const ENOUGH_MATCHES = 50;
 
-const matchSchema = z.object({ kind: z.enum(['job', 'channel', 'event']), tenant: z.string().optional() });
+export const ownedKinds = ['job', 'channel', 'event'] as const;
+export type OwnedKind = (typeof ownedKinds)[number];
+
+/** Anything that has an id. */
+export interface Thing {
+  kind: OwnedKind | 'tenant' | 'delivery';
+  id: string;
+  tenant?: Scope;
+}
 
 export interface Findings {
-  matches: z.infer<typeof matchSchema>[];
-  /** How many tenants were looked through. */
-  examined: number;
+  matches: Thing[];
   /** Set when there are more tenants. Pass it back as `cursor`. */
   reached?: string | undefined;
 }
 
+export interface IdSearch {
+  id: string;
+  kinds: readonly OwnedKind[];
+  /** Left out, all are looked through. */
+  tenant?: Scope;
+  cursor?: string | undefined;
+}
+
 const findScript = defineScript<
-  { id: string; job: string | undefined; stretch?: { count: number; before: string | undefined } },
+  { wanted: Thing[]; tenant?: Scope; stretch?: { count: number; before: string | undefined } },
   Findings
 >(
   'operations/find',
-  z.object({ matches: luaList(matchSchema), examined: z.int(), reached: z.string().optional() }),
+  z.object({
+    matches: luaList(z.object({ kind: z.enum(ownedKinds), id: z.string(), tenant: z.string().optional() })),
+    reached: z.string().optional(),
+  }),
 );
 
+export const existsScript = defineScript<Thing, boolean>('operations/exists', z.boolean());
+
 /** Ids belong to their tenant and no index spans tenants, so a bounded number are asked in turn. */
-export async function findId(store: Store, id: string, cursor: string | undefined): Promise<Findings> {
-  const wanted = { id, job: integer().safeParse(id).data?.toString() };
-  const matches = cursor === undefined ? (await findScript(store, wanted)).matches : [];
-  let [examined, reached] = [0, cursor];
+export async function findId(store: Store, { id, kinds, tenant, cursor }: IdSearch): Promise<Findings> {
+  const wanted = kinds.flatMap((kind) => {
+    const spelt = kind === 'job' ? integer().safeParse(id).data?.toString() : id;
+    return spelt === undefined ? [] : { kind, id: spelt };
+  });
+  const matches = cursor === undefined ? (await findScript(store, { wanted, tenant })).matches : [];
+  if (tenant !== undefined || wanted.length === 0) return { matches };
+  let [calls, reached] = [0, cursor];
   do {
-    const found = await findScript(store, {
-      ...wanted,
-      stretch: { count: TENANTS_PER_CALL, before: reached },
-    });
+    const found = await findScript(store, { wanted, stretch: { count: TENANTS_PER_CALL, before: reached } });
     matches.push(...found.matches);
-    examined += found.examined;
     reached = found.reached;
-  } while (reached !== undefined && examined < MOST_TENANTS && matches.length < ENOUGH_MATCHES);
-  return { matches, examined, reached };
+  } while (reached !== undefined && ++calls < MOST_CALLS && matches.length < ENOUGH_MATCHES);
+  return { matches, reached };
 }

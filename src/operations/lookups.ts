@@ -1,27 +1,46 @@
+import type { Scope } from '../base/names.js';
+import { readFleetStatus } from '../dispatch/fleet.js';
+import { withWaits } from '../dispatch/waits.js';
+import type { Delivery } from '../store/deliveries/history.js';
+import { findDeliveries } from '../store/deliveries/search.js';
 import { readLatestNotices } from '../store/notices/latest.js';
 import type { Notice } from '../store/notices/notices.js';
-import type { Scope } from '../base/names.js';
-import { findId, type Findings } from './find.js';
 import type { Context } from './context.js';
+import { countCustomers } from './customers.js';
+import { existsScript, findId, type Findings, type IdSearch, type Thing } from './find.js';
 import { readHindrances } from './hindrances.js';
-import { incidentQuerySchema, noticeQuerySchema, parseRequest, type Page } from './requests.js';
+import { nowScript } from './once.js';
+import { noticeQuerySchema, pageQuerySchema, parseRequest, type Page } from './requests.js';
 import { parseTenant } from './tenants.js';
+
+/** Why no delivery moves at all, if that is so. */
+export type Standstill = 'paused' | 'no_worker' | undefined;
 
 /** Reads that a person needs and a program does not. */
 export interface Lookups {
   /** The channels, cron jobs and events that have this id, whoever's they are. */
-  find(id: string, cursor?: string): Promise<Findings>;
+  find(search: IdSearch): Promise<Findings>;
+  exists(thing: Thing): Promise<boolean>;
   /** Newest first. */
   latestNotices(tenant: Scope, cursor?: string): Promise<Page<Notice>>;
+  /** Oldest first. */
+  longestPending(filter: { tenant: Scope; channel?: string }, count: number): Promise<Delivery[]>;
   hindrances(): Promise<string[]>;
+  standstill(): Promise<Standstill>;
+  customers(): ReturnType<typeof countCustomers>;
+  /** The moment at which a page is shown, for `actOnce`. */
+  now(): Promise<string>;
 }
 
-export function createLookups({ store, use }: Context): Lookups {
+export function createLookups(context: Context): Lookups {
+  const { store, use } = context;
   return {
-    async find(id, given) {
-      const { cursor } = parseRequest(incidentQuerySchema, { cursor: given });
-      return use(() => findId(store, id, cursor));
+    async find(search) {
+      parseRequest(pageQuerySchema, { cursor: search.cursor });
+      return use(() => findId(store, search));
     },
+
+    exists: (thing) => use(() => existsScript(store, thing)),
 
     async latestNotices(given, cursor) {
       const tenant = given === undefined ? given : parseTenant(given);
@@ -32,6 +51,23 @@ export function createLookups({ store, use }: Context): Lookups {
       return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
     },
 
+    longestPending: (filter, count) =>
+      use(async () => {
+        const [walk, found] = [{ isOldestFirst: true, batchSize: count }, new Array<Delivery>()];
+        for await (const batch of findDeliveries(store, { ...filter, state: 'pending' }, walk))
+          if (found.push(...(await withWaits(store, batch))) >= count) break;
+        return found.slice(0, count);
+      }),
+
     hindrances: () => use(() => readHindrances(store)),
+
+    async standstill() {
+      const { workers, deliveries } = await use(() => readFleetStatus(context));
+      if (deliveries.isPaused) return 'paused';
+      return workers === 0 ? 'no_worker' : undefined;
+    },
+
+    customers: () => use(async () => countCustomers(store, await readFleetStatus(context))),
+    now: () => use(() => nowScript(store, {})),
   };
 }

@@ -19,6 +19,7 @@ import { createNoticeOperations, type NoticeOperations } from './notices.js';
 import { readOverview, type Overview } from './overview.js';
 import { createQueueOperations, type QueueOperations } from './queues.js';
 import { createTenantOperations, parseTenant, type TenantId, type TenantOperations } from './tenants.js';
+import { readTotals, type Totals } from './totals.js';
 
 const NOTE_WAIT_MS = 250;
 
@@ -31,6 +32,8 @@ export interface ScopedNotifier {
   readonly incidents: IncidentOperations;
   readonly jobs: JobOperations;
   readonly notices: NoticeOperations;
+  /** How many jobs are down and untold, how the channels are, and how many deliveries wait. */
+  totals(): Promise<Totals>;
 }
 
 /** Its lists and bulk changes cover every tenant, while a channel, job or event id means the one with no tenant. */
@@ -98,6 +101,7 @@ export function notifierOn(context: Context): Notifier {
     incidents: createIncidentOperations(context, tenant),
     jobs: createJobOperations(context, tenant),
     notices: createNoticeOperations(context, tenant),
+    totals: () => use(() => readTotals(store, tenant)),
   });
   return {
     ...scopedTo(undefined),

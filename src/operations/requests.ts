@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { channelIdSchema } from '../contract/ids.js';
 import { channelStatuses } from '../store/channels/record.js';
-import { expecting, integer, moment, text } from '../contract/fields.js';
+import { expecting, flag, integer, moment, text } from '../contract/fields.js';
 import { check, describeIssues } from '../contract/issues.js';
 import { DELIVERY_ID, deliveryStates } from '../store/deliveries/job.js';
 import { JOB_CURSOR } from '../store/jobs/jobs.js';
@@ -33,7 +33,12 @@ function oneOf<const Names extends readonly string[]>(
 // A time in whole seconds, as deliveries are listed with, includes all of that second.
 const acceptedBetween = { since: moment().optional(), until: moment(999).optional() };
 
-export const incidentQuerySchema = z.strictObject({ cursor: cursor(/^\d{1,17}$/), limit });
+export const pageQuerySchema = z.strictObject({ cursor: cursor(/^\d{1,17}$/), limit });
+
+export const incidentQuerySchema = z.strictObject({
+  untold: flag.optional().describe('Only those whose alert is due and has reached no channel.'),
+  ...pageQuerySchema.shape,
+});
 
 export const jobQuerySchema = z.strictObject({
   name: text.transform((name) => name.trim()).optional(),
@@ -44,7 +49,7 @@ export const jobQuerySchema = z.strictObject({
 export const channelQuerySchema = z.strictObject({
   status: oneOf(channelStatuses),
   name: jobQuerySchema.shape.name,
-  ...incidentQuerySchema.shape,
+  ...pageQuerySchema.shape,
 });
 
 // The cursor of an empty feed is null, and can be passed back like any other.
@@ -62,7 +67,7 @@ export const deliveryQuerySchema = z.strictObject({
 
 export const tenantQuerySchema = z.strictObject({
   sort: oneOf(['newest', 'backlog', 'bytes']),
-  ...incidentQuerySchema.shape,
+  ...pageQuerySchema.shape,
 });
 
 const CONCURRENCY_FORM = `a whole number from 1 to ${MOST_TENANT_CONCURRENCY}, or null for the setting`;

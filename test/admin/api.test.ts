@@ -92,6 +92,8 @@ test.each([undefined, 'a/b'])(
     });
     const incident = await use('GET /v1/incidents/{job}', 200, { id: '7' });
     expect(await use('GET /v1/incidents', 200)).toEqual({ items: [incident], next_cursor: null });
+    expect((await use('GET /v1/totals', 200)).open_incidents).toBe(1);
+    expect((await call('GET /v1/incidents?untold=true')).body.items).toEqual([]);
     const known = await use('GET /v1/jobs/{job}', 200, { id: '7' });
     expect([known.status, (await use('GET /v1/jobs', 200)).items]).toEqual(['down', [known]]);
     for (const status of [204, 404]) await use('DELETE /v1/incidents/{job}', status, { id: '7' });
@@ -103,6 +105,8 @@ test.each([undefined, 'a/b'])(
 
     world.receiver.on('/private-path', () => 200);
     await world.notifier.queues.pause('deliveries');
+    const dryRun = { ...delivery, body: { dry_run: true } };
+    expect((await use('POST /v1/deliveries/{id}/replay', 200, dryRun)).state).toBe('failed');
     await use('POST /v1/deliveries/{id}/replay', 200, delivery);
     expect((await use('POST /v1/deliveries/{id}/send', 200, delivery)).waiting).toEqual({
       reason: 'paused',
@@ -238,7 +242,7 @@ test('a misspelt, empty or misplaced filter replays nothing', async () => {
     ].map((filter) => ['replay', filter]),
     ['replay?channel=1', {}],
     ['replay?channel=', {}],
-    [`${first.id}/replay`, { dry_run: true }],
+    [`${first.id}/replay`, { dryrun: true }],
     [`${first.id}/replay?dry_run=true`, undefined],
   ]) {
     const answer = await call(`POST /v1/deliveries/${route}`, body);

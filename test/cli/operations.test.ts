@@ -24,7 +24,7 @@ test('incidents are listed, shown and closed, and notices and jobs are listed', 
     notify: ['dead', 'well'].map((id) => ({ channel: world.webhook(id) })),
   });
   await world.drained();
-  const [list, show, notices, jobs, job7, cancel] = await Promise.all(
+  const [list, show, notices, jobs, job7, cancel, untold, totals] = await Promise.all(
     [
       ['incidents', 'list'],
       ['incidents', 'show', '7'],
@@ -32,6 +32,8 @@ test('incidents are listed, shown and closed, and notices and jobs are listed', 
       ['jobs', 'list', '--name', 'sync'],
       ['jobs', 'show', '7'],
       ['deliveries', 'cancel', '--all'],
+      ['incidents', 'list', '--untold'],
+      ['totals'],
     ].map((words) => world.run(words)),
   );
   expect(list.stdout).toMatch(/\n7 Sync\ufffd\[2J +2026-07-25T08:09:10Z +1 +1 of 2 +dead\n$/);
@@ -40,6 +42,10 @@ test('incidents are listed, shown and closed, and notices and jobs are listed', 
     expect.stringMatching(/\nLast run +9124 failed/),
     'Cancelled 0 deliveries.\n',
   ]);
+  expect(untold.stdout).toBe('No incidents found.\n');
+  expect(totals.stdout).toMatch(
+    /^Jobs down +1 \(0 of which nobody was told\)\nChannels +1 active, 1 failing/,
+  );
   expect(show.stdout).toMatch(/\nTold +well\nNot told +dead\n$/);
   expect(notices.stdout).toMatch(
     /channel\.failing +dead .*404.*\n.*delivery\.failed +dead +7 [^]*add --after \d+-\d+\n$/,
@@ -134,8 +140,8 @@ test('a failed delivery is found, explained in harmless text, and replayed', asy
 
   await world.notifier.enqueue({ event: sampleEvent({ type: 'job.recovered' }), channels: [1] });
   await world.drained();
-  expect((await world.run(['deliveries', 'replay', delivery.id])).stdout).toMatch(
-    /\nWarning: A later failure/,
+  expect((await world.run(['deliveries', 'replay', delivery.id, '--dry-run'])).stdout).toMatch(
+    /^Would replay \w+\.\nWarning: A newer alert or recovery/,
   );
 });
 
@@ -196,7 +202,7 @@ test('--settings works before and after the command, and the environment wins', 
 
 test.each([
   [['deliveries', 'replay'], '--all'],
-  [['deliveries', 'replay', 'd0000000000000', '--dry-run'], 'cannot be combined'],
+  [['deliveries', 'cancel', 'd0000000000000', '--dry-run'], 'cannot be combined'],
   [['deliveries', 'replay', '--channel', '1', '--channel', '2'], 'only once'],
   [['deliveries', 'list', '--since', '2026-07-25 08:00:00'], 'no time zone'],
   [['channels', 'put', '--secret=hunter2'], "unknown option '--secret…'"],

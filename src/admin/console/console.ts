@@ -1,5 +1,4 @@
-import { parse } from 'node:querystring';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { Context } from '../../operations/context.js';
 import { createLookups } from '../../operations/lookups.js';
 import type { Notifier } from '../../operations/notifier.js';
@@ -9,28 +8,35 @@ import { isStillSending } from '../early-refusal.js';
 import { explain, problem, sendProblem } from '../problem.js';
 import { serveActions } from './actions/serve.js';
 import { assets } from './assets.js';
-import { readFields } from './input.js';
+import { readFields, readForm } from './input.js';
 import { layout } from './layout.js';
+import { refuseSigningSecrets } from './matches.js';
+import { cancelPage, replayPage } from './pages/bulk.js';
 import { channelPage } from './pages/channel.js';
 import { channelsPage } from './pages/channels.js';
 import { deliveriesPage } from './pages/deliveries.js';
 import { deliveryPage } from './pages/delivery.js';
 import { incidentsPage } from './pages/incidents.js';
 import { jobPage } from './pages/job.js';
+import { jobsPage } from './pages/jobs.js';
 import { noticesPage } from './pages/notices.js';
 import { overviewPage } from './pages/overview.js';
 import { problemPage } from './pages/problem.js';
-import { replayPage } from './pages/replay.js';
 import { search } from './pages/search.js';
 import { tenantPage } from './pages/tenant.js';
 import { tenantsPage } from './pages/tenants.js';
 import { createResults } from './result.js';
-import type { Page, Visit } from './visit.js';
+import type { Answer, Page, Visit } from './visit.js';
 
-const PAGES: Record<string, (visit: Visit) => Promise<Page>> = {
+type Render = (visit: Visit) => Promise<Answer>;
+
+const PAGES: Record<string, Render> = {
   '/': overviewPage,
   '/deliveries': deliveriesPage,
   '/replay': replayPage,
+  '/cancel': cancelPage,
+  '/search': search,
+  '/jobs': jobsPage,
   '/incidents': incidentsPage,
   '/job': jobPage,
   '/channels': channelsPage,
@@ -48,27 +54,26 @@ export async function serveConsole(
 ): Promise<void> {
   const lookups = createLookups(context);
   const results = createResults(context.settings.adminToken);
-  const visitWith = (fields: unknown): Visit => ({
-    notifier,
-    lookups,
-    query: readFields(fields, context.settings),
-  });
 
-  function show(reply: FastifyReply, page: Page): FastifyReply {
-    const document = layout(page, results.take(reply.request, reply));
+  async function visitWith(fields: unknown): Promise<Visit> {
+    const visit = { notifier, lookups, query: readFields(fields, context.settings) };
+    await refuseSigningSecrets(visit);
+    return visit;
+  }
+
+  function show(reply: FastifyReply, page: Page, shown?: string): FastifyReply {
+    const document = layout(page, results.take(reply.request, reply), shown);
     return reply
       .status(page.status ?? 200)
       .type('text/html; charset=utf-8')
       .send(String(document));
   }
 
-  async function serveSearch(
-    { method, query, body }: FastifyRequest,
-    reply: FastifyReply,
-  ): Promise<FastifyReply> {
-    const form = Buffer.isBuffer(body) ? parse(body.toString()) : {};
-    const found = await search(visitWith(method === 'POST' ? form : query), method === 'POST');
-    return typeof found === 'string' ? reply.redirect(found, 303) : show(reply, found);
+  async function serve(reply: FastifyReply, fields: unknown, render: Render): Promise<FastifyReply> {
+    // First, so that whatever changes while the page is read counts as unseen.
+    const shown = await lookups.now();
+    const answer = await render(await visitWith(fields));
+    return typeof answer === 'string' ? reply.redirect(answer, 303) : show(reply, answer, shown);
   }
 
   function addRoutes(scope: FastifyInstance, _options: object, done: () => void): void {
@@ -84,13 +89,11 @@ export async function serveConsole(
         reply.header('cache-control', 'private, max-age=31536000, immutable').type(type).send(bytes),
       );
     }
-    for (const [route, page] of Object.entries(PAGES))
-      scope.get(route, async ({ query }, reply) => show(reply, await page(visitWith(query))));
-    scope.get<{ Params: { id: string } }>('/deliveries/:id', async ({ params }, reply) =>
-      show(reply, await deliveryPage(visitWith(params))),
-    );
-    scope.route({ method: ['GET', 'POST'], url: '/search', handler: serveSearch });
-    serveActions(scope, { visitWith, show, results, logger, complain });
+    for (const [route, render] of Object.entries(PAGES))
+      scope.get(route, ({ query }, reply) => serve(reply, query, render));
+    scope.get('/deliveries/:id', ({ params }, reply) => serve(reply, params, deliveryPage));
+    scope.post('/search', ({ body }, reply) => serve(reply, readForm(body), (visit) => search(visit, true)));
+    serveActions(scope, { context, visitWith, serve, show, results, logger, complain });
     done();
   }
 

@@ -15,6 +15,11 @@ export function counted(count: number, one: string, many = `${one}s`): string {
   return `${number(count)} ${count === 1 ? one : many}`;
 }
 
+const sizes = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+
+export const size = (bytes: number): string =>
+  bytes < 1e6 ? `${sizes.format(bytes / 1e3)}\u00a0kB` : `${sizes.format(bytes / 1e6)}\u00a0MB`;
+
 export const deliveriesCounted = (count: number): string => counted(count, 'delivery', 'deliveries');
 
 /** The largest unit, and the next while that still matters: `3 min 20 s`, but `25 min`. */

@@ -1,12 +1,10 @@
 import { html as escaping, type SafeHtml } from '@remix-run/html-template';
-import type { WebhookEvent } from '../../contract/event.js';
-import { maskForJob } from '../../providers/job-secrets.js';
-import { shorten, shortenMiddle } from '../../base/text.js';
+import { shortenMiddle } from '../../base/text.js';
 
 export type Html = SafeHtml;
 export type Content = Html | string | number | false | null | undefined | Content[];
 
-const LONGEST_NAME = 120;
+const LONGEST_NAME = 200;
 
 // These would reorder or hide the text around them, so they are spelt out.
 const INVISIBLE = /[^\P{Cc}\t\r\n]|\p{Bidi_Control}/gu;
@@ -26,10 +24,8 @@ export function html(strings: TemplateStringsArray, ...values: Content[]): Html 
 /** A field's value, which must come back as it went. */
 export const exactly = (value: string | undefined): Html => escaping`${value}`;
 
-/** Users' text within a line, kept from turning the words beside it around. */
-export const text = (value: string, limit = LONGEST_NAME): Html => html`<bdi>${shorten(value, limit)}</bdi>`;
-
-export const runError = ({ job, run }: WebhookEvent, limit: number): Html =>
-  text(shortenMiddle(maskForJob(job.url)(run.error ?? ''), limit), limit);
+/** Users' text within a line, kept from turning the words beside it around. Long names often differ only at the end. */
+export const text = (value: string, limit = LONGEST_NAME): Html =>
+  html`<bdi>${shortenMiddle(value, limit, '…')}</bdi>`;
 
 export const code = (value: string): Html => html`<bdi class="id">${value}</bdi>`;

@@ -1,3 +1,4 @@
+import { parse } from 'node:querystring';
 import { z } from 'zod';
 import { looksLikeCredential } from '../../contract/credentials.js';
 import { expecting, time } from '../../contract/fields.js';
@@ -15,20 +16,21 @@ const AGE =
   /^(\d+) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?)(?: ago)?$/i;
 const UTC_TIME = /^(\d{4}-\d\d-\d\d)?(?:(?:^|[T ]+)(\d?\d:\d\d)(:\d\d)?)? *(?:UTC|Z)?$/i;
 
-export const looksSecret = (value: string): boolean => looksLikeCredential(value) || value.includes('whsec_');
+export const readForm = (body: unknown): object => (Buffer.isBuffer(body) ? parse(body.toString()) : {});
 
-/** The fields of a query or a form, trimmed and without the empty ones. A credential goes no further than this. */
+export const credentialRefusal = (): NotifyError =>
+  new NotifyError(
+    'invalid_request',
+    'That looks like a URL, a token or a key, so it is not shown or logged. Use an id, or a part of a name.',
+  );
+
+/** The fields of a query or a form, trimmed and without the empty ones. A URL, token or key goes no further than this. */
 export function readFields(fields: unknown, { adminToken, encryptionKeys }: Settings): Query {
   const entries = Object.entries(readQuery(fields)).map(([name, value]) => [name, value.trim()] as const);
   const secrets = [...adminToken, ...encryptionKeys];
-  if (
-    entries.flat().some((given) => looksSecret(given) || secrets.some((secret) => given.includes(secret)))
-  ) {
-    throw new NotifyError(
-      'invalid_request',
-      'That looks like a URL, a token or a key, so it was not looked up, and is not shown or logged. Use an id.',
-    );
-  }
+  const isCredential = (given: string): boolean =>
+    looksLikeCredential(given) || secrets.some((secret) => given.includes(secret));
+  if (entries.flat().some(isCredential)) throw credentialRefusal();
   return Object.fromEntries(entries.filter(([, value]) => value !== ''));
 }
 

@@ -1,4 +1,4 @@
-import { shorten, toSeconds } from '../../base/text.js';
+import { shortenMiddle, toSeconds } from '../../base/text.js';
 import { BOARD_PATH } from '../access.js';
 import { assets } from './assets.js';
 import { clock } from './format.js';
@@ -9,8 +9,9 @@ import type { Page, Section } from './visit.js';
 
 const SECTIONS: [Section, string][] = [
   ['Overview', ''],
-  ['Deliveries', '/deliveries'],
+  ['Jobs', '/jobs'],
   ['Incidents', '/incidents'],
+  ['Deliveries', '/deliveries'],
   ['Channels', '/channels'],
   ['Tenants', '/tenants'],
   ['Notices', '/notices'],
@@ -37,8 +38,8 @@ const searchBox = html`<form
     type="search"
     name="id"
     required
-    aria-label="Id of a tenant, cron job, channel, event or delivery"
-    placeholder="Search for any id"
+    aria-label="A name, or the id of a tenant, cron job, channel, event or delivery"
+    placeholder="A name or any id"
     accesskey="/"
     autocomplete="off"
     autocapitalize="off"
@@ -48,14 +49,18 @@ const searchBox = html`<form
 </form>`;
 
 /** A result takes the focus, so that a screen reader starts with it. */
-export function layout({ title, section, body }: Page, result: Result | undefined): Html {
+export function layout(
+  { title, section, body }: Page,
+  result: Result | undefined,
+  shown: string | undefined,
+): Html {
   return html`<!doctype html>
     <html lang="en">
       <head>
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
         <meta name="color-scheme" content="light dark" />
-        <title>${shorten(title, 80)} · CronEngine Notify</title>
+        <title>${shortenMiddle(title, 80, '…')} · CronEngine Notify</title>
         <link rel="stylesheet" href="${style}" />
         <link rel="icon" href="${icon}" />
       </head>
@@ -71,6 +76,7 @@ export function layout({ title, section, body }: Page, result: Result | undefine
           ${result && html`<p class="note result ${result.tone}" role="status" tabindex="-1" autofocus>${result.text}</p>`}
           ${body}
         </main>
+        <form id="act" method="post" hidden><input type="hidden" name="shown" value="${shown}" /></form>
         <footer>
           <span>As of ${clock(toSeconds(Date.now()))}. Reload for the latest.</span>
           <a href="${BOARD_PATH}">The queues in Bull Board</a>

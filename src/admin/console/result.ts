@@ -10,7 +10,7 @@ const PATTERN = new RegExp(String.raw`(?:^|; *)${COOKIE}=([\w-]+)\.([\w-]{43})(?
 // A browser drops a cookie of more than 4 kB.
 const LONGEST_TEXT = 450;
 
-const resultSchema = z.object({ tone: z.enum(['good', 'warning', 'bad']), text: z.string() });
+export const resultSchema = z.object({ tone: z.enum(['good', 'warning', 'bad']), text: z.string() });
 
 /** What came of an action. */
 export type Result = z.infer<typeof resultSchema>;

@@ -12,7 +12,7 @@ export const EVENT_NAMES: Record<EventType, string> = {
 /** `end` stands in for a time that is not known. */
 export const WAITS: Record<WaitReason, { name: string; end: string }> = {
   queued: { name: 'For a worker', end: 'It goes when one is free.' },
-  paused: { name: 'Queue paused', end: 'It goes when the queue is resumed.' },
+  paused: { name: 'Queue paused', end: 'It does not go before that is resumed.' },
   backoff: { name: 'Before a retry', end: 'It goes in its turn.' },
   retry_after: { name: 'Receiver asked to wait', end: 'It goes when that is over.' },
   pace: { name: "Provider's rate limit", end: 'It goes after those ahead of it.' },
@@ -45,3 +45,7 @@ export const REMEDIES: Record<ReasonCode, string> = {
     'The receiver kept refusing it, and took a newer event of its job instead. Nothing needs doing.',
   internal_error: "See the workers' logs. Once what they name is mended, replay.",
 };
+
+/** For a channel or a tenant that is switched on again. */
+export const AFTERWARDS =
+  'It is told of jobs that are still down. Whatever else failed meanwhile needs a replay.';

@@ -10,9 +10,11 @@ import { describeDelivery } from '../output/views.js';
 
 type BulkOptions = OutputOptions & ReplayFilter & { all?: true; dryRun?: true };
 
-function describeReplayed({ id, warning }: ReplayedDelivery): string[] {
+function describeReplayed({ id, warning }: ReplayedDelivery, isDryRun: boolean): string[] {
   return [
-    `Replaying ${id}. For the outcome, run: cronengine-notify deliveries show ${id}`,
+    isDryRun
+      ? `Would replay ${id}.`
+      : `Replaying ${id}. For the outcome, run: cronengine-notify deliveries show ${id}`,
     ...(warning === null ? [] : [`Warning: ${warning}`]),
   ];
 }
@@ -44,15 +46,9 @@ function takingFilters(command: Command, state: string): Command {
     .option('--dry-run', 'count them, and change nothing');
 }
 
-function checkUsage(
-  id: string | undefined,
-  filter: object,
-  all: boolean | undefined,
-  dryRun: boolean | undefined,
-): void {
+function checkUsage(id: string | undefined, filter: object, all: boolean | undefined): void {
   const isMany = all ?? Object.keys(filter).length > 0;
-  if (id !== undefined && (isMany || dryRun))
-    throw wrongUsage('An id cannot be combined with filters, --all or --dry-run.');
+  if (id !== undefined && isMany) throw wrongUsage('An id cannot be combined with filters or --all.');
   if (id === undefined && !isMany)
     throw wrongUsage("Give a delivery's id, a filter such as --channel, or --all.");
 }
@@ -68,12 +64,12 @@ export const replay = defineTask(
 );
 takingFilters(replay, 'failed').action(
   async (id: string | undefined, { json, all, dryRun, ...filter }: BulkOptions) => {
-    checkUsage(id, filter, all, dryRun);
+    checkUsage(id, filter, all);
     if (id !== undefined)
       return printResult(
         { json },
-        await withScope(replay, ({ deliveries }) => deliveries.replay(id)),
-        describeReplayed,
+        await withScope(replay, ({ deliveries }) => deliveries.replay(id, { dry_run: dryRun === true })),
+        (replayed) => describeReplayed(replayed, dryRun === true),
       );
     const summary = await withScope(replay, ({ deliveries }) =>
       deliveries.replayMany({ ...filter, dry_run: dryRun === true }, (soFar) => {
@@ -91,7 +87,8 @@ export const cancel = defineTask(
 );
 takingFilters(cancel, 'pending').action(
   async (id: string | undefined, { json, all, dryRun, ...filter }: BulkOptions) => {
-    checkUsage(id, filter, all, dryRun);
+    checkUsage(id, filter, all);
+    if (id !== undefined && dryRun) throw wrongUsage('An id cannot be combined with --dry-run.');
     if (id !== undefined)
       return printResult(
         { json },

@@ -12,7 +12,17 @@ function channelsOf({ channels }: Incident, isTold: boolean): string | undefined
   return ids.length === 0 ? undefined : ids.join(', ');
 }
 
-const list = defineTask('list', 'list the cron jobs that are down, newest first', ['$0 incidents list'])
+function underThreshold({ rules, failures_in_a_row: row }: Incident): string | undefined {
+  const under = rules.flatMap(({ channel_id, threshold }) =>
+    threshold ? `${channel_id} (${row} of ${threshold})` : [],
+  );
+  return under.length === 0 ? undefined : under.join(', ');
+}
+
+const list = defineTask('list', 'list the cron jobs that are down, newest first', [
+  '$0 incidents list --untold',
+])
+  .option('--untold', 'only those whose alert has reached no channel')
   .addOption(filters.limit())
   .addOption(filters.cursor())
   .action(async ({ json, ...query }: OutputOptions & IncidentQuery) => {
@@ -39,6 +49,7 @@ const show = defineTask('show', "show a cron job's open incident, and who was to
         Failures: incident.failures,
         Told: channelsOf(incident, true) ?? 'nobody',
         'Not told': channelsOf(incident, false),
+        'Under threshold': underThreshold(incident),
       }),
     );
   });

@@ -9,13 +9,28 @@ const channelSchema = z.object({
   told: z.boolean().describe('A job.failed of this incident has been delivered to the channel.'),
 });
 
+const ruleSchema = z.object({
+  channel_id: z.string(),
+  status: z
+    .enum(['told', 'not_told', 'under_threshold', 'recovery_only', 'every_run', 'dropped'])
+    .describe('every_run: it wants no alerts. dropped: the latest report no longer names it.'),
+  threshold: z.int().optional().describe('For under_threshold.'),
+  alert_id: z.string().optional().describe('The delivery that told it, or else its latest alert.'),
+  fallback_for: z.string().optional().describe('The channel that it stands in for.'),
+});
+
 export const openIncidentSchema = z.object({
   tenant: shownTenant,
   job_id: z.int(),
   job_name: z.string().nullable(),
   failures: z.int(),
+  failures_in_a_row: z
+    .int()
+    .describe('What thresholds count. It is 0 while a recovery awaits more successes.'),
   started_at: z.string(),
+  untold_since: z.string().nullable().describe('Set while an alert is due and has reached no channel.'),
   channels: z.array(channelSchema).describe('Those whose threshold has been reached.'),
+  rules: z.array(ruleSchema).describe('Every channel of its rules, and each fallback that stands in.'),
 });
 
 /** A cron job that is down, and who knows. */
@@ -26,8 +41,10 @@ const storedSchema = z.object({
   job: z.coerce.number(),
   jobName: z.string().optional(),
   failures: z.coerce.number(),
+  row: z.int(),
   startedAt: z.string(),
-  channels: luaList(channelSchema),
+  untoldSince: z.number().optional(),
+  rules: luaList(ruleSchema),
 });
 
 type Stored = z.infer<typeof storedSchema>;
@@ -38,7 +55,7 @@ const getScript = defineScript<{ job: string }, Stored | null>(
 );
 
 const listScript = defineScript<
-  { tenant: Scope; before: string | undefined; limit: number },
+  { tenant: Scope; before: string | undefined; limit: number; isUntold: boolean },
   { incidents: (Stored & { position: string })[]; reached?: string | undefined }
 >(
   'store/incidents/list',
@@ -48,16 +65,31 @@ const listScript = defineScript<
   }),
 );
 
-function show({ tenant, job, jobName, failures, startedAt, channels }: Stored): Incident {
+function show({
+  tenant,
+  job,
+  jobName,
+  failures,
+  row,
+  startedAt,
+  untoldSince,
+  rules: given,
+}: Stored): Incident {
+  const rules = given.toSorted((left, right) =>
+    left.channel_id.localeCompare(right.channel_id, 'en', { numeric: true }),
+  );
   return {
     ...tenantField(tenant),
     job_id: job,
     job_name: jobName ?? null,
     failures,
+    failures_in_a_row: row,
     started_at: startedAt,
-    channels: channels.toSorted((left, right) =>
-      left.channel_id.localeCompare(right.channel_id, 'en', { numeric: true }),
-    ),
+    untold_since: untoldSince === undefined ? null : new Date(untoldSince).toISOString(),
+    channels: rules
+      .filter(({ status }) => status !== 'under_threshold' && status !== 'every_run')
+      .map(({ channel_id, status }) => ({ channel_id, told: status === 'told' })),
+    rules,
   };
 }
 
@@ -68,7 +100,12 @@ export async function getIncident(store: Store, job: string): Promise<Incident |
 
 export async function listIncidents(
   store: Store,
-  { tenant, cursor, limit }: { tenant: Scope; cursor?: string | undefined; limit: number },
+  {
+    tenant,
+    untold = false,
+    cursor,
+    limit,
+  }: { tenant: Scope; untold?: boolean | undefined; cursor?: string | undefined; limit: number },
 ): Promise<{ items: Incident[]; next_cursor: string | null }> {
   const found: (Stored & { position: string })[] = [];
   let before = cursor;
@@ -76,6 +113,7 @@ export async function listIncidents(
     const { incidents, reached } = await listScript(store, {
       tenant,
       before,
+      isUntold: untold,
       limit: limit + 1 - found.length,
     });
     found.push(...incidents);

@@ -1,18 +1,44 @@
 import { z } from 'zod';
 import { reasonSchema, type Reason } from '../../base/errors.js';
 import { tenantField, type Scope } from '../../base/names.js';
-import { shorten, toSeconds } from '../../base/text.js';
+import { folded, shorten, toSeconds } from '../../base/text.js';
 import { shownTenant } from '../../contract/ids.js';
+import { maskForJob } from '../../providers/job-secrets.js';
+import { SHORTEST_PIECE } from '../../providers/mask.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, jsonText, luaList } from '../../redis/script.js';
 
-export const LONGEST_JOB_NAME = 200;
+const LONGEST_JOB_NAME = 200;
 const LONGEST_REASON = 300;
 const REFUSALS_PER_CALL = 250;
 const FIRST_PLACE = '0-0';
 
 /** A place in the walk over all jobs, and then the last id that was listed from there. */
 export const JOB_CURSOR = /^(\d{1,17}-\d{1,19})_(-?\d{1,16})$/;
+
+// Masking would add a quarter to what a healthy report costs, and few names share anything with their URL.
+function mayQuote(name: string, url: string): boolean {
+  if (!/[@?]/.test(url)) return false;
+  if (/[@?%]/.test(name) || url.includes('%') || name.length > LONGEST_JOB_NAME) return true;
+  for (let end = SHORTEST_PIECE; end <= name.length; end++)
+    if (url.includes(name.slice(end - SHORTEST_PIECE, end))) return true;
+  return false;
+}
+
+/**
+ * A job's name as it is kept: short, and without the password and query of the job's URL. Lua can fold only ASCII,
+ * so in the job's record any other name is followed by `folding`: a NUL, and its folded form.
+ */
+export function keptNameOf({ name: given, url }: { name: string; url: string }): {
+  name: string;
+  folding: string | undefined;
+} {
+  const name = shorten(mayQuote(given, url) ? maskForJob(url)(given) : given, LONGEST_JOB_NAME);
+  const folding = /[^ -~]/.test(name)
+    ? `\0${shorten(folded(name), 2 * LONGEST_JOB_NAME).replaceAll('\0', '')}`
+    : undefined;
+  return { name, folding };
+}
 
 export const jobSchema = z.object({
   id: z.int(),
@@ -35,7 +61,9 @@ const storedSchema = z
   .object({
     id: z.coerce.number(),
     tenant: shownTenant,
-    name: z.string(),
+    name: z
+      .string()
+      .transform((kept) => (kept.includes('\0') ? kept.slice(0, kept.lastIndexOf('\0')) : kept)),
     isDown: z.boolean(),
     run: z.object({ id: z.coerce.number(), success: z.boolean(), fired_at: z.string() }).optional(),
     failedAt: z.string(),
@@ -68,12 +96,10 @@ const stretchSchema = z.object({
   reached: z.string().optional(),
 });
 
-const listScript = defineScript<{ tenant?: Scope; place: string }, z.infer<typeof stretchSchema>>(
-  'store/jobs/list',
-  stretchSchema,
-);
-
-const folded = (text: string): string => text.normalize('NFKC').toUpperCase();
+const listScript = defineScript<
+  { tenant?: Scope; place: string; name?: string | undefined },
+  z.infer<typeof stretchSchema>
+>('store/jobs/list', stretchSchema);
 
 interface JobSearch {
   tenant: Scope;
@@ -87,13 +113,12 @@ export async function listJobs(
   { tenant, name = '', cursor = '', limit }: JobSearch,
 ): Promise<{ items: Job[]; next_cursor: string | null }> {
   const [, start = FIRST_PLACE, lastId = -Infinity] = JOB_CURSOR.exec(cursor) ?? [];
-  const [wanted, found] = [folded(name), new Array<{ job: Job; place: string }>()];
+  const [wanted, found] = [folded(name) || undefined, new Array<{ job: Job; place: string }>()];
   for (let from: string | undefined = start; from !== undefined && found.length <= limit;) {
-    const { parts, reached } = await listScript(store, { tenant, place: from });
+    const { parts, reached } = await listScript(store, { tenant, place: from, name: wanted });
     for (const { place, jobs } of parts)
       for (const job of jobs.toSorted((left, right) => left.id - right.id))
-        if ((place !== start || job.id > Number(lastId)) && folded(job.name ?? '').includes(wanted))
-          found.push({ job, place });
+        if (place !== start || job.id > Number(lastId)) found.push({ job, place });
     from = reached;
   }
   const last = found.length > limit ? found[limit - 1] : undefined;

@@ -5,6 +5,7 @@ import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';
 import { openAdmin, TOKEN } from '../admin.js';
 import { launchChromium } from '../browser.js';
+import { report } from './client.js';
 import { HOSTILE, SECRETS, SLOW_RETRIES, stageIncident } from './scene.js';
 
 const createWorld = useWorld();
@@ -51,6 +52,7 @@ test(
   async () => {
     const world = await createWorld(SLOW_RETRIES);
     const { pending, failed, delivered } = await stageIncident(world);
+    await world.notifier.enqueue(report({ id: 8, name: HOSTILE }, true));
     await world.notifier.queues.pause('inbox');
     const { page, open, troubles } = await logIn(world);
     await page.addInitScript(axe.source);
@@ -70,7 +72,11 @@ test(
       '/notices': 'delivery.failed',
       '/replay': '1 delivery would be replayed',
       [`/actions/replay?id=${delivered}`]: 'will get it twice',
-      '/search?id=nobody': 'No tenant, cron job, channel, event or delivery has this id',
+      '/search?id=nobody': 'Nothing has this as its whole id',
+      '/search?id=onerror': 'cron job 7',
+      '/jobs': 'job 7',
+      '/cancel': '1 delivery would be cancelled',
+      '/actions/mute?tenant=acme&job=7': 'Mute this cron job?',
       '/nowhere': 'The console has no such page',
     })) {
       await open(path);
@@ -117,7 +123,7 @@ test('by keyboard alone, an operator finds who was not told and why, and sends t
   }
   const enter = () => Promise.all([page.waitForEvent('load'), page.keyboard.press('Enter')]);
 
-  await tabTo('Id of a tenant');
+  await tabTo('A name, or the id');
   await page.keyboard.type(' 7 ');
   await enter();
   expect(await page.getByRole('row', { name: /^down/ }).innerText()).toMatch(
@@ -141,14 +147,12 @@ test(
   'on a phone, each action does what it says, says what happened, and is logged',
   async () => {
     const world = await createWorld(SLOW_RETRIES);
-    const { acme, answers, report, pending, delivered } = await stageIncident(world);
-    const recovery = await report(true);
+    const { acme, answers, pending, delivered, ...scene } = await stageIncident(world);
+    const recovery = await scene.report(true);
     const { page, open, press, troubles } = await logIn(world, PHONE);
 
     await open(`/deliveries/${recovery.pending}`);
-    expect(await press('Send now')).toMatch(
-      /still waits[^]*Ahead of it is this failure alert. It waits to be tried/,
-    );
+    expect(await press()).toMatch(/older failure[^]*Ahead of it is this failure alert. It waits to be tried/);
     answers.down = 200;
     expect(await press('this failure alert', 'Cancel…', 'Cancel the delivery')).toContain(
       'The delivery is cancelled.',
@@ -157,11 +161,9 @@ test(
     await world.finished({ delivery_id: recovery.pending });
 
     await open(`/deliveries/${recovery.delivered}`);
-    expect(await press('Replay…')).not.toContain('overtaken');
+    expect(await press('Replay…')).not.toContain('mislead');
     await open(`/deliveries/${delivered}`);
-    expect(await press('Replay…')).toContain(
-      'A newer failure or recovery of this job has overtaken this one.',
-    );
+    expect(await press('Replay…')).toContain('A newer alert or recovery of this job has reached the channel');
     expect(await press('Replay it anyway')).toMatch(/queued again.*may mislead/);
     expect((await world.finished({ delivery_id: delivered })).attempts).toHaveLength(2);
 
@@ -198,8 +200,8 @@ test(
       actionsIn(world)
         .map(({ action }) => action)
         .join(' '),
-    ).toBe('send cancel replay replay-many test test disable enable suspend resume-tenant pause resume');
-    expect(actionsIn(world)[6]).toMatchObject({
+    ).toBe('cancel replay replay-many test test disable enable suspend resume-tenant pause resume');
+    expect(actionsIn(world)[5]).toMatchObject({
       target: { tenant: 'acme', id: 'told' },
       result: 'The channel is disabled.',
     });
@@ -207,6 +209,23 @@ test(
   },
   SLOW_MS,
 );
+
+test('a double click sends one test, and shows its result', async () => {
+  const world = await createWorld();
+  await world.startWorker();
+  await world.notifier.channels.put(world.webhook('a'));
+  const { page, open } = await logIn(world);
+  await open('/channel?id=a');
+  let posts = 0;
+  page.on('request', (request) => (posts += Number(request.method() === 'POST')));
+  world.receiver.on('/a', () => waitFor('the second click', () => posts === 2).then(() => 200));
+  const { x, y } = (await page.getByRole('button', { name: 'Send a test' }).boundingBox())!;
+  await page.mouse.click(x + 9, y + 9);
+  await waitFor('the test', () => world.receiver.requests.length > 0);
+  await page.mouse.click(x + 9, y + 9);
+  expect(await page.getByRole('status').innerText()).toContain('The test was delivered.');
+  expect([posts, world.receiver.requests.length]).toEqual([2, 1]);
+});
 
 test('a form on another origin changes nothing, though the browser is signed in', async () => {
   const world = await createWorld();

@@ -3,26 +3,12 @@ import { readPeriod } from '../../../src/admin/console/input.js';
 import { readShortages } from '../../../src/operations/shortages.js';
 import { sampleEvent } from '../../support/events.js';
 import { waitFor } from '../../support/wait.js';
-import { useWorld, type World } from '../../support/world.js';
-import { basic, openAdmin, TOKEN } from '../admin.js';
+import { useWorld } from '../../support/world.js';
+import { TOKEN } from '../admin.js';
+import { openConsole } from './client.js';
 import { SLOW_RETRIES, stageIncident } from './scene.js';
 
 const createWorld = useWorld();
-
-async function openConsole(world: World) {
-  const { url } = await openAdmin(world);
-  async function request(path: string, init: RequestInit = {}) {
-    const headers = { authorization: basic(TOKEN), ...init.headers };
-    const response = await fetch(url + path, { redirect: 'manual', ...init, headers });
-    const source = await response.text();
-    const text = source.replace(/<[^>]*>/g, '').replace(/\s+/g, ' ');
-    return { status: response.status, headers: response.headers, source, text };
-  }
-  return {
-    request,
-    search: (id: string) => request('/console/search', { method: 'POST', body: new URLSearchParams({ id }) }),
-  };
-}
 
 test('asks a browser to sign in, allows no script, and changes nothing on a GET', async () => {
   const world = await createWorld();
@@ -40,7 +26,7 @@ test('asks a browser to sign in, allows no script, and changes nothing on a GET'
   expect((await request('/console/actions/pause?id=deliveries')).status).toBe(200);
   expect((await request('/console/')).text).toContain('Nothing is wrong');
   await world.notifier.queues.pause('inbox');
-  expect((await request('/console/actions/resume?id=inbox')).status).toBe(302);
+  expect((await request('/console/actions/resume?id=inbox')).status).toBe(303);
   expect(await world.context.queues.inbox.isPaused()).toBe(true);
 });
 
@@ -97,7 +83,7 @@ test('finds any id as it is pasted, in whichever tenant has it', async () => {
     expect([pasted, (await search(pasted)).headers.get('location')]).toEqual([pasted, `/console${path}`]);
     expect((await request(`/console${path}`)).status).toBe(200);
   }
-  expect((await search('acme\ttold')).text).toContain('has this id');
+  expect((await search('acme\ttold')).text).toContain('Nothing has this as its whole id');
 
   // More tenants than one call looks through.
   const others = Array.from({ length: 120 }, (_, index) => ({
@@ -107,10 +93,10 @@ test('finds any id as it is pasted, in whichever tenant has it', async () => {
   }));
   await world.notifier.enqueue(others);
   const several = await request((await search('told')).headers.get('location')!);
-  expect(several.text).toMatch(/Channel told ?t110 ?Channel told ?acme/);
+  expect(several.text).toMatch(/told channel ?t110 ?active ?told channel ?acme/);
   const first = await request('/console/search?id=hook');
   const onward = /href="([^"]*cursor[^"]*)"/.exec(first.source)![1].replace('&amp;', '&');
-  const found = (first.text + (await request(onward)).text).match(/Channel hook ?t\d+/g);
+  const found = (first.text + (await request(onward)).text).match(/hook channel ?t\d+/g);
   expect(new Set(found).size).toBe(119);
 });
 
@@ -138,7 +124,7 @@ test('a mistaken filter is named, and never widens a list or a replay', async ()
   for (const [path, cause] of Object.entries({
     'deliveries?status=failed': 'status: is not known here',
     'deliveries?state=lost': 'state: must be one of pending, delivered, failed',
-    'deliveries?job=seven': 'job: must be a whole number',
+    'job?id=seven': 'job: must be a whole number',
     'deliveries?until=2026-02-30': 'until: must be an age',
     'channels?status=gone&status=failing': 'status: is given more than once',
     'notices?cursor=x': 'cursor: must be',
@@ -150,7 +136,6 @@ test('a mistaken filter is named, and never widens a list or a replay', async ()
     });
   }
   expect((await request('/console/deliveries?state=+Failed')).source).toContain(failed);
-  expect((await request('/console/deliveries?channel=told')).text).toContain('look for told in every tenant');
 
   expect((await request('/console/actions/replay-many?chanel=told', { method: 'POST' })).status).toBe(400);
   expect((await acme.deliveries.get(failed)).attempts).toHaveLength(1);
@@ -207,19 +192,4 @@ test.each([
   const period = readPeriod({ since, until });
   now.mockRestore();
   expect([period.since, period.until]).toEqual(meant);
-});
-
-test('a replay that met an error may have gone out, so trying again leads to its question', async () => {
-  const world = await createWorld();
-  const { request } = await openConsole(world);
-  const [{ delivery_id }] = await world.notifier.enqueue({
-    event: sampleEvent(),
-    channels: [world.webhook(1)],
-  });
-  const path = `/console/actions/replay?id=${delivery_id}`;
-  await world.redis.kill();
-  world.onEnd(() => waitFor('Redis', () => world.redis.client.ping()));
-  const { source } = await request(path, { method: 'POST' }).finally(() => world.redis.start());
-  expect(source).toContain(`<a class="button" href="${path}">Try again…</a>`);
-  expect(source).not.toContain(`action="${path}"`);
 });

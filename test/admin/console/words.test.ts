@@ -8,7 +8,7 @@ test.each([
 ])('at 03:00, a wait until %s ends in the future', (time, words) => {
   const now = jest.spyOn(Date, 'now').mockReturnValue(Date.parse('2026-07-25T03:00:00Z'));
   const waiting = { reason: 'backoff', until: `2026-07-25T${time}Z` };
-  const shown = String(html`${outcomeOf({ state: 'pending', reason: null, waiting })}`);
+  const shown = String(html`${outcomeOf({ state: 'pending', reason: null, waiting, channel: {} })}`);
   now.mockRestore();
   expect(shown).toContain(`UTC</time>, ${words}`);
 });

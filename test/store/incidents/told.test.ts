@@ -51,7 +51,7 @@ test.each(Object.keys(troubles).map((trouble, index) => [trouble, WAYS[index % W
     expect((await world.notifier.incidents.get(7)).channels).toEqual([{ channel_id: '1', told: false }]);
     await mend();
     await run('FF');
-    expect(await world.notifier.incidents.get(7)).toEqual({
+    expect(await world.notifier.incidents.get(7)).toMatchObject({
       job_id: 7,
       job_name: 'Nightly invoice sync',
       failures: 3,

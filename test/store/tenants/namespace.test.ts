@@ -135,6 +135,7 @@ test("every route in the OpenAPI document, given another tenant's ids, finds not
     ChannelChanges: [{ secret: 'ours' }, { id: 'theirs', tenant: 'them' }],
     TenantFields: [{ concurrency: 1 }],
     TestOptions: [{}],
+    ReplayOptions: [{}, { dry_run: true }],
   };
   const { paths } = (await call('GET /v1/openapi.json')).body;
   const operations = Object.entries(paths)

@@ -7,17 +7,19 @@ import type { Visit } from '../visit.js';
 export interface Question {
   title: string;
   body: Content;
-  confirm: string;
+  /** By each button's label, the `choice` that it adds to the action's query. */
+  answers: Record<string, string | undefined>;
   isHarmful?: boolean;
 }
 
 export interface Action {
   /** Begins a sentence about its failure. */
   doing: string;
+  /** Of the actions on one target that share this, only the first from a page is done. */
+  subject: string;
   /** The page that it belongs to, where its result is shown. */
   home: (query: Query) => string;
   ask?: (visit: Visit) => Promise<Question>;
-  /** After an error it may have been done all the same, and twice is not as once. */
-  asksAgain?: true;
-  perform: (visit: Visit) => Promise<Result>;
+  /** `asOf` is when the operator's page was shown. */
+  perform: (visit: Visit, asOf: string) => Promise<Result>;
 }

@@ -1,8 +1,9 @@
-import { counted } from '../format.js';
 import { html } from '../html.js';
 import { channelLink, ofTenant } from '../parts/links.js';
+import { whileSwitchedOff } from '../parts/waits.js';
 import { channelPath, type Query } from '../paths.js';
 import { within } from '../visit.js';
+import { AFTERWARDS } from '../words.js';
 import type { Action } from './action.js';
 
 const home = ({ tenant, id = '' }: Query): string => channelPath(tenant, id);
@@ -10,6 +11,7 @@ const home = ({ tenant, id = '' }: Query): string => channelPath(tenant, id);
 export const channelActions: Record<string, Action> = {
   test: {
     doing: 'Sending a test',
+    subject: 'test',
     home,
     async perform({ notifier, query: { tenant, id = '' } }) {
       const { state, reason } = await within(notifier, tenant).channels.test(id);
@@ -20,20 +22,18 @@ export const channelActions: Record<string, Action> = {
 
   disable: {
     doing: 'Disabling the channel',
+    subject: 'channel',
     home,
-    async ask({ notifier, query: { tenant, id = '' } }) {
-      const { pending } = await within(notifier, tenant).channels.get(id);
+    async ask({ notifier, lookups, query: { tenant, id = '' } }) {
+      const { name, pending } = await within(notifier, tenant).channels.get(id);
       return {
         title: 'Disable this channel?',
         body: html`<p>
-            Nothing will be sent to ${channelLink(tenant, id)}${ofTenant(tenant)}, so it will not hear of a
-            job that is down.
+            Nothing will be sent to ${channelLink(tenant, id, name, Infinity)}${ofTenant(tenant)}, so it will
+            not hear of a job that is down.
           </p>
-          <p>
-            ${pending > 0 && `Its ${counted(pending, 'pending delivery', 'pending deliveries')} will fail.`}
-            New deliveries will fail until it is enabled. They can be replayed then.
-          </p>`,
-        confirm: 'Disable the channel',
+          <p>${whileSwitchedOff(pending, await lookups.standstill(), 'enabled')}</p>`,
+        answers: { 'Disable the channel': undefined },
         isHarmful: true,
       };
     },
@@ -45,18 +45,21 @@ export const channelActions: Record<string, Action> = {
 
   enable: {
     doing: 'Enabling the channel',
+    subject: 'channel',
     home,
     async perform({ notifier, query: { tenant, id = '' } }) {
-      const { status } = await within(notifier, tenant).channels.enable(id);
-      if (status === 'disabled')
+      const { suspended, health } = await within(notifier, tenant).channels.enable(id);
+      if (suspended)
         return {
           tone: 'warning',
           text: 'The channel is enabled, but gets nothing while its tenant is suspended.',
         };
-      return {
-        tone: 'good',
-        text: 'The channel is enabled. What failed meanwhile goes out only if you replay it.',
-      };
+      if (health.status !== 'active')
+        return {
+          tone: 'warning',
+          text: `The channel is enabled, but is ${health.status} until its next success.`,
+        };
+      return { tone: 'good', text: `The channel is enabled. ${AFTERWARDS}` };
     },
   },
 };

@@ -1,56 +1,51 @@
-import type { Delivery } from '../../../store/deliveries/history.js';
+import { NotifyError } from '../../../base/errors.js';
 import { describeWait } from '../../../store/deliveries/waiting.js';
-import { deliveriesCounted, number } from '../format.js';
 import { html, type Html } from '../html.js';
-import { readReplayFilter } from '../pages/replay.js';
+import { inspectOne, type Inspected } from '../inspect.js';
 import { note } from '../parts/blocks.js';
 import { channelWarning } from '../parts/channels.js';
 import { nameOf } from '../parts/deliveries.js';
 import { channelLink, jobLink, ofTenant } from '../parts/links.js';
-import { deliveryPath, pathTo, type Query } from '../paths.js';
-import { within } from '../visit.js';
+import { deliveryPath, type Query } from '../paths.js';
 import type { Action } from './action.js';
 
 const home = ({ id = '' }: Query): string => deliveryPath(id);
 
-const OVERTAKEN = note(
-  'warning',
-  html`<p>
-    <strong>A newer failure or recovery of this job has overtaken this one.</strong> Its reader would take the
-    older news for the latest.
-  </p>`,
-);
-
-function describe(delivery: Delivery): Html {
-  const { tenant, channel_id, event, test } = delivery;
-  const about = !test && html` of ${jobLink(tenant, event.job.id, event.job.name)}`;
+function describe(delivery: Inspected): Html {
+  const { tenant, channel_id, channel, event, test } = delivery;
+  const about = !test && html` of ${jobLink(tenant, event.job.id, event.job.name, 200)}`;
   return html`The ${nameOf(delivery).toLowerCase()}${about} to
-  ${channelLink(tenant, channel_id)}${ofTenant(tenant)}`;
+  ${channelLink(tenant, channel_id, channel?.name, Infinity)}${ofTenant(tenant)}`;
 }
 
 export const deliveryActions: Record<string, Action> = {
   replay: {
     doing: 'Replaying the delivery',
+    subject: 'delivery',
     home,
-    asksAgain: true,
     async ask(visit) {
-      const delivery = await visit.notifier.deliveries.replay(visit.query.id ?? '', { dry_run: true });
-      const isOvertaken = delivery.warning !== null;
+      const { warning, ...found } = await visit.notifier.deliveries.replay(visit.query.id ?? '', {
+        dry_run: true,
+      });
+      const delivery = await inspectOne(visit, found);
       return {
         title: 'Replay this delivery?',
         body: [
-          html`<p>${describe(delivery)} will be sent again, with fresh attempts.</p>`,
+          html`<p>${describe(delivery)} will be queued again, with fresh attempts.</p>`,
           delivery.state === 'delivered' &&
             note('warning', html`<p>It was delivered, so the receiver will get it twice.</p>`),
-          isOvertaken && OVERTAKEN,
-          !delivery.test && (await channelWarning(visit, delivery.tenant, delivery.channel_id)),
+          warning !== null && note('warning', html`<p><strong>${warning}</strong></p>`),
+          channelWarning(delivery.channel, delivery.test),
         ],
-        confirm: isOvertaken ? 'Replay it anyway' : 'Replay it',
-        isHarmful: isOvertaken,
+        answers: warning === null ? { 'Replay it': undefined } : { 'Replay it anyway': 'anyway' },
+        isHarmful: warning !== null,
       };
     },
-    async perform({ notifier, query: { id = '' } }) {
-      const { warning } = await notifier.deliveries.replay(id);
+    async perform({ notifier, query: { id = '', choice } }, as_of) {
+      const { warning } = await notifier.deliveries.replay(id, {
+        as_of,
+        unless_misleading: choice !== 'anyway',
+      });
       return {
         tone: warning === null ? 'good' : 'warning',
         text: `The delivery was queued again. ${warning ?? ''}`,
@@ -58,30 +53,14 @@ export const deliveryActions: Record<string, Action> = {
     },
   },
 
-  'replay-many': {
-    doing: 'Replaying the deliveries',
-    home: ({ tenant, channel, job, since, until }) =>
-      pathTo('/deliveries', { tenant, channel, job, since, until }),
-    async perform({ notifier, query }) {
-      const { replayed, superseded } = await within(notifier, query.tenant).deliveries.replayMany(
-        readReplayFilter(query),
-      );
-      const skipped =
-        superseded === 0 ? '' : ` Skipped ${number(superseded)} that a newer event has overtaken.`;
-      return {
-        tone: replayed === 0 ? 'warning' : 'good',
-        text: `Queued ${deliveriesCounted(replayed)} again.${skipped}`,
-      };
-    },
-  },
-
   send: {
     doing: 'Sending the delivery now',
+    subject: 'delivery',
     home,
     async perform({ notifier, query: { id = '' } }) {
       const { waiting } = await notifier.deliveries.send(id);
       if (waiting === null || waiting.reason === 'queued')
-        return { tone: 'good', text: 'The delivery goes as soon as a worker takes it.' };
+        return { tone: 'good', text: 'The delivery is tried as soon as a worker takes it.' };
       return {
         tone: 'warning',
         text: `Only a backoff can be skipped, and the delivery still waits. ${describeWait(waiting)}`,
@@ -91,13 +70,17 @@ export const deliveryActions: Record<string, Action> = {
 
   cancel: {
     doing: 'Cancelling the delivery',
+    subject: 'delivery',
     home,
-    async ask({ notifier, query: { id = '' } }) {
+    async ask(visit) {
+      const delivery = await inspectOne(visit, await visit.notifier.deliveries.get(visit.query.id ?? ''));
+      if (delivery.state !== 'pending')
+        throw new NotifyError('not_pending', 'The delivery has ended, so it cannot be cancelled.');
       return {
         title: 'Cancel this delivery?',
-        body: html`<p>${describe(await notifier.deliveries.get(id))} will not be sent.</p>
+        body: html`<p>${describe(delivery)} will not be sent.</p>
           <p>It fails as cancelled, and can be replayed.</p>`,
-        confirm: 'Cancel the delivery',
+        answers: { 'Cancel the delivery': undefined },
         isHarmful: true,
       };
     },

@@ -16,6 +16,7 @@ const EFFECTS = {
 export const queueActions: Record<string, Action> = {
   pause: {
     doing: 'Pausing the queue',
+    subject: 'queue',
     home,
     ask({ query }) {
       const name = parseRequest(queueNameSchema, query.id, 'id');
@@ -23,7 +24,7 @@ export const queueActions: Record<string, Action> = {
         title: `Pause the ${name} queue?`,
         body: html`<p>${EFFECTS[name]}</p>
           <p>It stays paused until someone resumes it.</p>`,
-        confirm: 'Pause the queue',
+        answers: { 'Pause the queue': undefined },
         isHarmful: true,
       });
     },
@@ -35,6 +36,7 @@ export const queueActions: Record<string, Action> = {
 
   resume: {
     doing: 'Resuming the queue',
+    subject: 'queue',
     home,
     async perform({ notifier, query: { id = '' } }) {
       const { name } = await notifier.queues.resume(id);

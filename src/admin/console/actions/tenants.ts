@@ -1,7 +1,9 @@
 import { counted } from '../format.js';
 import { html } from '../html.js';
 import { tenantLink } from '../parts/links.js';
+import { whileSwitchedOff } from '../parts/waits.js';
 import { tenantPath, type Query } from '../paths.js';
+import { AFTERWARDS } from '../words.js';
 import type { Action } from './action.js';
 
 const home = ({ id = '' }: Query): string => tenantPath(id);
@@ -9,20 +11,18 @@ const home = ({ id = '' }: Query): string => tenantPath(id);
 export const tenantActions: Record<string, Action> = {
   suspend: {
     doing: 'Suspending the tenant',
+    subject: 'tenant',
     home,
-    async ask({ notifier, query }) {
+    async ask({ notifier, lookups, query }) {
       const { id, channels, pending } = await notifier.tenants.get(query.id ?? '');
       return {
         title: 'Suspend this tenant?',
         body: html`<p>
-            Nothing will be sent to the ${counted(channels, 'channel')} of ${tenantLink(id)}, so it will not
-            hear of a job that is down.
+            Nothing will be sent to the ${counted(channels, 'channel')} of ${tenantLink(id, Infinity)}, so it
+            will not hear of a job that is down.
           </p>
-          <p>
-            ${pending > 0 && `Its ${counted(pending, 'pending delivery', 'pending deliveries')} will fail.`}
-            New deliveries will fail until it is resumed. They can be replayed then.
-          </p>`,
-        confirm: 'Suspend the tenant',
+          <p>${whileSwitchedOff(pending, await lookups.standstill(), 'resumed')}</p>`,
+        answers: { 'Suspend the tenant': undefined },
         isHarmful: true,
       };
     },
@@ -34,13 +34,11 @@ export const tenantActions: Record<string, Action> = {
 
   'resume-tenant': {
     doing: 'Resuming the tenant',
+    subject: 'tenant',
     home,
     async perform({ notifier, query: { id = '' } }) {
       await notifier.tenants.resume(id);
-      return {
-        tone: 'good',
-        text: 'The tenant is resumed. What failed meanwhile goes out only if you replay it.',
-      };
+      return { tone: 'good', text: `The tenant is resumed. ${AFTERWARDS}` };
     },
   },
 };

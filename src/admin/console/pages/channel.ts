@@ -1,94 +1,115 @@
-import type { Channel } from '../../../store/channels/reads.js';
 import { NotifyError } from '../../../base/errors.js';
+import type { Standstill } from '../../../operations/lookups.js';
 import { moment, number } from '../format.js';
 import { code, html, text, type Content, type Html } from '../html.js';
+import { inspect } from '../inspect.js';
 import { badge, card, facts, heading, note, panel, toneOf } from '../parts/blocks.js';
+import { badgesOf, examine, type Examined } from '../parts/channels.js';
 import { askButton, doButton } from '../parts/controls.js';
 import { deliveryTable } from '../parts/deliveries.js';
-import { link, ofTenant } from '../parts/links.js';
+import { link, mention, ofTenant } from '../parts/links.js';
+import { whileSwitchedOff, whyItWaits } from '../parts/waits.js';
 import { pathTo } from '../paths.js';
-import { unlessMissing, within, type Page, type Visit } from '../visit.js';
+import { storedChannel, within, type Page, type Visit } from '../visit.js';
 
 const SHOWN = 20;
 
-const MEANINGS: Record<Channel['status'], string | false> = {
-  active: false,
-  failing: 'It is active again from its next success. Once it is mended, send it a test.',
+const MEANINGS = {
+  failing: 'It is well again from its next success. Once it is mended, send it a test.',
   gone: 'The receiver says that it no longer exists, so its deliveries fail. Once it is mended, send it a test.',
-  disabled: 'Its deliveries fail without being sent, and can be replayed later.',
 };
+const STANDSTILLS = { paused: 'The deliveries queue is paused', no_worker: 'No worker is running' };
 
-function actionsOn({ id, tenant, status, reason }: Channel): Content {
+function actionsOn({ id, tenant, disabled, suspended, held }: Examined, standstill: Standstill): Content {
   const target = { tenant, id };
-  const test = doButton('test', target, 'Send a test', 'primary');
-  // Enabling it would change nothing that can be seen until its tenant is resumed.
-  if (reason?.code === 'tenant_suspended')
-    return [test, doButton('resume-tenant', { id: tenant }, 'Resume the tenant')];
   return [
-    test,
-    status === 'disabled' ? doButton('enable', target, 'Enable') : askButton('disable', target, 'Disable'),
+    !suspended && !held && standstill === undefined && doButton('test', target, 'Send a test', 'primary'),
+    disabled ? doButton('enable', target, 'Enable') : askButton('disable', target, 'Disable'),
+    suspended && doButton('resume-tenant', { id: tenant }, 'Resume the tenant'),
   ];
 }
 
-function troubleOf({ status, reason }: Channel): Content {
-  const meaning = MEANINGS[status];
-  return (
-    meaning &&
-    note(
-      toneOf(status),
-      html`${reason && html`<p class="answer">${text(reason.message, Infinity)}</p>`}
-        <p>${meaning}</p>`,
-    )
-  );
+function troublesOf(
+  { disabled, suspended, health, held, pending }: Examined,
+  standstill: Standstill,
+): Content {
+  const both = 'It is disabled, and its tenant is suspended. Both must be undone.';
+  const switches = disabled ? 'It is disabled.' : 'Its tenant is suspended.';
+  return [
+    (disabled || suspended) &&
+      note(
+        'warning',
+        html`<p class="answer">${disabled && suspended ? both : switches}</p>
+          <p>${whileSwitchedOff(pending, standstill, disabled ? 'enabled' : 'resumed')}</p>`,
+      ),
+    health.status !== 'active' &&
+      note(
+        toneOf(health.status),
+        html`${health.reason && html`<p class="answer">${text(health.reason.message, Infinity)}</p>`}
+          <p>It has been ${health.status} since ${moment(health.since)}. ${MEANINGS[health.status]}</p>`,
+      ),
+    held &&
+      note(
+        'warning',
+        html`<p class="answer">Its deliveries are held.</p>
+          <p>${whyItWaits(held).words}</p>`,
+      ),
+    standstill &&
+      note('neutral', html`<p>${STANDSTILLS[standstill]}, so nothing is sent to it, not even a test.</p>`),
+  ];
 }
 
-function factsOf({
-  id,
-  tenant,
-  type,
-  destination,
-  signed,
-  status_since,
-  last_success_at,
-  pending,
-}: Channel): Html {
+async function factsOf(visit: Visit, channel: Examined): Promise<Html> {
+  const { id, tenant, name, type, signed, fallback, last_success_at, last_failure: failure } = channel;
   return facts({
+    Id: name !== null && code(id),
     Type: type === 'webhook' ? `webhook, ${signed ? 'signed' : 'not signed'}` : type,
-    Destination: html`${code(destination)} <span class="quiet">(masked)</span>`,
-    'Status since': moment(status_since),
+    Destination: html`${code(channel.destination)} <span class="quiet">(masked)</span>`,
+    Fallback:
+      fallback !== null && (await mention(visit, { kind: 'channel', tenant, id: fallback }, Infinity)),
+    'Status since': moment(channel.status_since),
     'Last success': last_success_at === null ? 'None yet' : moment(last_success_at),
-    Pending: link(pathTo('/deliveries', { tenant, channel: id, state: 'pending' }), number(pending)),
+    'Last failure':
+      failure && html`${moment(failure.at)} <small>${text(failure.reason.message, Infinity)}</small>`,
+    Pending: link(pathTo('/deliveries', { tenant, channel: id, state: 'pending' }), number(channel.pending)),
   });
 }
 
-export async function channelPage({ notifier, query: { tenant, id = '' } }: Visit): Promise<Page> {
-  const { channels, deliveries } = within(notifier, tenant);
-  const [channel, { items }] = await Promise.all([
-    unlessMissing(channels.get(id)),
-    deliveries.list({ channel: id, limit: SHOWN }),
+export async function channelPage(visit: Visit): Promise<Page> {
+  const { tenant, id = '' } = visit.query;
+  const [stored, { items }, standstill] = await Promise.all([
+    storedChannel(visit, tenant, id),
+    within(visit.notifier, tenant).deliveries.list({ channel: id, limit: SHOWN }),
+    visit.lookups.standstill(),
   ]);
-  if (channel === undefined && items.length === 0)
+  if (stored === undefined && items.length === 0)
     throw new NotifyError('not_found', `There is no channel ${id}.`);
 
+  const channel = stored && (await examine(visit, stored));
   const links = [
     link(pathTo('/deliveries', { tenant, channel: id }), 'All'),
     link(pathTo('/deliveries', { tenant, channel: id, state: 'failed' }), 'Failed'),
     link(pathTo('/replay', { tenant, channel: id }), 'Replay failures…'),
+    Boolean(channel?.pending) && link(pathTo('/cancel', { tenant, channel: id }), 'Cancel pending…'),
   ];
   return {
-    title: `Channel ${id}`,
+    title: `Channel ${channel?.name ?? id}`,
     section: 'Channels',
     body: [
       heading({
         kind: ['Channel', ofTenant(tenant)],
-        title: text(id, Infinity),
-        status: badge(channel?.status ?? 'not stored'),
-        actions: channel && actionsOn(channel),
+        title: text(channel?.name ?? id),
+        status: channel ? badgesOf(channel) : badge('not stored'),
+        actions: channel && actionsOn(channel, standstill),
       }),
       channel
-        ? [troubleOf(channel), card(factsOf(channel))]
+        ? [troublesOf(channel, standstill), card(await factsOf(visit, channel))]
         : note('neutral', html`<p>It was deleted or never stored. Only its deliveries remain.</p>`),
-      panel('Latest deliveries', deliveryTable(items, 'None in the kept history.', 'channel'), links),
+      panel(
+        'Latest deliveries',
+        deliveryTable(await inspect(visit, items), 'None in the kept history.', 'channel'),
+        links,
+      ),
     ],
   };
 }

@@ -1,24 +1,25 @@
 import { channelStatuses } from '../../../store/channels/record.js';
-import { readChoice, refuseOthers } from '../input.js';
+import { readChoice } from '../input.js';
 import { card, heading } from '../parts/blocks.js';
 import { channelTable } from '../parts/channels.js';
-import { FIELDS, filters, tabs } from '../parts/controls.js';
+import { FIELDS, filters, NAME_FIELD, tabs } from '../parts/controls.js';
 import { withResults } from '../parts/lists.js';
 import { pager } from '../parts/table.js';
-import { within, type Page, type Visit } from '../visit.js';
+import { within, type Answer, type Visit } from '../visit.js';
 
-const PAGE = '/channels';
+const path = '/channels';
+const known = ['tenant', 'name', 'status', 'cursor'];
 
-export function channelsPage({ notifier, query }: Visit): Promise<Page> {
+export function channelsPage(visit: Visit): Promise<Answer> {
+  const { notifier, query } = visit;
   const body = [
     heading({ title: 'Channels', lead: 'Where notifications go, newest first.' }),
-    filters(PAGE, query, [FIELDS.tenant], 'status'),
-    tabs(PAGE, query, 'status', channelStatuses),
+    filters(path, query, [FIELDS.tenant, NAME_FIELD], 'status'),
+    tabs(path, query, 'status', channelStatuses),
   ];
-  return withResults({ title: 'Channels', section: 'Channels', body }, async () => {
-    refuseOthers(query, ['tenant', 'status', 'cursor']);
-    const status = readChoice(query, 'status', channelStatuses);
-    const listed = await within(notifier, query.tenant).channels.list({ status, cursor: query.cursor });
-    return [card(channelTable(listed.items, 'No channel matches.')), pager(PAGE, query, listed)];
+  return withResults(visit, { path, known, title: 'Channels', section: 'Channels', body }, async () => {
+    const [{ tenant, name, cursor }, status] = [query, readChoice(query, 'status', channelStatuses)];
+    const listed = await within(notifier, tenant).channels.list({ name, status, cursor });
+    return [card(await channelTable(visit, listed.items, 'No channel matches.')), pager(path, query, listed)];
   });
 }

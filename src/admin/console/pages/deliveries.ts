@@ -1,37 +1,31 @@
 import { deliveryStates } from '../../../store/deliveries/job.js';
-import { html, text, type Content } from '../html.js';
-import { readChoice, readPeriod, refuseOthers } from '../input.js';
+import { readChoice, readPeriod } from '../input.js';
+import { inspect } from '../inspect.js';
 import { card, heading } from '../parts/blocks.js';
 import { FIELDS, filters, linkButton, tabs } from '../parts/controls.js';
 import { deliveryTable } from '../parts/deliveries.js';
-import { link } from '../parts/links.js';
 import { withResults } from '../parts/lists.js';
 import { pager } from '../parts/table.js';
-import { pathTo, type Query } from '../paths.js';
-import { within, type Page, type Visit } from '../visit.js';
+import { pathTo } from '../paths.js';
+import { within, type Answer, type Visit } from '../visit.js';
 
-const PAGE = '/deliveries';
+const path = '/deliveries';
+const known = [...Object.keys(FIELDS), 'state', 'cursor'];
 
-function whenEmpty({ tenant, channel, job, event }: Query): Content {
-  const id = channel ?? job ?? event;
-  if (tenant !== undefined || id === undefined) return 'No delivery in the kept history matches.';
-  const everywhere = link(pathTo('/search', { id }), html`look for ${text(id)} in every tenant`);
-  return html`No delivery matches. If that id belongs to a tenant, name the tenant too, or ${everywhere}.`;
-}
-
-export function deliveriesPage({ notifier, query }: Visit): Promise<Page> {
+export function deliveriesPage(visit: Visit): Promise<Answer> {
+  const { notifier, query } = visit;
   const { tenant, channel, job, event, since, until, cursor } = query;
-  // A bulk replay has no filter by event, and would do more than this list shows.
-  const actions =
-    event === undefined &&
-    linkButton(pathTo('/replay', { tenant, channel, job, since, until }), 'Replay failures…');
+  // A bulk action has no filter by event, and would do more than this list shows.
+  const actions = event === undefined && [
+    linkButton(pathTo('/replay', { tenant, channel, job, since, until }), 'Replay failures…'),
+    linkButton(pathTo('/cancel', { tenant, channel, job, since, until }), 'Cancel pending…'),
+  ];
   const body = [
     heading({ title: 'Deliveries', lead: 'One event to one channel, newest first.', actions }),
-    filters(PAGE, query, Object.values(FIELDS), 'state'),
-    tabs(PAGE, query, 'state', deliveryStates),
+    filters(path, query, Object.values(FIELDS), 'state'),
+    tabs(path, query, 'state', deliveryStates),
   ];
-  return withResults({ title: 'Deliveries', section: 'Deliveries', body }, async () => {
-    refuseOthers(query, [...Object.keys(FIELDS), 'state', 'cursor']);
+  return withResults(visit, { path, known, title: 'Deliveries', section: 'Deliveries', body }, async () => {
     const state = readChoice(query, 'state', deliveryStates);
     const listed = await within(notifier, tenant).deliveries.list({
       channel,
@@ -41,6 +35,10 @@ export function deliveriesPage({ notifier, query }: Visit): Promise<Page> {
       cursor,
       ...readPeriod(query),
     });
-    return [card(deliveryTable(listed.items, whenEmpty(query))), pager(PAGE, query, listed)];
+    const rows = deliveryTable(
+      await inspect(visit, listed.items),
+      'No delivery in the kept history matches.',
+    );
+    return [card(rows), pager(path, query, listed)];
   });
 }

@@ -1,24 +1,32 @@
-import { refuseOthers } from '../input.js';
+import { readChoice } from '../input.js';
 import { card, heading } from '../parts/blocks.js';
-import { FIELDS, filters } from '../parts/controls.js';
+import { FIELDS, filters, tabs } from '../parts/controls.js';
 import { incidentTable } from '../parts/incidents.js';
 import { withResults } from '../parts/lists.js';
 import { pager } from '../parts/table.js';
-import { within, type Page, type Visit } from '../visit.js';
+import { within, type Answer, type Visit } from '../visit.js';
 
-const PAGE = '/incidents';
+const path = '/incidents';
+const known = ['tenant', 'untold', 'cursor'];
 
-export function incidentsPage({ notifier, query }: Visit): Promise<Page> {
+export function incidentsPage(visit: Visit): Promise<Answer> {
+  const { notifier, query } = visit;
   const body = [
     heading({
       title: 'Open incidents',
       lead: 'Cron jobs that their run reports say are down, and who knows.',
     }),
-    filters(PAGE, query, [FIELDS.tenant]),
+    filters(path, query, [FIELDS.tenant], 'untold'),
+    tabs(path, query, 'untold', ['true'], { true: 'untold' }),
   ];
-  return withResults({ title: 'Open incidents', section: 'Incidents', body }, async () => {
-    refuseOthers(query, ['tenant', 'cursor']);
-    const listed = await within(notifier, query.tenant).incidents.list({ cursor: query.cursor });
-    return [card(incidentTable(listed.items, 'No incident is open.')), pager(PAGE, query, listed)];
-  });
+  return withResults(
+    visit,
+    { path, known, title: 'Open incidents', section: 'Incidents', body },
+    async () => {
+      const untold = readChoice(query, 'untold', ['true']) !== undefined;
+      const listed = await within(notifier, query.tenant).incidents.list({ untold, cursor: query.cursor });
+      const whenEmpty = untold ? 'Every alert that is due has reached a channel.' : 'No incident is open.';
+      return [card(incidentTable(listed.items, whenEmpty)), pager(path, query, listed)];
+    },
+  );
 }

@@ -1,99 +1,162 @@
-import type { Delivery } from '../../../store/deliveries/history.js';
 import { deliveryStates } from '../../../store/deliveries/job.js';
 import type { Incident } from '../../../store/incidents/incidents.js';
-import type { DeliveryOperations } from '../../../operations/deliveries.js';
-import { NotifyError } from '../../../base/errors.js';
+import type { Job } from '../../../store/jobs/jobs.js';
+import { parseJobId } from '../../../operations/requests.js';
 import { counted, moment } from '../format.js';
 import { html, text, type Content } from '../html.js';
 import { readChoice } from '../input.js';
-import { badge, heading, nothing, panel } from '../parts/blocks.js';
-import { linkButton, tabs } from '../parts/controls.js';
-import { outcomeOf } from '../parts/deliveries.js';
-import { channelLink, link, ofTenant } from '../parts/links.js';
-import { pager, table } from '../parts/table.js';
+import { inspect, type Inspected } from '../inspect.js';
+import { badge, heading, note, nothing, panel, toneOf } from '../parts/blocks.js';
+import { askButton, doButton, tabs } from '../parts/controls.js';
+import { isRefused, jobBadges, statusOf } from '../parts/jobs.js';
+import { link, mention, ofTenant } from '../parts/links.js';
+import { ruleTable } from '../parts/rules.js';
+import { pager } from '../parts/table.js';
 import { timeline } from '../parts/timeline.js';
-import { deliveryPath, pathTo } from '../paths.js';
+import { pathTo } from '../paths.js';
 import { unlessMissing, within, type Page, type Visit } from '../visit.js';
 
 const PAGE = '/job';
-// A channel may also get every run, and those come between its alerts.
-const ALERT_WITHIN = 20;
 
-type Listener = Incident['channels'][number] & { alert: Delivery | undefined };
-
-async function withAlerts(
-  deliveries: DeliveryOperations,
-  { job_id, channels }: Incident,
-): Promise<Listener[]> {
-  return Promise.all(
-    channels.map(async (channel) => {
-      const { items } = await deliveries.list({
-        job: job_id,
-        channel: channel.channel_id,
-        limit: ALERT_WITHIN,
-      });
-      return { ...channel, alert: items.find(({ event }) => event.type === 'job.failed') };
-    }),
-  );
+function stateOf({ status, last_run: run }: Job, incident: Incident | undefined): string {
+  if (run === null) return 'No run report of it has been accepted.';
+  if (status === 'down' && incident) {
+    const isKnown = incident.channels.some(({ told }) => told);
+    return `It is down, after ${counted(incident.failures_in_a_row, 'failed run', 'failed runs in a row')}${isKnown ? '' : ', and nobody has been told'}.`;
+  }
+  if (incident)
+    return 'It is up again, and its incident is open until every channel has had enough successes.';
+  return run.success ? 'It is healthy.' : 'Its latest run failed, but its incident was closed.';
 }
 
-function incidentPanel({ tenant, failures, started_at }: Incident, listeners: Listener[]): Content {
-  const rows = table<Listener>(
-    listeners,
-    [
-      { title: 'Channel', cell: ({ channel_id }) => channelLink(tenant, channel_id) },
-      { title: 'Told', kind: 'tight', cell: ({ told }) => badge(told ? 'told' : 'not told') },
-      {
-        title: 'Latest alert',
-        kind: 'prose',
-        cell: ({ alert }) =>
-          alert
-            ? html`${link(deliveryPath(alert.id), alert.state)}: ${outcomeOf(alert)}`
-            : 'None among its latest deliveries.',
-      },
-    ],
-    "No channel's threshold has been reached.",
-  );
-  return panel(
-    'Open incident',
-    rows,
-    html`<span>${counted(failures, 'failed run')} since ${moment(started_at)}</span>`,
-  );
+function runsOf({ last_run: run, last_failure_at: failedAt }: Job, latest: Inspected | undefined): Content {
+  if (run === null) return false;
+  const isSilent = failedAt !== null && (latest?.event.run.fired_at ?? '') < failedAt;
+  return [
+    html`<p>
+      Its latest run, ${run.id}, ${run.success ? 'succeeded' : 'failed'} at ${moment(run.fired_at)}.
+    </p>`,
+    run.success &&
+      failedAt !== null &&
+      html`<p>
+        It last failed at ${moment(failedAt)}.
+        ${isSilent && "The kept history has no delivery since. A failure sends nothing while it is under a channel's threshold, or muted."}
+      </p>`,
+  ];
 }
 
-export async function jobPage({ notifier, query }: Visit): Promise<Page> {
-  const { tenant, id = '', cursor } = query;
-  const { incidents, deliveries } = within(notifier, tenant);
-  const [incident, listed, latest] = await Promise.all([
+/** Every reason for silence that lies with the job rather than with a channel. */
+function notesOn(
+  job: Job,
+  incident: Incident | undefined,
+  latest: Inspected | undefined,
+  byTenant: boolean,
+): Content {
+  const { muted_until: mutedUntil, last_refusal: refusal } = job;
+  const refused =
+    refusal &&
+    note(
+      isRefused(job) ? 'bad' : 'neutral',
+      html`<p class="answer">
+          ${isRefused(job) ? 'Its report' : 'An earlier report'} was refused at ${moment(refusal.at)}, so that
+          run told nobody.
+        </p>
+        <p>${text(refusal.reason.message, Infinity)}</p>`,
+    );
+  return [
+    isRefused(job) && refused,
+    note(
+      toneOf(statusOf(job)),
+      html`<p class="answer">${stateOf(job, incident)}</p>
+        ${runsOf(job, latest)}`,
+    ),
+    mutedUntil !== null &&
+      note(
+        'warning',
+        html`<p class="answer">${byTenant ? 'Its tenant' : 'It'} is muted until ${moment(mutedUntil)}.</p>
+          <p>Runs are counted, and nothing new is sent but the recovery of a channel that was alerted.</p>`,
+      ),
+    !isRefused(job) && refused,
+  ];
+}
+
+async function unknownPage(visit: Visit, id: number): Promise<Page> {
+  const { tenant } = visit.query;
+  const owner =
+    tenant !== undefined &&
+    html` of tenant ${await mention(visit, { kind: 'tenant', id: tenant }, Infinity)}`;
+  const why = html`<p class="answer">It has never been reported, or not in the last 35 days.</p>
+    <p>
+      So nobody can be told of it. Check that the scheduler reports its runs, or
+      ${link(pathTo('/search', { id: String(id) }), 'look for its id in every tenant')}.
+    </p>`;
+  const body = [
+    heading({ kind: ['Cron job', owner], title: `Job ${id}`, status: badge('not reported') }),
+    note('neutral', why),
+  ];
+  return { title: `Job ${id}`, section: 'Jobs', status: 404, body };
+}
+
+export async function jobPage(visit: Visit): Promise<Page> {
+  const { notifier, query } = visit;
+  const [{ tenant, cursor }, id] = [query, parseJobId(query.id ?? '')];
+  const { jobs, incidents, deliveries } = within(notifier, tenant);
+  const [job, incident, listed, newest, owner] = await Promise.all([
+    unlessMissing(jobs.get(id)),
     unlessMissing(incidents.get(id)),
     deliveries.list({ job: id, state: readChoice(query, 'state', deliveryStates), cursor }),
     deliveries.list({ job: id, limit: 1 }),
+    tenant === undefined ? undefined : unlessMissing(notifier.tenants.get(tenant)),
   ]);
-  const job = latest.items[0]?.event.job;
-  if (incident === undefined && job === undefined)
-    throw new NotifyError(
-      'not_found',
-      `Job ${id} has no open incident, and no delivery in the kept history.`,
-    );
+  const [latest] = await inspect(visit, newest.items);
+  if (!job && !incident && !latest) return unknownPage(visit, id);
 
-  const given = (incident?.job_name ?? job?.name ?? '').trim();
-  const name = given === '' ? `Job ${id}` : given;
+  const given = (job?.name ?? incident?.job_name ?? latest?.event.job.name ?? '').trim();
+  const [name, target] = [given === '' ? `Job ${id}` : given, { tenant, job: String(id) }];
+  const isMuted = Boolean(job?.muted_until);
+  const byTenant = isMuted && job?.muted_until === owner?.muted_until;
+  const actions = [
+    job && !isMuted && askButton('mute', target, 'Mute'),
+    isMuted && !byTenant && doButton('unmute', target, 'End the mute'),
+    incident && askButton('close', target, 'Close the incident'),
+  ];
+  const bulk = latest && [
+    link(pathTo('/replay', target), 'Replay failures…'),
+    listed.items.some(({ state }) => state === 'pending') &&
+      link(pathTo('/cancel', target), 'Cancel pending…'),
+  ];
   return {
     title: name,
-    section: 'Incidents',
+    section: 'Jobs',
     body: [
       heading({
         kind: [`Cron job ${id}`, ofTenant(tenant)],
         title: text(name),
-        status: badge(incident ? 'down' : 'no open incident'),
-        actions: linkButton(pathTo('/replay', { tenant, job: id }), 'Replay failures…'),
+        status: job && jobBadges(job),
+        actions,
       }),
-      incident && incidentPanel(incident, await withAlerts(deliveries, incident)),
-      html`<h2>Timeline</h2>`,
+      job
+        ? notesOn(job, incident, latest, byTenant)
+        : note(
+            'neutral',
+            html`<p>
+              No run of it has been reported in the last 35 days, so only the events below are known.
+            </p>`,
+          ),
+      incident &&
+        panel(
+          'Who was told',
+          await ruleTable(visit, incident, isMuted),
+          html`<span>${counted(incident.failures, 'failed run')} since ${moment(incident.started_at)}</span>`,
+        ),
+      html`<div class="subheading">
+        <h2>Timeline</h2>
+        <div class="links">${bulk}</div>
+      </div>`,
       tabs(PAGE, query, 'state', deliveryStates),
       listed.items.length === 0
         ? nothing('No delivery in the kept history matches.')
-        : timeline(listed.items),
+        : timeline(await inspect(visit, listed.items)),
       pager(PAGE, query, listed),
     ],
   };

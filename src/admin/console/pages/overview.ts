@@ -1,21 +1,22 @@
-import { waitReasons, type WaitReason } from '../../../store/deliveries/waiting.js';
 import type { Overview } from '../../../operations/overview.js';
 import type { Queue } from '../../../operations/queues.js';
 import { duration, number, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
+import { inspect } from '../inspect.js';
 import { badge, panel, tiles } from '../parts/blocks.js';
-import { channelTable } from '../parts/channels.js';
+import { channelTable, heldChannelsOf } from '../parts/channels.js';
 import { chart } from '../parts/chart.js';
 import { askButton, doButton } from '../parts/controls.js';
 import { deliveryTable } from '../parts/deliveries.js';
 import { link } from '../parts/links.js';
 import { table } from '../parts/table.js';
+import { waitTable } from '../parts/waits.js';
 import { boardPath, deliveryPath, pathTo } from '../paths.js';
 import type { Page, Visit } from '../visit.js';
-import { WAITS } from '../words.js';
 import { verdictOn } from './verdict.js';
 
 const SHOWN = 5;
+const MOST_SAMPLED = 50;
 const PENDING_PATH = pathTo('/deliveries', { state: 'pending' });
 
 function figuresOf(overview: Overview): Html {
@@ -28,7 +29,7 @@ function figuresOf(overview: Overview): Html {
     ],
     'Open incidents': [
       link(pathTo('/incidents'), number(open_incidents)),
-      untold_incidents > 0 ? `nobody was told of ${number(untold_incidents)}` : 'cron jobs that are down',
+      untold_incidents > 0 ? `${number(untold_incidents)} untold for over 10 min` : 'cron jobs that are down',
     ],
     Workers: [number(workers), 'running now'],
   });
@@ -43,19 +44,7 @@ function lastReportOf({ last_report_at: time }: Overview): Html {
 }
 
 function backlogOf({ waiting, estimated }: Overview): Content {
-  const reasons = waitReasons
-    .filter((reason) => waiting[reason].count > 0)
-    .toSorted((left, right) => waiting[right].count - waiting[left].count);
-  const rows = table<WaitReason>(
-    reasons,
-    [
-      { title: 'Why', cell: (reason) => WAITS[reason].name },
-      { title: 'Deliveries', kind: 'number', cell: (reason) => number(waiting[reason].count) },
-      { title: 'Longest', kind: 'number', cell: (reason) => duration(waiting[reason].longest_seconds) },
-    ],
-    'Nothing is waiting.',
-    'narrow',
-  );
+  const rows = waitTable((reason) => waiting[reason]);
   return [rows, estimated && html`<p class="remark">Estimated from a sample, as so many wait.</p>`];
 }
 
@@ -79,16 +68,19 @@ function queueTable(queues: Queue[]): Html {
   );
 }
 
-export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> {
-  const [overview, failing, gone, failed, notices, hindrances] = await Promise.all([
+export async function overviewPage(visit: Visit): Promise<Page> {
+  const { notifier, lookups } = visit;
+  const [overview, failing, gone, failed, notices, hindrances, customers, oldest] = await Promise.all([
     notifier.overview(),
     notifier.channels.list({ status: 'failing', limit: SHOWN }),
     notifier.channels.list({ status: 'gone', limit: SHOWN }),
     notifier.deliveries.list({ state: 'failed', limit: SHOWN }),
     lookups.latestNotices(undefined),
     lookups.hindrances(),
+    lookups.customers(),
+    lookups.longestPending({ tenant: undefined }, MOST_SAMPLED),
   ]);
-  const unwell = [...failing.items, ...gone.items];
+  const unwell = [...failing.items, ...gone.items, ...(await heldChannelsOf(visit, oldest)).slice(0, SHOWN)];
   const statusLinks = (['failing', 'gone'] as const).map(
     (status) =>
       overview.channels[status] > 0 &&
@@ -98,16 +90,16 @@ export async function overviewPage({ notifier, lookups }: Visit): Promise<Page> 
     title: 'Overview',
     section: 'Overview',
     body: [
-      verdictOn(overview, notices.items, hindrances),
+      verdictOn({ overview, notices: notices.items, hindrances, customers }),
       figuresOf(overview),
       lastReportOf(overview),
       html`<div class="pair">
         ${panel('Waiting', backlogOf(overview), link(PENDING_PATH, 'All pending'))}
         ${panel('The last hour', chart(overview.recent))}
       </div>`,
-      unwell.length > 0 && panel('Channels in trouble', channelTable(unwell, ''), statusLinks),
+      unwell.length > 0 && panel('Channels in trouble', await channelTable(visit, unwell, ''), statusLinks),
       failed.items.length > 0 &&
-        panel('Latest failures', deliveryTable(failed.items, ''), [
+        panel('Latest failures', deliveryTable(await inspect(visit, failed.items), ''), [
           link(pathTo('/deliveries', { state: 'failed' }), 'All failed'),
           link(pathTo('/replay'), 'Replay…'),
         ]),

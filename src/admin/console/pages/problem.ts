@@ -5,6 +5,7 @@ import type { Page } from '../visit.js';
 
 function titleOf({ status }: Problem): string {
   if (status === 404) return 'Not found';
+  if (status === 409) return 'That cannot be done now';
   return status < 500 ? 'That was not understood' : 'This page cannot be shown now';
 }
 

@@ -1,34 +1,16 @@
-import { tenantIdSchema } from '../../../contract/ids.js';
 import { DELIVERY_ID } from '../../../store/deliveries/job.js';
 import { NotifyError } from '../../../base/errors.js';
-import type { Scope } from '../../../base/names.js';
 import { html, text } from '../html.js';
+import { findMatches, type Matches } from '../matches.js';
 import { card, heading, note } from '../parts/blocks.js';
-import { link } from '../parts/links.js';
-import { tenantColumn } from '../parts/lists.js';
-import { table } from '../parts/table.js';
-import { channelPath, deliveryPath, eventPath, jobPath, pathTo, tenantPath } from '../paths.js';
-import { unlessMissing, type Page, type Visit } from '../visit.js';
+import { link, pathOf } from '../parts/links.js';
+import { KINDS, matchTable } from '../parts/matches.js';
+import { pathTo } from '../paths.js';
+import type { Answer, Page, Visit } from '../visit.js';
 
 const LONGEST_ID = 1000;
-const KINDS = {
-  job: { name: 'Cron job', pathOf: jobPath },
-  channel: { name: 'Channel', pathOf: channelPath },
-  event: { name: 'Event', pathOf: eventPath },
-};
 
-interface Match {
-  name: string;
-  path: string;
-  tenant?: Scope;
-}
-
-interface Found {
-  id: string;
-  matches: Match[];
-  /** Set when more tenants remain to be looked through. */
-  cursor?: string | undefined;
-}
+type Found = Matches & { id: string };
 
 /** Without what comes along when an id is copied from a log, a chat or a page. */
 function unwrap(pasted: string): string {
@@ -42,69 +24,60 @@ function unwrap(pasted: string): string {
     .replace(/^#/, '');
 }
 
-async function find({ notifier, lookups, query: { cursor } }: Visit, id: string): Promise<Found> {
-  const [deliveryId, isFirstPage] = [id.toLowerCase(), cursor === undefined];
-  const delivery =
-    isFirstPage && DELIVERY_ID.test(deliveryId) && (await unlessMissing(notifier.deliveries.get(deliveryId)));
-  if (delivery) return { id, matches: [{ name: 'Delivery', path: deliveryPath(delivery.id) }] };
+async function find(visit: Visit, id: string): Promise<Found> {
+  const [{ lookups, query }, delivery] = [visit, { kind: 'delivery', id: id.toLowerCase() } as const];
+  if (DELIVERY_ID.test(delivery.id) && (await lookups.exists(delivery)))
+    return { id, matches: [delivery], more: [], cursor: undefined };
 
-  const [tenant, { matches, reached }] = await Promise.all([
-    isFirstPage && tenantIdSchema.safeParse(id).success && unlessMissing(notifier.tenants.get(id)),
-    lookups.find(id, cursor),
+  const tenant = { kind: 'tenant', id, tenant: id } as const;
+  const [isTenant, found] = await Promise.all([
+    query.cursor === undefined && lookups.exists(tenant),
+    findMatches(visit, id, { cursor: query.cursor }),
   ]);
-  const owned = matches.map(({ kind, tenant }) => ({
-    name: KINDS[kind].name,
-    path: KINDS[kind].pathOf(tenant, id),
-    tenant,
-  }));
-  const itself = tenant ? [{ name: 'Tenant', path: tenantPath(tenant.id), tenant: tenant.id }] : [];
-  return { id, matches: [...itself, ...owned], cursor: reached };
+  return { ...found, id, matches: isTenant ? [tenant, ...found.matches] : found.matches };
 }
 
-function resultsPage({ id, matches, cursor }: Found): Page {
-  const rows = table<Match>(
-    matches,
-    [
-      { title: 'Match', cell: ({ name, path }) => link(path, html`${name} ${text(id)}`) },
-      tenantColumn(matches),
-    ],
+function resultsPage({ id, matches, more, cursor }: Found): Page {
+  const whenEmpty =
     cursor === undefined
-      ? 'No tenant, cron job, channel, event or delivery has this id. It must match whole, and old history is not kept. Names are not searched.'
-      : 'Nothing so far.',
-    'narrow',
-  );
-  const onward = link(pathTo('/search', { id, cursor }), 'Search on');
+      ? 'Nothing has this as its whole id, and no cron job or channel has it in its name. A job that was never reported, or not in the last 35 days, is not known, so nobody was told of it.'
+      : 'Nothing so far.';
+  const onward = [
+    ...more.map(
+      (kind) =>
+        html`<p>
+          ${link(pathTo(`/${kind}s`, { name: id }), `More ${KINDS[kind]}s have this in their name.`)}
+        </p>`,
+    ),
+    cursor !== undefined &&
+      html`<p>
+        Older tenants have not been looked through for this id yet.
+        ${link(pathTo('/search', { id, cursor }), 'Search on')}.
+      </p>`,
+  ];
   return {
     title: 'Search',
     body: [
       heading({ kind: 'Search', title: text(id) }),
-      card(rows),
-      cursor !== undefined &&
-        note(
-          'neutral',
-          html`<p>
-            Older tenants have not been looked through yet. ${onward}, or give the tenant and the id as
-            filters of ${link(pathTo('/deliveries'), 'the deliveries')}.
-          </p>`,
-        ),
+      card(matchTable(matches, pathOf, whenEmpty)),
+      onward.some(Boolean) && note('neutral', onward),
     ],
   };
 }
 
-/** Gives a path to go to, or a page. What was posted reaches a URL only once it is known to be an id. */
-export async function search(visit: Visit, wasPosted: boolean): Promise<string | Page> {
-  // In Redis, a tab parts a tenant from its id.
-  const given = (visit.query.id ?? '').replaceAll('\t', ' ');
+/** What was posted reaches a URL only once it is known to be an id, or a part of a name. */
+export async function search(visit: Visit, wasPosted = false): Promise<Answer> {
+  const given = visit.query.id ?? '';
   if (given === '' || given.length > LONGEST_ID)
     throw new NotifyError(
       'invalid_request',
-      'Search for the id of a tenant, cron job, channel, event or delivery.',
+      "Search for a part of a cron job's or a channel's name, or for the id of a tenant, cron job, channel, event or delivery.",
     );
 
   const [exact, bare] = [await find(visit, given), unwrap(given)];
   const found = exact.matches.length > 0 || bare === given || bare === '' ? exact : await find(visit, bare);
   const [first, second] = found.matches;
   if (first === undefined) return resultsPage(found);
-  if (second === undefined && found.cursor === undefined) return first.path;
+  if (second === undefined && found.cursor === undefined) return pathOf(first);
   return wasPosted ? pathTo('/search', { id: found.id }) : resultsPage(found);
 }

@@ -5,6 +5,10 @@ const TONES: Record<string, Tone> = {
   delivered: 'good',
   active: 'good',
   told: 'good',
+  up: 'good',
+  held: 'warning',
+  muted: 'warning',
+  refused: 'bad',
   pending: 'warning',
   failing: 'warning',
   paused: 'warning',
@@ -13,12 +17,6 @@ const TONES: Record<string, Tone> = {
   gone: 'bad',
   down: 'bad',
   suspended: 'warning',
-  'channel.recovered': 'good',
-  'channel.failing': 'warning',
-  'channel.gone': 'bad',
-  'delivery.failed': 'bad',
-  'message.rejected': 'bad',
-  'message.amended': 'warning',
 };
 
 export const toneOf = (word: string): Tone => TONES[word] ?? 'neutral';

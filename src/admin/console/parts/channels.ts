@@ -1,32 +1,70 @@
 import type { Channel } from '../../../store/channels/reads.js';
-import type { Scope } from '../../../base/names.js';
+import type { Delivery } from '../../../store/deliveries/history.js';
 import { duration, number, relative, secondsSince } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
-import { unlessMissing, within, type Visit } from '../visit.js';
+import { closureOf, inspect, type Inspected } from '../inspect.js';
+import type { Visit } from '../visit.js';
 import { badge, note } from './blocks.js';
 import { channelLink } from './links.js';
-import { tenantColumn } from './lists.js';
 import { table } from './table.js';
+import { tenantColumn } from './tenants.js';
+import { isHeld, whyItWaits } from './waits.js';
 
 const LONGEST_REASON = 240;
+// The oldest may be in a backoff of its own that outlasts the channel's pause.
+const MOST_SAMPLED = 3;
 
-function healthOf({ reason, status, status_since, last_success_at }: Channel): Html {
-  const success = last_success_at === null ? 'No success yet.' : `Last success ${relative(last_success_at)}.`;
-  if (status === 'active') return html`${success}`;
-  return html`${reason && text(reason.message, LONGEST_REASON)}
-    <small>For ${duration(secondsSince(status_since))}. ${success}</small>`;
+/** `held` is one of its deliveries, if the whole channel waits as that does. */
+export type Examined = Channel & { held: Inspected | undefined };
+
+export async function examine(visit: Visit, channel: Channel): Promise<Examined> {
+  const { tenant, id, pending } = channel;
+  const oldest = pending > 0 ? await visit.lookups.longestPending({ tenant, channel: id }, MOST_SAMPLED) : [];
+  const [held] = await inspect(visit, oldest.filter(isHeld).slice(0, 1));
+  return { ...channel, held };
 }
 
-export function channelTable(items: Channel[], whenEmpty: Content, known?: 'tenant'): Html {
-  return table<Channel>(
-    items,
+/** The channels that hold some of these, though they are active, and so in no list of trouble. */
+export async function heldChannelsOf(visit: Visit, pending: Delivery[]): Promise<Channel[]> {
+  const held = await inspect(visit, pending.filter(isHeld));
+  return [...new Set(held.flatMap(({ channel }) => (channel?.status === 'active' ? channel : [])))];
+}
+
+/** Every state that it is in, as none of them ends another. */
+export function badgesOf({ disabled, suspended, health, held }: Examined): Content {
+  const states = [
+    disabled && 'disabled',
+    suspended && 'suspended',
+    health.status !== 'active' && health.status,
+    held && 'held',
+  ];
+  const shown = states.filter((state) => typeof state === 'string');
+  return (shown.length > 0 ? shown : ['active']).map((state) => html`${badge(state)} `);
+}
+
+function healthOf({ health: { reason, since }, held, last_success_at }: Examined): Html {
+  const success = last_success_at === null ? 'No success yet.' : `Last success ${relative(last_success_at)}.`;
+  if (reason === null)
+    return held ? html`${whyItWaits(held).words} <small>${success}</small>` : html`${success}`;
+  return html`${text(reason.message, LONGEST_REASON)}
+    <small>For ${duration(secondsSince(since))}. ${success}</small>`;
+}
+
+export async function channelTable(
+  visit: Visit,
+  items: Channel[],
+  whenEmpty: Content,
+  known?: 'tenant',
+): Promise<Html> {
+  return table<Examined>(
+    await Promise.all(items.map((item) => examine(visit, item))),
     [
       {
         title: 'Channel',
-        cell: ({ tenant, id, type }) => html`${channelLink(tenant, id)} <small>${type}</small>`,
+        cell: ({ tenant, id, name, type }) => html`${channelLink(tenant, id, name)} <small>${type}</small>`,
       },
       tenantColumn(items, known === undefined),
-      { title: 'Status', kind: 'tight', cell: ({ status }) => badge(status) },
+      { title: 'Status', cell: badgesOf },
       { title: 'Health', kind: 'prose', cell: healthOf },
       { title: 'Pending', kind: 'number', cell: ({ pending }) => number(pending) },
     ],
@@ -35,19 +73,18 @@ export function channelTable(items: Channel[], whenEmpty: Content, known?: 'tena
 }
 
 /** A warning, if what is replayed to this channel is likely to fail again. */
-export async function channelWarning(
-  { notifier }: Visit,
-  tenant: Scope,
-  id: string | null,
-): Promise<Content> {
-  const channel = id === null ? undefined : await unlessMissing(within(notifier, tenant).channels.get(id));
-  if (channel?.status === 'active') return false;
-  const fate = channel?.status === 'failing' || channel?.status === 'gone' ? 'may' : 'will';
-  return note(
-    'warning',
-    html`<p>
-      <strong>The channel is ${channel?.status ?? 'not stored'}, so a replay ${fate} fail.</strong>
-      ${channel?.reason && text(channel.reason.message, Infinity)}
-    </p>`,
+export function channelWarning(channel: Channel | undefined, test = false): Content {
+  const [closure, health] = [closureOf({ channel, test }), channel?.health];
+  if (closure !== undefined)
+    return note('warning', html`<p><strong>${closure}, so a replay cannot arrive.</strong></p>`);
+  return (
+    health?.reason &&
+    note(
+      'warning',
+      html`<p>
+        <strong>The channel is ${health.status}, so a replay may fail.</strong>
+        ${text(health.reason.message, Infinity)}
+      </p>`,
+    )
   );
 }

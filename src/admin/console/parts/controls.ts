@@ -6,11 +6,9 @@ type Weight = 'plain' | 'primary' | 'danger';
 export const linkButton = (path: string, label: Content): Html =>
   html`<a class="button" href="${path}">${label}</a>`;
 
-/** Acts at once. */
+/** Acts at once. It submits the layout's form, which says when the page was shown. */
 export const doButton = (action: string, target: Query, label: Content, weight: Weight = 'plain'): Html =>
-  html`<form method="post" action="${actionPath(action, target)}">
-    <button class="${weight}">${label}</button>
-  </form>`;
+  html`<button class="${weight}" form="act" formaction="${actionPath(action, target)}">${label}</button>`;
 
 /** Leads to a page that says what would happen. */
 export const askButton = (action: string, target: Query, label: Content): Html =>
@@ -25,12 +23,14 @@ export interface Field {
 
 export const FIELDS = {
   tenant: { name: 'tenant', label: 'Tenant' },
-  channel: { name: 'channel', label: 'Channel' },
-  job: { name: 'job', label: 'Cron job' },
+  channel: { name: 'channel', label: 'Channel', hint: 'id or name' },
+  job: { name: 'job', label: 'Cron job', hint: 'id or name' },
   event: { name: 'event', label: 'Event' },
   since: { name: 'since', label: 'Accepted since', hint: '2h, or 08:30' },
   until: { name: 'until', label: 'Accepted until', hint: 'now' },
 } satisfies Record<string, Field>;
+
+export const NAME_FIELD: Field = { name: 'name', label: 'Name', hint: 'any part' };
 
 function field({ name, label, hint, choices }: Field, query: Query): Html {
   const option = (choice: string): Html =>
@@ -64,18 +64,20 @@ export function filters(page: string, query: Query, fields: Field[], kept?: stri
   </form>`;
 }
 
-/** One filter with a few values, each a link, after one for its absence. */
+/** One filter with a few values, each a link, after one for its absence, whose key in `labels` is ''. */
 export function tabs(
   page: string,
   query: Query,
   name: string,
   values: readonly string[],
-  absent = 'all',
+  labels: Record<string, string> = {},
 ): Html {
   const current = values.find((value) => value === query[name]?.toLowerCase());
   const links = [undefined, ...values].map((value) => {
     const path = pathTo(page, { ...query, cursor: undefined, [name]: value });
-    return html`<a href="${path}" aria-current="${String(current === value)}">${value ?? absent}</a>`;
+    return html`<a href="${path}" aria-current="${String(current === value)}"
+      >${labels[value ?? ''] ?? value ?? 'all'}</a
+    >`;
   });
   return html`<nav class="tabs" aria-label="By ${name}">${links}</nav>`;
 }

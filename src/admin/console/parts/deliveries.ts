@@ -1,52 +1,47 @@
-import type { Delivery } from '../../../store/deliveries/history.js';
-import { describeWait, type Waiting } from '../../../store/deliveries/waiting.js';
-import { clock, counted, duration, secondsSince, stackedMoment } from '../format.js';
+import { counted, duration, stackedMoment } from '../format.js';
 import { html, text, type Content, type Html } from '../html.js';
+import type { Inspected } from '../inspect.js';
 import { deliveryPath } from '../paths.js';
-import { EVENT_NAMES, WAITS } from '../words.js';
+import { EVENT_NAMES } from '../words.js';
 import { badge } from './blocks.js';
 import { channelLink, jobLink } from './links.js';
-import { tenantColumn } from './lists.js';
 import { table } from './table.js';
+import { tenantColumn } from './tenants.js';
+import { whyItWaits } from './waits.js';
 
 const LONGEST_REASON = 240;
 
-export const nameOf = ({ test, event }: Delivery): string => (test ? 'Test' : EVENT_NAMES[event.type]);
+export const nameOf = ({ test, event }: Inspected): string => (test ? 'Test' : EVENT_NAMES[event.type]);
 
-function whyItWaits(waiting: Waiting | null): Content {
-  if (waiting === null) return 'It is being sent now.';
-  const { reason, until } = waiting;
-  const end =
-    until === null || secondsSince(until) >= 0
-      ? WAITS[reason].end
-      : html`Not before ${clock(until)}, in ${duration(-secondsSince(until))}.`;
-  return html`${describeWait(waiting)} ${end}`;
+export function recipientOf({ tenant, channel_id, channel, fallback_for }: Inspected, limit?: number): Html {
+  const standIn = fallback_for !== null && html` <small>in place of ${text(fallback_for, 48)}</small>`;
+  return html`${channelLink(tenant, channel_id, channel?.name, limit)}${standIn}`;
 }
 
-function howItArrived({ accepted_at, finished_at, attempts, digest_id }: Delivery): string {
+function howItArrived({ accepted_at, finished_at, attempts, digest_id }: Inspected): string {
   const took = duration((Date.parse(finished_at ?? accepted_at) - Date.parse(accepted_at)) / 1000);
   const how = digest_id === null ? '' : ', in a digest';
   return `Arrived in ${took}${how}${attempts.length > 1 ? `, after ${counted(attempts.length, 'attempt')}` : ''}.`;
 }
 
 /** The answer to "did it go out, and why not?". */
-export function outcomeOf(delivery: Delivery, limit = LONGEST_REASON): Content {
-  const { state, reason, waiting } = delivery;
+export function outcomeOf(delivery: Inspected, limit = LONGEST_REASON): Content {
+  const { state, reason } = delivery;
   if (state === 'delivered') return howItArrived(delivery);
   const cause = reason && text(reason.message, limit);
   if (state === 'failed') return cause ?? 'No reason was recorded.';
-  return [whyItWaits(waiting), cause && html` <small>Last attempt: ${cause}</small>`];
+  return [whyItWaits(delivery).words, cause && html` <small>Last attempt: ${cause}</small>`];
 }
 
 /** A badge that leads to the delivery. */
-export function stateLink({ id, state }: Delivery): Html {
+export function stateLink({ id, state }: Inspected): Html {
   return html`<a class="state" href="${deliveryPath(id)}" aria-label="${state}: delivery ${id}"
     >${badge(state)}</a
   >`;
 }
 
-export function deliveryTable(items: Delivery[], whenEmpty: Content, known?: 'tenant' | 'channel'): Html {
-  return table<Delivery>(
+export function deliveryTable(items: Inspected[], whenEmpty: Content, known?: 'tenant' | 'channel'): Html {
+  return table<Inspected>(
     items,
     [
       { title: 'Delivery', kind: 'tight', cell: stateLink },
@@ -60,7 +55,7 @@ export function deliveryTable(items: Delivery[], whenEmpty: Content, known?: 'te
         },
       },
       tenantColumn(items, known === undefined),
-      known !== 'channel' && { title: 'Channel', cell: (each) => channelLink(each.tenant, each.channel_id) },
+      known !== 'channel' && { title: 'Channel', cell: (each) => recipientOf(each) },
       { title: 'Outcome', kind: 'prose', cell: (each) => outcomeOf(each) },
       { title: 'Accepted', kind: 'tight', cell: (each) => stackedMoment(each.accepted_at) },
     ],

@@ -1,16 +1,16 @@
 import { isSuccessType } from '../../../contract/event.js';
-import type { Delivery } from '../../../store/deliveries/history.js';
 import { moment } from '../format.js';
-import { html, runError, type Html } from '../html.js';
+import { html, text, type Html } from '../html.js';
+import type { Inspected } from '../inspect.js';
 import { attemptsOf } from './attempts.js';
-import { nameOf, outcomeOf, stateLink } from './deliveries.js';
-import { channelLink, eventLink } from './links.js';
+import { nameOf, outcomeOf, recipientOf, stateLink } from './deliveries.js';
+import { eventLink } from './links.js';
 
 const LONGEST_RUN_ERROR = 300;
 
-type OfOneEvent = [Delivery, ...Delivery[]];
+type OfOneEvent = [Inspected, ...Inspected[]];
 
-function byEvent(deliveries: Delivery[]): OfOneEvent[] {
+function byEvent(deliveries: Inspected[]): OfOneEvent[] {
   const groups = new Map<string, OfOneEvent>();
   for (const delivery of deliveries) {
     const group = groups.get(delivery.event_id);
@@ -20,15 +20,14 @@ function byEvent(deliveries: Delivery[]): OfOneEvent[] {
   return [...groups.values()];
 }
 
-function deliveryItem(delivery: Delivery): Html {
-  const { tenant, channel_id, attempts } = delivery;
+function deliveryItem(delivery: Inspected): Html {
   // The last attempt is right below, so a pending one need not repeat it.
   const shown = delivery.state === 'pending' ? { ...delivery, reason: null } : delivery;
   return html`<li>
-    <p>${stateLink(delivery)} to ${channelLink(tenant, channel_id)}</p>
+    <p>${stateLink(delivery)} to ${recipientOf(delivery)}</p>
     <div>
       <p>${outcomeOf(shown)}</p>
-      ${attemptsOf(attempts)}
+      ${attemptsOf(delivery.attempts)}
     </div>
   </li>`;
 }
@@ -39,7 +38,7 @@ function eventItem(group: OfOneEvent): Html {
   return html`<li class="${isSuccessType(type) ? 'good' : 'bad'}">
     <h3>${nameOf(first)} <span class="when">${moment(first.accepted_at)}</span></h3>
     <p class="quiet">
-      Run ${run.id}${run.error !== null && html`: ${runError(first.event, LONGEST_RUN_ERROR)}`} ·
+      Run ${run.id}${run.error !== null && html`: ${text(run.error, LONGEST_RUN_ERROR)}`} ·
       ${eventLink(first.tenant, id)}
     </p>
     <ul class="panel">
@@ -49,7 +48,7 @@ function eventItem(group: OfOneEvent): Html {
 }
 
 /** A job's events, newest first, each with where it went and every attempt. */
-export const timeline = (deliveries: Delivery[]): Html =>
+export const timeline = (deliveries: Inspected[]): Html =>
   html`<ol class="timeline">
     ${byEvent(deliveries).map(eventItem)}
   </ol>`;

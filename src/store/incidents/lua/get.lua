@@ -1,6 +1,6 @@
 -- Shows one job's incident.
 -- Input:  job
--- Output: { tenant?, job, jobName?, failures, startedAt, channels: a list of { channel_id, told } }, or null
+-- Output: as in store/incidents/view, or null
 
 local input = require('redis/request').input
 local viewOf = require('store/incidents/view')

@@ -1,32 +1,60 @@
 -- Shows the next stretch of cron jobs: those with no tenant, and then each tenant's. It forgets any that ran out.
--- Input:  tenant?: the only one; place: a tenant's position, 0 for none, a dash, and a cursor in its jobs
+-- Input:  tenant?: the only one; place: a tenant's position, 0 for none, a dash, and a cursor in its jobs;
+--         name?: only those with this folded text in their name
 -- Output: parts: a list of { place, jobs: as in store/jobs/view }; reached?: the place to go on from
 
 local input = require('redis/request').input
 local keys = require('redis/keys')
 local listing = require('redis/listing')
+local nameFilter = require('store/jobs/name-filter')
 local viewOf = require('store/jobs/view')
 
-local STRETCH, TENANT_WEIGHT = 200, 2
+-- Work is counted in records passed over.
+local STRETCH, PART, VIEW_WEIGHT, MOST_TENANTS = 2000, 200, 10, 200
+local NAME = '^' .. string.rep('[^\n]*\n', 10) .. '(.*)$'
 
-local position, cursor = string.match(input.place, '^(%d+)-(%d+)$')
-local tenant = input.tenant
-if not tenant and position ~= '0' then
-  tenant = redis.call('ZRANGEBYSCORE', keys.tenants('all'), position, position)[1] or false
+local wanted, work = input.name, 0
+
+-- Gives the jobs, and the cursor of the tenant's next part.
+local function readPart(tenant, cursor)
+  local key, jobs, names = keys.jobs(tenant), {}, {}
+  if wanted and not nameFilter.mayHold(tenant, wanted) then
+    return jobs, '0'
+  end
+  local reached, fields = unpack(redis.call('HSCAN', key, cursor, 'COUNT', PART))
+  for index = 1, #fields, 2 do
+    local name = string.match(fields[index + 1], NAME) or ''
+    local isWanted = not wanted or string.find(string.upper(name), wanted, 1, true)
+    local job = isWanted and viewOf(key, tenant, fields[index], fields[index + 1]) or nil
+    jobs[#jobs + 1], work = job, work + (isWanted and VIEW_WEIGHT or 1)
+    names[#names + 1] = (job or not isWanted) and name or nil
+  end
+  if cursor == '0' and reached == '0' then
+    nameFilter.replace(tenant, names)
+  end
+  return jobs, reached
 end
 
-local parts, work = {}, 0
-while position and work < STRETCH do
-  local key, part = keys.jobs(tenant), { place = position .. '-' .. cursor, jobs = {} }
-  -- False is for a tenant that has been erased since.
-  local scan = tenant == false and { '0', {} } or redis.call('HSCAN', key, cursor, 'COUNT', STRETCH)
-  for index = 1, #scan[2], 2 do
-    part.jobs[#part.jobs + 1] = viewOf(key, tenant, scan[2][index], scan[2][index + 1])
+local position, cursor = string.match(input.place, '^(%d+)-(%d+)$')
+local tenant, others, positions = input.tenant, {}, {}
+if not tenant then
+  tenant = position ~= '0' and redis.call('ZRANGEBYSCORE', keys.tenants('all'), position, position)[1] or nil
+  others, positions = listing.after(keys.tenants('all'), position, MOST_TENANTS)
+end
+
+local parts, passed = {}, 0
+while position and work < STRETCH and passed < MOST_TENANTS do
+  local place, jobs = position .. '-' .. cursor, {}
+  -- A tenant may have been erased since.
+  if tenant or position == '0' then
+    jobs, cursor = readPart(tenant, cursor)
+  else
+    cursor = '0'
   end
-  parts[#parts + 1], cursor, work = part, scan[1], work + TENANT_WEIGHT + #scan[2] / 2
+  parts[#parts + 1] = jobs[1] and { place = place, jobs = jobs }
   if cursor == '0' then
-    local found, positions = listing.after(keys.tenants('all'), position, 1)
-    tenant, position = found[1], not input.tenant and positions[1] or nil
+    passed = passed + 1
+    tenant, position = others[passed], positions[passed]
   end
 end
 return cjson.encode({ parts = parts, reached = position and position .. '-' .. cursor })

@@ -1,5 +1,5 @@
 -- Counts each run once, and brings its job's record and incident up to date.
--- A `run` is { id, isSuccess, firedAt, firedMs, name, status, duration }, all text but the second and the fourth.
+-- A `run` is { id, isSuccess, firedAt, firedMs, name, folding?, status, duration }, all text but the second and fourth.
 -- A rule is { channel, wantsFailed, wantsRecovered, threshold, recoverAfter, repeatEvery?, repeatMs?, refusal? }.
 
 local clock = require('redis/clock')
@@ -8,6 +8,8 @@ local events = require('intake/alerting/events')
 local incidents = require('store/incidents/incident')
 local jobs = require('store/jobs/job')
 local keys = require('redis/keys')
+local nameFilter = require('store/jobs/name-filter')
+local names = require('redis/names')
 local runs = require('store/incidents/runs')
 local sending = require('intake/sending')
 
@@ -31,18 +33,34 @@ local function isLate(run, latest)
 end
 
 local function noteRun(message, job)
-  local run = message.run
+  local run, formerName = message.run, job.name
   if not run.isLate then
     job.acceptedAt, job.outcome, job.runId, job.firedAt =
       SECOND, run.isSuccess and 's' or 'f', run.id, run.firedAt
     job.wasAhead, job.status, job.duration =
       run.firedMs > clock.now + SKEW_MS and '1' or '', run.status, run.duration
-    job.name = run.name
+    job.name = run.folding and run.name .. run.folding or run.name
   end
   if not run.isSuccess and (not run.isLate or run.firedAt > job.failedAt) then
     job.failedAt = run.firedAt
   end
   jobs.write(message.job, job)
+  if job.name ~= formerName then
+    nameFilter.add(message.tenant, job.name)
+  end
+end
+
+-- Only to be shown: why these have had no alert.
+local function unreachedOf(step, rules)
+  local unreached = {}
+  for _, target in ipairs(step.about.targets) do
+    unreached[names.idOf(target.channel)] = 0
+  end
+  for _, rule in ipairs(rules) do
+    local record = step.incident.records[rule.channel]
+    unreached[names.idOf(rule.channel)] = (not record or record.overAt) and rule.threshold or nil
+  end
+  return next(unreached) and unreached
 end
 
 local function applyRules(step, rules)
@@ -64,6 +82,7 @@ local function applyRules(step, rules)
     end
     named[rule.channel], step.refusals[rule.channel] = true, rule.refusal
   end
+  state.unreached = unreachedOf(step, rules)
   for channelId, record in pairs(incident.records) do
     if not named[channelId] and record.fallbackFor then
       record.wantsFailed = nil

@@ -6,6 +6,7 @@
 --   row, rowStartedAt, upAt  the latest failures in a row, and when the success before them was fired
 --   successes                in a row since then
 --   name, reportedAt, openedAt: when the report that opened it was sent
+--   unreached                by id, the threshold of each channel that has no record; 0 if it wants only every run
 --   run                      the one that `body` describes: { stem, suffix: of its events' ids, firedAt }
 -- `body`: the `job` and `run` of its events, as JSON text
 -- `channel:<name>`, as JSON, from when the channel's threshold is reached until it has its recovery:
@@ -16,6 +17,7 @@
 --   first, sent               the id of its first delivery, and its latest: { id, run, at, failures, misses: how many
 --                             had failed before it, state, endedAt, reason, wasRefused, isFallback }
 --   toldAt, untoldSince       the channel's revision when it took an alert, and since when it has not
+--   toldBy                    the id of that alert, unless it is `first`
 --   hasHeard                  its last word is an alert, if only of an earlier incident
 
 local clock = require('redis/clock')

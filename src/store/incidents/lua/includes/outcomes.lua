@@ -34,7 +34,13 @@ function outcomes.delivered(delivery, isLast)
     -- Only a replay can bring a recovery after the next incident's alert.
     record.toldAt = not isLast and record.toldAt or nil
   elseif isCurrent then
-    record.toldAt, record.untoldSince = delivery.revision or channelField(delivery, 'revision'), nil
+    local revision = delivery.revision or channelField(delivery, 'revision')
+    if record.toldAt ~= revision then
+      record.toldBy = delivery.id ~= record.first and delivery.id or nil
+    end
+    record.toldAt, record.untoldSince = revision, nil
+    -- In a storm, the review that would do this can be a while.
+    redis.call('ZREM', incidents.UNTOLD, delivery.job)
   end
   incidents.writeRecord(delivery.job, delivery.channel, record)
 end
