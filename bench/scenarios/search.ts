@@ -22,17 +22,21 @@ export async function search(lab: Lab): Promise<Row[]> {
   const { notifier } = await openService(lab, [], PREFIX);
   const count = lab.scaled(JOBS);
   const channels = createChannels(lab, CHANNELS_PER_TENANT * Math.ceil(count / JOBS_PER_TENANT));
+  const definitions = channels.map((channel, index) => ({
+    tenant: `customer-${Math.floor(index / CHANNELS_PER_TENANT)}`,
+    action: 'put_channel',
+    channel: { ...channel, name: `On call ${index}` },
+  }));
   const reports = Array.from({ length: count }, (_, id) => {
-    const tenant = Math.floor(id / JOBS_PER_TENANT);
+    const { tenant, channel } = definitions[Math.floor(id / JOBS_PER_TENANT) * CHANNELS_PER_TENANT] ?? {};
     const name = id === count - 1 ? 'Quarterly Überweisung' : `${NAMES[id % NAMES.length] ?? ''} ${id}`;
-    const channel = {
-      ...channels[tenant * CHANNELS_PER_TENANT + (id % CHANNELS_PER_TENANT)],
-      name: `On call for ${tenant}`,
-    };
     const { job, run } = sampleEvent({ type: 'job.run.succeeded', job: { id, name } });
-    return { tenant: `customer-${tenant}`, job, run, notify: [{ channel }] };
+    return { tenant, job, run, notify: [{ channel: channel?.id }] };
   });
+  for (const part of partsOf(definitions)) await notifier.enqueue(part);
+  const bytesBefore = await lab.redis.dataBytes();
   for (const part of partsOf(reports)) await notifier.enqueue(part);
+  const bytesEach = ((await lab.redis.dataBytes()) - bytesBefore) / count;
 
   const trial = await timePages(lab, PREFIX, {
     'a name that one job has': ['/search?id=überweis', 'It is healthy'],
@@ -49,6 +53,12 @@ export async function search(lab: Lab): Promise<Row[]> {
   }));
   return [
     ...rows,
+    {
+      measure: 'Redis memory for each job, two in five with a name that is not ASCII',
+      unit: 'B',
+      ours: figureOf([bytesEach]),
+      target: ['at most', 250],
+    },
     await longestDuring(lab, 'in those searches', async () => {
       await trial(false);
     }),
