@@ -120,7 +120,7 @@ export function verdictOn(evidence: Evidence): Content {
         </div>`
       : html`<div class="verdict good">
           <h1>${troubles.length > 0 ? 'The service is working' : 'Nothing is wrong'}</h1>
-          <p>Workers are keeping up, and nothing on our side holds deliveries back.</p>
+          <p>Workers are keeping up, and nothing is ours to mend.</p>
         </div>`;
   const theirs = html`<div class="verdict neutral">
     <h2>Customers' own trouble</h2>
