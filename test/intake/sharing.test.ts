@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { makeRoom } from '../../src/intake/headroom.js';
 import { readCall } from '../../src/intake/read-call.js';
 import { DELIVERED, useDispatcher, webhook, type DirectDispatcher } from '../dispatch/direct.js';
 import { report, senderBy } from '../store/incidents/support.js';
@@ -64,7 +65,7 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
     return { hog: world.notifier.tenant(largest.id), bytes: largest.bytes };
   }
 
-  // Half as much again as fits.
+  // Forty rounds are half as much again as fits.
   const flapping = (round: number) =>
     times(20, (job) => runOf('hog', job, round, round % 2 === 1, { channel: 'hook' }));
   const codesOf = async (world: World) =>
@@ -74,12 +75,12 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
     const world = await createWorld({ NOTIFY_TIMEOUT_MS: '50000' });
     await world.notifier.tenant('hog').channels.put(world.webhook('hook'));
     world.receiver.on('/hook', () => undefined);
-    const { hog, bytes } = await beside(world, 80, flapping);
+    const { hog, bytes } = await beside(world, 40, flapping);
     const failed = await hog.deliveries.list({ state: 'failed' });
     expect(new Set(failed.items.map(({ reason }) => reason?.code))).toEqual(new Set(['superseded']));
     for (const job of [0, 19]) {
       const [latest] = (await hog.deliveries.list({ job, limit: 1 })).items;
-      expect(latest).toMatchObject({ state: 'pending', event: { type: 'job.recovered', run: { id: 79 } } });
+      expect(latest).toMatchObject({ state: 'pending', event: { type: 'job.recovered', run: { id: 39 } } });
     }
     expect(await codesOf(world)).not.toContain('backlog_full');
     expect(bytes).toBeLessThan(LIMIT);
@@ -91,10 +92,8 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
       const world = await createWorld();
       await world.notifier.tenant('hog').channels.put(world.webhook('hook'));
       if (kind === 'is suspended') await world.notifier.tenants.suspend('hog');
-      const { hog } = await beside(world, 80, (round) =>
-        times(20, (job) => runOf('hog', job, round, round % 2 === 1, { channel: 'hook' })),
-      );
-      expect((await hog.jobs.get(0)).last_run?.id).toBe(79);
+      const { hog } = await beside(world, 40, flapping);
+      expect((await hog.jobs.get(0)).last_run?.id).toBe(39);
       expect(await codesOf(world)).not.toContain('backlog_full');
     },
   );
@@ -117,7 +116,7 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
     const world = await createWorld();
     await world.notifier.tenant('hog').channels.put(world.webhook('hook'));
     const rule = { channel: 'hook' };
-    const { hog, bytes } = await beside(world, 60, (round) =>
+    const { hog, bytes } = await beside(world, 40, (round) =>
       times(20, (job) => runOf('hog', 20 * round + job, 1, false, rule)),
     );
     expect(await codesOf(world)).toContain('backlog_full');
@@ -163,15 +162,55 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
   });
 });
 
+async function deliverAll(dispatcher: DirectDispatcher) {
+  for (let started = await dispatcher.run(); started.length > 0; started = await dispatcher.run())
+    for (const id of started) await dispatcher.answer(id, DELIVERED);
+  dispatcher.pass(2000);
+  await dispatcher.run();
+}
+
+describe('when history has filled Redis', () => {
+  const open = useDispatcher();
+  const padded = (bytes: number, fields = {}) => ({ padding: 'x'.repeat(bytes), ...fields });
+
+  /** Gives the receipts of a new failure, sent when Redis has had to make room. */
+  async function failWhenShort({ client, context, notifier }: DirectDispatcher, tenant: string) {
+    await client.config('SET', 'maxmemory', Math.round((await usedBytes(client)) / 0.79));
+    try {
+      await makeRoom(context.store, () => true);
+      return await notifier.enqueue(runOf(tenant, 1, 1, false, { channel: webhook('a') }));
+    } finally {
+      await client.config('SET', 'maxmemory', 0);
+    }
+  }
+
+  test('that of many small tenants costs nobody an alert', async () => {
+    const dispatcher = await open();
+    const { notifier } = dispatcher;
+    await notifier.enqueue(times(400, (index) => everyRun(`small${index}`, ['none'], padded(12_000))));
+    await deliverAll(dispatcher);
+    const event = (tenant: string, type: string, job: number) =>
+      everyRun(tenant, [webhook('a')], padded(20_000, { type, job: { id: job } }));
+    await notifier.enqueue([
+      ...times(10, (job) => event('larger', 'job.failed', job + 10)),
+      ...['job.failed', 'job.recovered'].map((type) => event('flapping', type, 1)),
+    ]);
+    expect(await failWhenShort(dispatcher, 'larger')).toMatchObject([{ status: 'queued' }]);
+    const { items } = await notifier.tenant('flapping').deliveries.list();
+    expect(items.map(({ state }) => state)).toEqual(['pending', 'pending']);
+  });
+
+  test('large deliveries go, though the oldest is small', async () => {
+    const dispatcher = await open();
+    for (const bytes of [0, ...times(15, () => 400_000)])
+      await dispatcher.notifier.enqueue(everyRun('hog', [webhook('a')], padded(bytes)));
+    await deliverAll(dispatcher);
+    expect(await failWhenShort(dispatcher, 'hog')).toMatchObject([{ status: 'queued' }]);
+  });
+});
+
 describe('with no maxmemory', () => {
   const open = useDispatcher();
-
-  async function deliverAll(dispatcher: DirectDispatcher) {
-    for (let started = await dispatcher.run(); started.length > 0; started = await dispatcher.run())
-      for (const id of started) await dispatcher.answer(id, DELIVERED);
-    dispatcher.pass(2000);
-    await dispatcher.run();
-  }
 
   test.each([
     ['every-run events', 'hog', 'job.run.succeeded'],

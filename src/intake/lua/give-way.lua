@@ -18,6 +18,8 @@ local input = request.input
 local HISTORY, WAITING, ALL = 4, 8, 16
 -- Shares of maxmemory: what the holders together may always keep of each kind, and what any one may always hold.
 local KEPT_BY_ALL, HELD_BY_ONE = 0.02, 0.01
+-- Of maxmemory. History never takes this last room, or many small holders would shrink the other shares to nothing.
+local RESERVED = 0.005
 
 request.overfill()
 if not input.isShort then
@@ -36,27 +38,28 @@ local unread = weighing.key(keys.messages())
     nextJobId and bullmq.countWaiting(bullmq.inbox) * weighing.key(bullmq.jobKey(bullmq.inbox, nextJobId))
     or 0
   )
-local keptByAll = input.maxBytes * KEPT_BY_ALL
+local keptByAll, heldByOne = input.maxBytes * KEPT_BY_ALL, input.maxBytes * HELD_BY_ONE
 local keptBytes = keptByAll / (redis.call('ZCARD', holdings.BYTES) + 1)
-local historyShare = HISTORY * input.roomBytes
+local historyShare = math.ceil(HISTORY * (input.roomBytes - input.maxBytes * RESERVED))
 local waitingShare = math.max(WAITING * input.roomBytes, keptBytes) + unread / 4
 
 local function giveWay(holder)
   local bytes = weighing.rank(holder)
   if bytes <= historyShare or shedding.history(holder, bytes / 8, keptBytes, keptByAll) then
     return
-  elseif bytes <= waitingShare then
+  end
+  local leeway = math.max(waitingShare, heldByOne) - bytes
+  if leeway >= 0 then
     -- It comes up again when the room has shrunk enough for the next step.
-    redis.call('ZADD', holdings.SPARE, historyShare * bytes / waitingShare, holder)
+    redis.call('ZADD', holdings.SPARE, historyShare - leeway * HISTORY / WAITING, holder)
   elseif not shedding.waiting(holder) then
     redis.call('ZREM', holdings.SPARE, holder)
   end
 end
 
-local largest =
-  redis.call('ZREVRANGEBYSCORE', holdings.SPARE, '+inf', '(' .. math.ceil(historyShare), 'LIMIT', 0, 1)[1]
+local largest = redis.call('ZREVRANGEBYSCORE', holdings.SPARE, '+inf', '(' .. historyShare, 'LIMIT', 0, 1)[1]
 if not largest then
-  local allShare = math.max(ALL * input.roomBytes, input.maxBytes * HELD_BY_ONE) + unread / 4
+  local allShare = math.max(ALL * input.roomBytes, heldByOne) + unread / 4
   hash.write(request.STATE, { waitingShare = waitingShare, allShare = allShare })
 elseif batch.tryInTurn(giveWay, largest).fault then
   redis.call('ZREM', holdings.SPARE, largest)

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
 import { Worker } from 'bullmq';
 import { verifyWebhook } from '../../../src/index.js';
+import { makeRoom } from '../../../src/intake/headroom.js';
 import { diagnose } from '../../../src/operations/doctor.js';
 import { generateKey } from '../../../src/store/channels/keyring.js';
 import { FORMAT } from '../../../src/store/migrations/format.js';
@@ -114,6 +115,19 @@ describe.each([1, 2])('format %d', (format) => {
     expect(await leftovers(redis.client)).toEqual([]);
   });
 
+  test('has its history give way when Redis is short', async () => {
+    const { world } = await openDump(format);
+    const { redis, context, notifier } = world;
+    await migrateAll(world);
+    const countFinished = async () =>
+      (await notifier.deliveries.list({ limit: 500 })).items.filter(({ state }) => state !== 'pending')
+        .length;
+    expect(await countFinished()).toBeGreaterThan(2);
+    await redis.client.config('SET', 'maxmemory', 1);
+    await makeRoom(context.store, () => true).finally(() => redis.client.config('SET', 'maxmemory', 0));
+    expect(await countFinished()).toBe(0);
+  });
+
   test('ends the same wherever its migration is killed, and when two migrate at once', async () => {
     const { world } = await openDump(format);
     const contents = async () =>
@@ -176,6 +190,19 @@ test('a channel that was disabled while it was gone stays gone, with no new noti
   const before = await notices.list();
   expect(await channels.enable('told')).toMatchObject({ status: 'gone', reason, last_failure: { reason } });
   expect(await notices.list()).toEqual(before);
+});
+
+test('a reader that was behind a full feed of notices is still told what it missed', async () => {
+  const { world } = await openDump(2);
+  const { notifier, redis } = world;
+  const notice = JSON.stringify({ id: '1-1', type: 'message.rejected', at: '2026-07-25T08:09:10.000Z' });
+  const fill = `for _ = 1, 10000 do redis.call('XADD', KEYS[1], 'MAXLEN', 10000, '*', 'data', ARGV[1]) end`;
+  for (const feed of ['notices', 'tenant:notices:acme'])
+    await redis.client.eval(fill, 1, PREFIX + feed, notice);
+  await migrateAll(world);
+  const readers = [notifier, notifier.tenant('acme'), notifier.tenant('idle')];
+  const pages = await Promise.all(readers.map(({ notices }) => notices.list({ after: '1-0' })));
+  expect(pages.map(({ missed }) => missed)).toEqual([true, true, undefined]);
 });
 
 test('a pause holds for each channel that shared it, though they are now told apart', async () => {

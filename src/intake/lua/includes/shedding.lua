@@ -16,6 +16,8 @@ local weighing = require('store/tenants/weighing')
 local shedding = {}
 
 local STRETCH, MOST_BYTES, MOST_OLDER = 50, 256 * 1024, 10
+-- Ending a delivery takes about as long as reading this much.
+local BYTES_PER_ENDING = 4096
 local SUPERSEDED = {
   code = 'superseded',
   message = 'Redis was short of memory, and a newer alert or recovery of its job was waiting too.',
@@ -42,15 +44,14 @@ local function shedRefusedJobs(keptBytes)
 end
 
 local function shedPile(pile, wantedBytes, keptBytes)
-  local count, freed = redis.call('ZCARD', pile.key), 0
-  while count > 0 and freed < wantedBytes and not pruning.isSpent() do
+  local spareBytes, freed = math.min(wantedBytes, weighing.pile(pile) - keptBytes), 0
+  while freed < spareBytes and not pruning.isSpent() do
     local id = piles.oldest(pile)
-    local bytes = weighing.delivery(id)
-    if bytes * count <= keptBytes then
+    if not id then
       break
     end
+    freed = freed + weighing.delivery(id)
     pruning.take(pile, id)
-    count, freed = count - 1, freed + bytes
   end
   return freed > 0
 end
@@ -73,7 +74,7 @@ local bytesRead = 0
 
 local function read(id)
   local data = bullmq.data(bullmq.deliveries, id)
-  bytesRead = bytesRead + math.max(#(data or ''), MOST_BYTES / STRETCH)
+  bytesRead = bytesRead + #(data or '')
   return data and record.parse(id, data)
 end
 
@@ -87,6 +88,7 @@ local function supersedeBefore(id, holder)
     -- One that is refused would never arrive in the other's place.
     if older and (older.refusal or not newer.refusal) then
       cancelling.cancel(older, SUPERSEDED)
+      bytesRead = bytesRead + BYTES_PER_ENDING
     end
   end
 end

@@ -41,10 +41,15 @@ local function weighListed(key, weigh, first, count)
   count = count or redis.call('ZCARD', key)
   local members, taken = {}, math.min(count, SAMPLES)
   for index = 1, taken do
-    local rank = (first or 0) + math.floor((index - 0.5) * count / taken)
+    -- Uneven steps, or a flapping job's recoveries could be all that is seen.
+    local rank = (first or 0) + math.floor((index - index * 0.618 % 1) * count / taken)
     members[index] = redis.call('ZRANGE', key, rank, rank)[1]
   end
   return sumOver(members, count, weigh)
+end
+
+function weighing.pile(pile)
+  return weighListed(pile.key, weighing.delivery)
 end
 
 local function weighDeliveries(tenant)
@@ -59,7 +64,7 @@ local function weighDeliveries(tenant)
     return string.find(data, '"tenant":', 1, true) and 0 or weighing.delivery(id)
   end)
   for _, pile in ipairs(piles.of('')) do
-    bytes = bytes + weighListed(pile.key, weighing.delivery)
+    bytes = bytes + weighing.pile(pile)
   end
   -- The refused jobs of the inbox are in no tenant's list.
   return bytes
