@@ -15,7 +15,7 @@ local record = require('store/deliveries/record')
 
 local weighing = {}
 
-local SAMPLES, MOST_HOLDERS = 8, 25
+local SAMPLES, MOST_HOLDERS, LARGE_BYTES = 8, 25, 128 * 1024
 -- What each has in lists and indexes, beside its own key.
 local DELIVERY_BYTES, LISTED_BYTES, SEEN_BYTES = 600, 400, 100
 
@@ -52,6 +52,23 @@ function weighing.pile(pile)
   return weighListed(pile.key, weighing.delivery)
 end
 
+local function hasTenant(id)
+  return string.find(bullmq.data(bullmq.deliveries, id) or '', '"tenant":', 1, true) ~= nil
+end
+
+local largeHaveTenant = nil
+
+-- Only its data says whose it is. Large ones take long to read, so the first stands for them all.
+local function weighIfWithoutTenant(id)
+  local bytes = weighing.delivery(id)
+  if bytes <= LARGE_BYTES then
+    return hasTenant(id) and 0 or bytes
+  elseif largeHaveTenant == nil then
+    largeHaveTenant = hasTenant(id)
+  end
+  return largeHaveTenant and 0 or bytes
+end
+
 local function weighDeliveries(tenant)
   if tenant then
     local term = history.term('tenant', tenant)
@@ -59,10 +76,7 @@ local function weighDeliveries(tenant)
       return weighing.delivery(string.sub(member, -ids.LENGTH))
     end, redis.call('ZLEXCOUNT', term.key, '-', '(' .. term.tag), history.countSince(term, ''))
   end
-  local bytes = weighListed(keys.history('pending'), function(id)
-    local data = bullmq.data(bullmq.deliveries, id) or ''
-    return string.find(data, '"tenant":', 1, true) and 0 or weighing.delivery(id)
-  end)
+  local bytes = weighListed(keys.history('pending'), weighIfWithoutTenant)
   for _, pile in ipairs(piles.of('')) do
     bytes = bytes + weighing.pile(pile)
   end
