@@ -69,19 +69,30 @@ function readTime(value: number | string): number | { problem: string } {
   return isReal ? parsed : { problem: 'is not a real date and time since 1970' };
 }
 
+const givenTime = z.union([z.string().trim(), z.number()], expecting(TIME_FORM));
+
+function toMilliseconds(value: number | string, context: z.RefinementCtx): number {
+  const result = readTime(value);
+  if (typeof result === 'number') return Math.floor(result);
+  context.addIssue(`${result.problem}; send ${TIME_FORM}`);
+  return 0;
+}
+
 /** A point in time, given back in milliseconds. `unstatedMs` stands in for a fraction that is left out. */
 export function moment(unstatedMs = 0): z.ZodType<number, string | number> {
-  return z
-    .union([z.string().trim(), z.number()], expecting(TIME_FORM))
-    .transform((value, context) => {
-      const result = readTime(value);
-      if (typeof result === 'number')
-        return Math.floor(result) + (String(value).includes('.') ? 0 : unstatedMs);
-      context.addIssue(`${result.problem}; send ${TIME_FORM}`);
-      return z.NEVER;
-    })
+  return givenTime
+    .transform(
+      (value, context) => toMilliseconds(value, context) + (String(value).includes('.') ? 0 : unstatedMs),
+    )
     .describe(TIME_FORM);
 }
 
+const CONTRACT_TIME = z.regexes.datetime({ precision: 0 });
+
+const needsNoReading = (value: number | string): value is string =>
+  typeof value === 'string' && value.startsWith('2') && CONTRACT_TIME.test(value);
+
 /** A point in time, given back in the contract's form. */
-export const time = moment().transform(toSeconds).describe(TIME_FORM);
+export const time = givenTime
+  .transform((value, context) => (needsNoReading(value) ? value : toSeconds(toMilliseconds(value, context))))
+  .describe(TIME_FORM);

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { oddCharacterIn } from '../base/characters.js';
+import { compiled } from '../base/compiled.js';
 
 const MOST_ISSUES_NAMED = 10;
 
@@ -15,10 +16,9 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .replace(/^\./, '');
 }
 
-/** As `safeParse`, with issues that can be described fully. Asking for that at once would slow every good value. */
+/** As `safeParse`, with issues that can be described fully. */
 export function check<Output>(schema: z.ZodType<Output>, input: unknown): z.ZodSafeParseResult<Output> {
-  const result = schema.safeParse(input);
-  return result.success ? result : schema.safeParse(input, { reportInput: true });
+  return compiled(schema).safeParse(input, { reportInput: true });
 }
 
 /** A value that looks right is wrong for a reason that its sender cannot see. A symbol stands for its own cause. */

@@ -98,7 +98,7 @@ export function tenantIn(message: unknown): Scope {
 /** A key that seems to be meant for `tenant`. */
 export function misspeltTenantIn(message: object): string | undefined {
   return Object.keys(message).find(
-    (key) => !Object.hasOwn(runReportSchema.shape, key) && (/tenant/i.test(key) || resembles(key, 'tenant')),
+    (key) => !messageKeys.has(key) && (/tenant/i.test(key) || resembles(key, 'tenant')),
   );
 }
 
@@ -172,5 +172,7 @@ export const runReportSchema = z.strictObject({
   run: z.object(runFields, anObject),
   notify: z.preprocess(toList, ruleList),
 });
+
+const messageKeys = new Set(Object.keys({ ...eventMessageSchema.shape, ...runReportSchema.shape }));
 
 export type Rule = z.infer<typeof ruleSchema>;

@@ -21,9 +21,9 @@ export const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringi
 /** The producer's own fields, which pass through to the receiver. */
 function extrasOf(event: WebhookEvent): Field[] {
   const within = (owner: Field['owner'], known: object, ...root: string[]): Field[] =>
-    Object.keys(owner).flatMap((key) =>
-      Object.hasOwn(known, key) ? [] : { owner, key, path: [...root, key] },
-    );
+    Object.keys(owner)
+      .filter((key) => !Object.hasOwn(known, key))
+      .map((key) => ({ owner, key, path: [...root, key] }));
   const { shape } = eventSchema;
   return [
     ...within(event, shape),
@@ -34,6 +34,7 @@ function extrasOf(event: WebhookEvent): Field[] {
 
 /** Deletes the extra fields that cannot be sent on. */
 export function dropUnfitExtras(event: WebhookEvent, omissions: Omissions): void {
+  if (extrasOf(event).length === 0) return;
   function dropWhere(problemOf: (field: Field) => string | undefined): void {
     for (const field of extrasOf(event)) {
       const problem = problemOf(field);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compiled } from '../base/compiled.js';
 import { RecurringError } from '../base/errors.js';
 import { luaList } from './script.js';
 
@@ -12,7 +13,7 @@ export type BatchResult = z.infer<typeof batchResultsSchema>[number];
 export function valueOf<Value>(result: BatchResult | undefined, schema: z.ZodType<Value>): Value {
   if (result?.trouble !== undefined) throw new Error(result.trouble);
   if (result?.fault !== undefined) throw new RecurringError(`A script failed: ${result.fault}`);
-  const parsed = schema.safeParse(result?.value);
+  const parsed = compiled(schema).safeParse(result?.value);
   if (!parsed.success) throw new RecurringError('A record in Redis cannot be read');
   return parsed.data;
 }

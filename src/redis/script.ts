@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compiled } from '../base/compiled.js';
 import { messageOf } from '../base/errors.js';
 import { readScript } from './lua-source.js';
 import type { Store } from './connection.js';
@@ -31,7 +32,7 @@ export function defineScript<Input extends object, Output>(
     const json = JSON.stringify(mayOverfill ? { ...input, mayOverfill } : input);
     const parameters = [...keys, json, format?.number ?? '', microseconds?.() ?? '', ...texts];
     const reply: unknown = await Reflect.apply(command, redis, parameters);
-    return output.parse(JSON.parse(String(reply)));
+    return compiled(output).parse(JSON.parse(String(reply)));
   }
 
   return (store, input, texts = []) =>

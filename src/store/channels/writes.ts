@@ -14,8 +14,8 @@ import { openFieldsOf, type OpenFields } from './record.js';
 const DEFINITIONS_PER_CALL = 100;
 const CHANNEL_OVERHEAD_BYTES = 1400;
 
-const obstacleSchema = z.union([z.enum(['erased', 'changed']), reasonSchema]);
-type Obstacle = z.infer<typeof obstacleSchema>;
+const obstacleSchema = z.union([z.enum(['erased', 'changed']), reasonSchema]).optional();
+type Obstacle = NonNullable<z.infer<typeof obstacleSchema>>;
 
 export interface DatedDefinition extends Definition {
   tenant?: Scope;
@@ -99,7 +99,7 @@ export async function putChannels(
   }
   const obstacles = new Map<string, Obstacle>();
   for (const [name, result] of results) {
-    const obstacle = valueOf(result, obstacleSchema.optional());
+    const obstacle = valueOf(result, obstacleSchema);
     if (obstacle) obstacles.set(name, obstacle);
   }
   return obstacles;
