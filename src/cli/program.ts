@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { CommanderError, type Command } from 'commander';
-import { z } from 'zod';
+import { readVersion } from '../base/version.js';
 import { admin } from './commands/admin.js';
 import { channels } from './commands/channels.js';
 import { deliveries } from './commands/deliveries.js';
@@ -19,11 +18,6 @@ import { worker } from './commands/worker.js';
 import { defineCommand, single } from './define.js';
 import { exitCodeOf, MISUSED, printFailure, wrongUsage } from './output/failure.js';
 import { write } from './output/print.js';
-
-function readVersion(): string {
-  const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
-  return z.object({ version: z.string() }).parse(JSON.parse(manifest)).version;
-}
 
 /** Commands that are added ready-made inherit nothing. */
 function configure(command: Command): Command {

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { parseDefinition, parseReference, type ChannelReference } from '../store/channels/definition.js';
+import { parseDefinition } from '../store/channels/definition.js';
 import { isSuccessType, type WebhookEvent } from '../contract/event.js';
 import { check, describeIssues, formatPath, joinLines, nameOf } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
@@ -8,6 +8,7 @@ import type { Scope } from '../base/names.js';
 import { toSeconds } from '../base/text.js';
 import { readTraceparent } from '../base/tracing/traceparent.js';
 import { actionSchema, LONGEST_MUTE_DAYS, type Action } from './actions.js';
+import { givenDefinition, nameChannel, type NamedChannel } from './given-definition.js';
 import { isRecord, readLeniently, resembles, type Omissions } from './lenient.js';
 import { FEW_CHANNELS, MOST_CHANNELS_PER_MESSAGE } from './limits.js';
 import { incidentRules, readRule, type ReadRule } from './rules.js';
@@ -31,11 +32,11 @@ export interface Plan {
   /** Left out for an action on a tenant or a channel. */
   jobId: number | undefined;
   /** All that it names. */
-  channels: ChannelReference[];
+  channels: NamedChannel[];
   /** For a report, its every-run event, from whose job and run the others are made too. */
   event?: WebhookEvent;
   /** Those that are sent `event`. */
-  targets: ChannelReference[];
+  targets: NamedChannel[];
   /** Set for a report. */
   rules?: ReadRule[];
   action?: Action;
@@ -116,7 +117,7 @@ function planEvent(message: Fields, { policy, enqueuedAt, scope, isCrowded }: Re
   };
   dropUnfitExtras(event, omissions);
   const channels = withinLimit(data.channels, 'channels', isCrowded, omissions).map((channel, index) =>
-    parseReference(channel, policy, ['channels', index], omissions),
+    nameChannel(channel, policy, ['channels', index], omissions),
   );
   return {
     tenant,
@@ -166,7 +167,8 @@ function planAction(message: Fields, { policy, enqueuedAt, scope }: Reading): Pl
     const omissions: Omissions = [];
     const channel =
       data.action === 'put_channel'
-        ? parseDefinition(data.channel, policy, ['channel'], omissions)
+        ? (givenDefinition(data.channel, policy, ['channel'], omissions) ??
+          parseDefinition(data.channel, policy, ['channel']))
         : { id: data.channel };
     return { ...plan, channels: [channel], action: { name: data.action }, omissions };
   }

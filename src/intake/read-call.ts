@@ -70,7 +70,7 @@ function createCopyLimiter(): (plan: Plan, eventBytes: number) => void {
 }
 
 function costlyChannelsIn({ channels, omissions = [] }: Plan): number {
-  const definitions = channels.filter((channel) => 'sender' in channel || 'refusal' in channel);
+  const definitions = channels.filter((channel) => 'given' in channel || 'refusal' in channel);
   // A wrong rule is read three times.
   return definitions.length + 3 * Math.min(channels.length, omissions.length);
 }

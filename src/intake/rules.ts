@@ -1,7 +1,7 @@
-import { parseReference, type ChannelReference } from '../store/channels/definition.js';
 import { isIncidentType } from '../contract/event.js';
 import { formatPath } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
+import { nameChannel, type NamedChannel } from './given-definition.js';
 import { isRecord, readLeniently, type Omissions } from './lenient.js';
 import { isEventType, ruleSchema, typesIn, type Rule } from './schemas.js';
 
@@ -10,7 +10,7 @@ function asRule(given: unknown): Record<string, unknown> {
   return isRecord(given) && ('channel' in given || !('type' in given)) ? given : { channel: given };
 }
 
-export type ReadRule = Omit<Rule, 'channel'> & { channel: ChannelReference };
+export type ReadRule = Omit<Rule, 'channel'> & { channel: NamedChannel };
 
 /** A setting that cannot be read falls back on its default, since a channel is better told too often than not at all. */
 export function readRule(
@@ -25,7 +25,7 @@ export function readRule(
   if ('causes' in read) throw new Error(`${formatPath(path)} has a field with no default.`);
   const rule = {
     ...read.data,
-    channel: parseReference(read.data.channel, policy, [...path, 'channel'], omissions),
+    channel: nameChannel(read.data.channel, policy, [...path, 'channel'], omissions),
   };
   // The types that could be read are still wanted.
   const named = on === fields.on ? [] : typesIn(on);

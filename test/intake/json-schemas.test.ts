@@ -15,6 +15,7 @@ const isWebhookBody = ajv.compile(committed('webhook.schema.json'));
 function isTakenWhole(message: unknown) {
   const call = readCall([message].flat(), createDestinationPolicy(), Date.now());
   const channels = call.messages.flatMap(({ plan }) => plan.channels);
+  for (const channel of channels) channel.read?.();
   const isAmended = call.messages.some(({ plan }) => plan.omissions?.length);
   return call.rejections.length === 0 && !isAmended && channels.every((channel) => !('refusal' in channel));
 }

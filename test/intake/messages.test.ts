@@ -13,7 +13,10 @@ const report = ({ job = {}, run = {}, rule = {} } = {}) => ({
   notify: [{ channel: 11, ...rule }],
 });
 const bodyOf = (message: unknown) => JSON.stringify(planOf(message).event);
-const channelOf = (channel: unknown) => planOf({ ...eventMessage(), channels: [channel] }).channels[0];
+function channelOf(given: unknown) {
+  const [channel] = planOf({ ...eventMessage(), channels: [given] }).channels;
+  return channel.read?.()?.definition ?? { id: channel.id, refusal: channel.refusal };
+}
 const webhook = { id: 1, type: 'webhook', url: 'https://example.com/hook' };
 
 describe('as PHP and SQL send them', () => {
@@ -175,7 +178,13 @@ describe('left out and named, while the channel is told', () => {
   });
 
   test('past 30,000 definitions in a call, a message still reaches ten channels', () => {
-    const { messages } = read(Array(301).fill({ ...eventMessage(), channels: Array(100).fill('') }));
+    const { messages } = read(
+      Array.from({ length: 301 }, (_, tenant) => ({
+        ...eventMessage(),
+        tenant,
+        channels: Array(100).fill(''),
+      })),
+    );
     expect(messages.slice(-2).map(({ plan }) => [plan.targets.length, plan.omissions])).toEqual([
       [100, []],
       [10, [expect.stringContaining('send this again in another')]],

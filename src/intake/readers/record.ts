@@ -1,4 +1,3 @@
-import { definitionsIn } from '../accept.js';
 import { blankTenants } from '../inbox-erasure.js';
 import { toInboxRecord } from '../inbox-record.js';
 import { findCredentials } from '../misplaced.js';
@@ -18,9 +17,10 @@ export function needsRecord({ entry: { data, call }, refused, refusedChannels, e
     erased.length > 0 ||
     call.bytes > LARGEST_KEPT_BYTES ||
     call.messages.some(
-      ({ plan }) => Boolean(plan.omissions?.length) || plan.channels.some((channel) => 'refusal' in channel),
+      ({ plan }) =>
+        Boolean(plan.omissions?.length) ||
+        plan.channels.some((channel) => 'given' in channel || 'refusal' in channel),
     ) ||
-    definitionsIn(call.messages).length > 0 ||
     findCredentials(data) !== undefined
   );
 }

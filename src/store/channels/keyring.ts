@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hash, hkdfSync, randomBytes } from 'node:crypto';
 import { NotifyError, RecurringError } from '../../base/errors.js';
 import { describeName } from '../../base/names.js';
 
@@ -11,6 +11,7 @@ interface Key {
   sealing: Buffer;
   digesting: Buffer;
   pacing: Buffer;
+  fingerprinting: string;
 }
 
 function deriveKey(base64: string): Key {
@@ -21,6 +22,7 @@ function deriveKey(base64: string): Key {
     sealing: derive('seal'),
     digesting: derive('digest'),
     pacing: derive('pace'),
+    fingerprinting: derive('fingerprint').toString('base64'),
   };
 }
 
@@ -86,6 +88,11 @@ export class Keyring {
   /** One digest for each key, so that a definition is still recognised while keys are being rotated. */
   digests(channelId: string, plain: string): string[] {
     return this.#keys.map((key) => digestOf(key.digesting, `${channelId}\n${plain}`));
+  }
+
+  /** A keyed digest at a third of an HMAC's cost. Half of the hash is cut off, so it cannot be extended. */
+  fingerprint(text: string): string {
+    return hash('sha256', this.#first.fingerprinting + text, 'base64url').slice(0, 22);
   }
 
   /** Names a destination in Redis. It is keyed, so that a dump cannot confirm a guessed URL. */

@@ -4,7 +4,7 @@ import { batchResultsSchema, valueOf, type BatchResult } from '../../redis/batch
 import { NotifyError, reasonSchema } from '../../base/errors.js';
 import { nameIn, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
-import { defineScript } from '../../redis/script.js';
+import { defineScript, luaList } from '../../redis/script.js';
 import type { Definition } from './definition.js';
 import { detailsOf, identityOf } from './details.js';
 import type { Keyring } from './keyring.js';
@@ -12,6 +12,7 @@ import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
 const DEFINITIONS_PER_CALL = 100;
+const FINGERPRINTS_PER_CALL = 500;
 const CHANNEL_OVERHEAD_BYTES = 1400;
 
 const obstacleSchema = z.union([z.enum(['erased', 'changed']), reasonSchema]).optional();
@@ -21,6 +22,8 @@ export interface DatedDefinition extends Definition {
   tenant?: Scope;
   /** When its message was enqueued, if that was not just now. */
   enqueuedAt?: number | undefined;
+  /** Of the text that it was read from. `recognise` finds it until the channel is next written. */
+  fingerprint?: string | undefined;
   /** The stored channel that it was made from. `isSame`: but for its name and details, with what was learned of it. */
   madeFrom?: SealedChannel & { isSame: boolean };
 }
@@ -28,6 +31,7 @@ export interface DatedDefinition extends Definition {
 interface SealedDefinition extends OpenFields {
   enqueuedAt: number | undefined;
   madeFrom: DatedDefinition['madeFrom'];
+  fingerprint: string | undefined;
   id: string;
   type: string;
   name: string | undefined;
@@ -44,7 +48,7 @@ const putScript = defineScript<{ keyIds: string[]; definitions: SealedDefinition
 );
 
 function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
-  const { type, sender, name, fallback, enqueuedAt, madeFrom } = definition;
+  const { type, sender, name, fallback, enqueuedAt, madeFrom, fingerprint } = definition;
   const id = nameIn(definition.tenant, definition.id);
   const plain = { type, settings: sender.settings, fallback };
   const details = detailsOf(plain);
@@ -55,6 +59,7 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
     fallback,
     enqueuedAt,
     madeFrom,
+    fingerprint,
     sealed: keyring.seal(id, JSON.stringify(plain)),
     digests: keyring.digests(id, identityOf(plain)),
     details: details === undefined ? undefined : keyring.digests(id, details),
@@ -103,6 +108,24 @@ export async function putChannels(
     if (obstacle) obstacles.set(name, obstacle);
   }
   return obstacles;
+}
+
+type Fingerprinted = Pick<SealedDefinition, 'id' | 'fingerprint' | 'enqueuedAt'>;
+
+const recogniseScript = defineScript<{ channels: Fingerprinted[] }, boolean[]>(
+  'store/channels/recognise',
+  luaList(z.boolean()),
+);
+
+/** Gives the names of the channels that have these fingerprints. Each then counts as having been stored again. */
+export async function recognise(store: Store, all: readonly Fingerprinted[]): Promise<Set<string>> {
+  const known = new Set<string>();
+  for (let start = 0; start < all.length; start += FINGERPRINTS_PER_CALL) {
+    const channels = all.slice(start, start + FINGERPRINTS_PER_CALL);
+    const isKnown = await recogniseScript(store, { channels });
+    for (const [index, { id }] of channels.entries()) if (isKnown[index]) known.add(id);
+  }
+  return known;
 }
 
 /** Says whether the channel was stored. With `enqueuedAt`, it is skipped if the channel has been written since. */

@@ -52,7 +52,7 @@ test('a name whose bytes were not UTF-8 stops no alert', () => {
   const channel = { id: 1, type: 'webhook', url: 'https://example.com/', name: '\ufffdquipe' };
   const policy = { checkUrl: () => ({ allowed: true }) };
   const { messages } = readCall(report(1, false, [{ channel }]), policy, 0, undefined, true);
-  expect(messages[0].plan.channels).toMatchObject([{ name: channel.name }]);
+  expect(messages[0].plan.channels[0].read().definition.name).toBe(channel.name);
 });
 
 test('channels are found by any part of their name, in pages, and within their tenant', async () => {

@@ -52,6 +52,11 @@ function clock.fromWall(time)
   return time + leadMs
 end
 
+-- When a message was sent, or else now. A producer's clock that runs ahead must not shut out later writes.
+function clock.dateOf(enqueuedAt)
+  return math.min(clock.fromWall(enqueuedAt or math.huge), clock.now)
+end
+
 -- The expiry to give a key that is needed for this long. It only frees the memory: no wait goes by it.
 function clock.lifetime(milliseconds)
   return clock.text(milliseconds + math.floor((wall - redisMicroseconds) / 1000))

@@ -16,7 +16,7 @@ local tenants = require('store/tenants/tenant')
 local TOMBSTONE_MS = 30 * 24 * 3600000
 
 local key, tenant = keys.channel(input.id), names.tenantOf(input.id)
-local definedAt = input.enqueuedAt and math.min(clock.fromWall(input.enqueuedAt), clock.now)
+local definedAt = input.enqueuedAt and clock.dateOf(input.enqueuedAt)
 local isOutdated = definedAt and definedAt < (tonumber(redis.call('HGET', key, 'definedAt')) or 0)
 if isOutdated or tenants.isErased(tenant, input.enqueuedAt) then
   return cjson.encode(false)

@@ -2,7 +2,7 @@
 -- or its tenant erased. One with `madeFrom` is skipped unless its channel is still as it was then.
 -- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
---         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom? }
+--         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom?, fingerprint? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, 'changed' if its
 --         channel has, and a reason if there is no room for it; or null,
 --         with nothing stored, if none of the keys is one that the fleet uses
@@ -38,38 +38,8 @@ local function isAmong(stored, digests)
   return false
 end
 
-local function put(definition)
-  local id, key = definition.id, keys.channel(definition.id)
-  if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
-    return 'erased'
-  end
-  local stored =
-    hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name', 'details')
-  local madeFrom = definition.madeFrom
-  if
-    madeFrom
-    and (
-      stored.revision ~= madeFrom.revision
-      or stored.sealed ~= madeFrom.sealed
-      or stored.name ~= madeFrom.name
-    )
-  then
-    return 'changed'
-  end
-  -- A producer's clock that runs ahead must not shut out later writes.
-  local definedAt = math.min(clock.fromWall(definition.enqueuedAt or math.huge), clock.now)
-  if definition.enqueuedAt and isOutdated(stored, definedAt) then
-    return
-  end
-  local refusal = not stored.sealed and holdings.refusalOf(names.tenantOf(id))
-  if refusal then
-    return refusal
-  end
-  -- The name is outside the digest, as a new one changes nothing about the destination.
-  hash.write(key, { definedAt = definedAt, name = definition.name })
-  if stored.name and not definition.name then
-    redis.call('HDEL', key, 'name')
-  end
+local function replace(definition, stored)
+  local id, key, madeFrom = definition.id, keys.channel(definition.id), definition.madeFrom
   local isSame = madeFrom and madeFrom.isSame or isAmong(stored.digest, definition.digests)
   local details = definition.details or { '' }
   if isSame and isAmong(stored.details or '', details) then
@@ -121,6 +91,42 @@ local function put(definition)
   })
   health.forgetFailures(id)
   stale.noteChannel(id)
+end
+
+local function put(definition)
+  local id, key = definition.id, keys.channel(definition.id)
+  if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
+    return 'erased'
+  end
+  local stored =
+    hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name', 'details')
+  local madeFrom = definition.madeFrom
+  if
+    madeFrom
+    and (
+      stored.revision ~= madeFrom.revision
+      or stored.sealed ~= madeFrom.sealed
+      or stored.name ~= madeFrom.name
+    )
+  then
+    return 'changed'
+  end
+  local definedAt = clock.dateOf(definition.enqueuedAt)
+  if definition.enqueuedAt and isOutdated(stored, definedAt) then
+    return
+  end
+  local refusal = not stored.sealed and holdings.refusalOf(names.tenantOf(id))
+  if refusal then
+    return refusal
+  end
+  -- The name is outside the digest, as a new one changes nothing about the destination.
+  hash.write(key, { definedAt = definedAt, name = definition.name })
+  redis.call('HDEL', key, 'fingerprint', unpack(definition.name and {} or { 'name' }))
+  replace(definition, stored)
+  -- Last, so that it vouches for nothing that a fault has left half done.
+  if definition.fingerprint then
+    redis.call('HSET', key, 'fingerprint', definition.fingerprint)
+  end
 end
 
 if not keyCounts.admits(input.keyIds) then

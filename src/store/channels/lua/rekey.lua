@@ -28,6 +28,7 @@ for _, change in ipairs(input.channels) do
       senderKey = change.senderKey,
       address = change.addresses and change.addresses[1],
     })
+    redis.call('HDEL', keys.channel(change.id), 'fingerprint')
     keyCounts.change(change.sealed, 1)
     keyCounts.change(change.previous, -1)
     if change.paceKey then

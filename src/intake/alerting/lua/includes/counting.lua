@@ -202,8 +202,7 @@ function counting.count(message)
   runs.remember(message.job, name, datedName)
   noteRun(message, job)
   state.reportedAt = clock.now
-  state.openedAt = state.isOpen and state.openedAt
-    or math.min(clock.now, clock.fromWall(message.enqueuedAt or math.huge))
+  state.openedAt = state.isOpen and state.openedAt or clock.dateOf(message.enqueuedAt)
   if not run.isLate or not run.isSuccess and isInRow then
     countRun(step, message, upAt)
     applyRules(step, events.rulesOf(message))
