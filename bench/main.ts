@@ -14,7 +14,13 @@ import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
-import { openIncidents, reportsById, reportsWithDefinitions, topOfTheMinute } from './scenarios/reports.js';
+import {
+  distinctDefinitions,
+  openIncidents,
+  reportsById,
+  reportsWithDefinitions,
+  topOfTheMinute,
+} from './scenarios/reports.js';
 import { search } from './scenarios/search.js';
 import { busyTenant, hungTenants, manyTenants, oneHost, slowHost, slowTenant } from './scenarios/tenants.js';
 import { alertmanager, backlog, core, hosts, idleWorker, workers } from './scenarios/throughput.js';
@@ -30,6 +36,7 @@ const scenarios: Record<string, Scenario> = {
   inbox,
   reports: reportsById,
   definitions: reportsWithDefinitions,
+  'distinct-definitions': distinctDefinitions,
   minute: topOfTheMinute,
   incidents: openIncidents,
   storage,

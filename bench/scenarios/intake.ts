@@ -51,7 +51,7 @@ export async function enqueue(lab: Lab): Promise<Row[]> {
     adding((notifications) => service.enqueue(notifications), service.deliveries),
     adding(addBulk, bare),
   ]);
-  return [compare('enqueue with arrays, against bare addBulk', '/s', ours, peer, ['at least', 0.6])];
+  return [compare('enqueue with arrays, against bare addBulk', '/s', ours, peer, ['at least', 0.7])];
 }
 
 export async function inbox(lab: Lab): Promise<Row[]> {

@@ -7,7 +7,7 @@ import { interleave, type Lab, type Trial } from '../harness/lab.js';
 import { cpuMs } from '../harness/processes.js';
 import { compare, type Row } from '../harness/report.js';
 import { clock, figureOf } from '../harness/statistics.js';
-import { createBatch, createChannels, partsOf, type Webhook } from '../harness/workload.js';
+import { createBatch, createChannels, partsOf } from '../harness/workload.js';
 
 const [STREAM, LEASE] = ['{cronengine}:messages', '{cronengine}:fleet:stream-lease'];
 const JOBS = 100_000;
@@ -15,7 +15,7 @@ const JOBS = 100_000;
 let lastRun = 0;
 
 /** One healthy run of each of so many cron jobs. */
-function reportsFor(count: number, channels: readonly unknown[]): object[] {
+function reportsFor(count: number, channels: readonly unknown[], tenants = 0): object[] {
   return Array.from({ length: count }, (_, id) => {
     const history_url = `https://cronengine.com/jobs/history?id=${id}`;
     const { job, run } = sampleEvent({
@@ -23,11 +23,12 @@ function reportsFor(count: number, channels: readonly unknown[]): object[] {
       job: { id, history_url },
       run: { id: ++lastRun },
     });
-    return { job, run, notify: [{ channel: channels[id % channels.length], threshold: 3 }] };
+    const tenant = tenants > 0 ? id % tenants : undefined;
+    return { tenant, job, run, notify: [{ channel: channels[id % channels.length], threshold: 3 }] };
   });
 }
 
-const idsOf = (channels: readonly Webhook[]): number[] => channels.map(({ id }) => id);
+const idsOf = (channels: readonly { id: number }[]): number[] => channels.map(({ id }) => id);
 const textsOf = (entries: readonly unknown[]): string[] => entries.map((entry) => JSON.stringify(entry));
 
 async function addEntries({ redis }: Lab, texts: readonly string[]): Promise<void> {
@@ -77,55 +78,128 @@ function reading(
   };
 }
 
-/** Each cron job names one of 2,000 channels, by its id or with its definition. */
-function healthyReports(how: string, referTo: (channels: Webhook[]) => unknown[], hasTargets: boolean) {
-  return async (lab: Lab): Promise<Row[]> => {
-    const channels = createChannels(lab, lab.scaled(2000));
-    const service = await openService(lab, channels);
-    await service.startWorker();
-    const reports = (count: number): object[] => reportsFor(count, referTo(channels));
-    const share = hasTargets ? 1 : 0.4;
-    const [idle = [], arrays = [], singles, jobs] = await interleave(lab, [
-      draining(lab, await startPeer(lab, 'idle'), channels, 8000),
-      reading(lab, service, 50_000 * share, (count) => addEntries(lab, textsOf(partsOf(reports(count))))),
-      reading(lab, service, 20_000 * share, (count) => addEntries(lab, textsOf(reports(count)))),
-      reading(lab, service, 15_000 * share, async (count) => {
-        for (const part of partsOf(reports(count)))
-          await service.inbox.addBulk(part.map((data) => ({ name: 'run', data })));
-      }),
-    ]);
-    const against = (way: string, rounds: Drained[] | undefined, least: number): Row =>
-      compare(
-        `healthy reports ${how}, ${way}, against a do-nothing worker`,
-        '/s',
-        ratesOf(rounds),
-        ratesOf(idle),
-        hasTargets ? ['at least', least] : undefined,
-      );
-    const redisCosts = (rounds: Drained[]): number[] =>
-      rounds.map(({ redisMicroseconds }) => redisMicroseconds);
-    return [
-      against('in arrays through the stream', arrays, 1.5),
-      against('one to an entry', singles, 0.5),
-      against('one to a job of the inbox', jobs, 0.3),
-      compare(
-        'Redis CPU for each in arrays, against a do-nothing job',
-        'µs',
-        redisCosts(arrays),
-        redisCosts(idle),
-        hasTargets ? ['at most', 0.3] : undefined,
-      ),
-      {
-        measure: 'worker CPU for each in arrays',
-        unit: 'µs',
-        ours: figureOf(arrays.map(({ workerMicroseconds }) => workerMicroseconds)),
-      },
-    ];
-  };
+const [ARRAYS, SINGLES, INBOX_JOBS] = [
+  'in arrays through the stream',
+  'one to an entry',
+  'one to a job of the inbox',
+];
+
+/** A trial for each of those three ways. */
+function readings(lab: Lab, service: Service, reports: (count: number) => object[]): Trial<Drained>[] {
+  return [
+    reading(lab, service, 50_000, (count) => addEntries(lab, textsOf(partsOf(reports(count))))),
+    reading(lab, service, 20_000, (count) => addEntries(lab, textsOf(reports(count)))),
+    reading(lab, service, 15_000, async (count) => {
+      for (const part of partsOf(reports(count)))
+        await service.inbox.addBulk(part.map((data) => ({ name: 'run', data })));
+    }),
+  ];
 }
 
-export const reportsById = healthyReports('by id', idsOf, true);
-export const reportsWithDefinitions = healthyReports('with a definition', (channels) => channels, false);
+const redisCosts = (rounds: Drained[] = []): number[] => rounds.map((each) => each.redisMicroseconds);
+const workerCosts = (rounds: Drained[] = []): number[] => rounds.map((each) => each.workerMicroseconds);
+
+/** Each cron job names one of 2,000 channels by its id. */
+export async function reportsById(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab, lab.scaled(2000));
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const [idle, arrays, singles, jobs] = await interleave(lab, [
+    draining(lab, await startPeer(lab, 'idle'), channels, 8000),
+    ...readings(lab, service, (count) => reportsFor(count, idsOf(channels))),
+  ]);
+  const against = (way: string, rounds: Drained[] | undefined, least: number): Row =>
+    compare(
+      `healthy reports by id, ${way}, against a do-nothing worker`,
+      '/s',
+      ratesOf(rounds),
+      ratesOf(idle),
+      ['at least', least],
+    );
+  return [
+    against(ARRAYS, arrays, 1.5),
+    against(SINGLES, singles, 0.5),
+    against(INBOX_JOBS, jobs, 0.3),
+    compare(
+      'Redis CPU for each in arrays, against a do-nothing job',
+      'µs',
+      redisCosts(arrays),
+      redisCosts(idle),
+      ['at most', 0.3],
+    ),
+    { measure: 'worker CPU for each in arrays', unit: 'µs', ours: figureOf(workerCosts(arrays)) },
+  ];
+}
+
+const againstIds = (how: string, rounds: Drained[] | undefined, byId: Drained[] | undefined): Row =>
+  compare(`healthy reports with a definition, against by id: ${how}`, '/s', ratesOf(rounds), ratesOf(byId), [
+    'at least',
+    0.7,
+  ]);
+
+/** The same cron jobs send the definitions of their channels with every report. */
+export async function reportsWithDefinitions(lab: Lab): Promise<Row[]> {
+  const channels = createChannels(lab, lab.scaled(2000));
+  const service = await openService(lab, channels);
+  await service.startWorker();
+  const [arrays, singles, jobs, arraysById, singlesById, jobsById] = await interleave(lab, [
+    ...readings(lab, service, (count) => reportsFor(count, channels)),
+    ...readings(lab, service, (count) => reportsFor(count, idsOf(channels))),
+  ]);
+  return [
+    againstIds(ARRAYS, arrays, arraysById),
+    againstIds(SINGLES, singles, singlesById),
+    againstIds(INBOX_JOBS, jobs, jobsById),
+    compare('Redis CPU for each in arrays, against by id', 'µs', redisCosts(arrays), redisCosts(arraysById)),
+    compare(
+      'worker CPU for each in arrays, against by id',
+      'µs',
+      workerCosts(arrays),
+      workerCosts(arraysById),
+    ),
+  ];
+}
+
+/** Only healthy runs name it, so nothing is ever sent to it. */
+function channelOfSomeType(id: number): { id: number } {
+  const token = (length: number): string => String(id).padStart(length, 'x');
+  const fields = [
+    { type: 'webhook', url: `https://customer-${id}.receiver.test/hooks/${id}`, secret: token(32) },
+    {
+      type: 'slack',
+      url: `https://hooks.slack.com/services/T0000000/B0000000/${token(24)}`,
+      timezone: 'Europe/Berlin',
+    },
+    { type: 'discord', url: `https://discord.com/api/webhooks/100000000000000000/${token(68)}` },
+    { type: 'telegram', bot_token: `123456789:${token(35)}`, chat_id: -1 - id },
+    { type: 'email', to: `ops@customer-${id}.receiver.test` },
+  ];
+  return { id, name: `On call ${id}`, ...fields[id % fields.length] };
+}
+
+/** Each cron job has a channel of its own, of one of five types. The worker that stored them is not the one measured. */
+export async function distinctDefinitions(lab: Lab): Promise<Row[]> {
+  const service = await openService(lab, []);
+  const channels = Array.from({ length: lab.scaled(JOBS) }, (_, id) => channelOfSomeType(id));
+  const arrays = (named: readonly unknown[], tenants: number): Trial<Drained> =>
+    reading(lab, service, JOBS, (count) =>
+      addEntries(lab, textsOf(partsOf(reportsFor(count, named, tenants)))),
+    );
+  const storer = await service.startWorker();
+  const first = [await arrays(channels, 0)(false), await arrays(channels, 10_000)(false)];
+  await lab.processes.stop(storer, 'SIGTERM');
+  service.workers.pop();
+  await service.startWorker();
+  const [plain, plainById, shared, sharedById] = await interleave(
+    lab,
+    [0, 10_000].flatMap((tenants) => [arrays(channels, tenants), arrays(idsOf(channels), tenants)]),
+  );
+  return [
+    againstIds('100,000 channels of five types', plain, plainById),
+    againstIds('the same for 10,000 tenants', shared, sharedById),
+    { measure: 'those reports when their channels are new', unit: '/s', ours: figureOf(ratesOf(first)) },
+  ];
+}
 
 /** A whole tick is added to a running fleet, as fast as Redis takes it. */
 export async function topOfTheMinute(lab: Lab): Promise<Row[]> {
