@@ -24,7 +24,7 @@ local input, reports = request.input, 0
 
 local function sendTo(message, target)
   local channelId = target.channel
-  local refusal = not message.isTest and (target.refusal or sending.channel(channelId).closedReason) or nil
+  local refusal = not message.isTest and (target.refusal or sending.closedReason(channelId)) or nil
   local event = message.event
   local earlier
   if event then

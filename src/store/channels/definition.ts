@@ -118,13 +118,8 @@ export function parseDefinition(
 export type ChannelReference = { id: string } | Definition | BadChannel;
 
 /** Reads a channel as a message names it: by a stored one's id, or whole. */
-export function parseReference(
-  input: unknown,
-  policy: DestinationPolicy,
-  path: Path,
-  omissions?: string[],
-): ChannelReference {
-  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path, omissions);
+export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
+  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
   // The usual id, of which nothing else needs checking.
   if (Number.isSafeInteger(input)) return { id: String(input) };
   const id = check(storedIdSchema, input);

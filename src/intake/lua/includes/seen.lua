@@ -8,11 +8,20 @@ local keys = require('redis/keys')
 local seen = {}
 
 local KEPT_MS = 24 * 3600000
+-- A set is trimmed, and has its life renewed, at most this often.
+local TRIM_MS = 60000
+
+-- An entry is looked for and then remembered, and making it takes a digest.
+local entries = {}
 
 -- A refusal is remembered apart, so that the event still goes out when it comes again with the channel mended.
 function seen.entry(eventId, channelId, refusal)
-  local digest = redis.sha1hex(eventId .. '\n' .. channelId .. (refusal and '\n' .. refusal.message or ''))
-  return { key = keys.seen(string.sub(digest, 1, 3)), member = string.sub(digest, 4, 22) }
+  local text = eventId .. '\n' .. channelId .. (refusal and '\n' .. refusal.message or '')
+  if not entries[text] then
+    local digest = redis.sha1hex(text)
+    entries[text] = { key = keys.seen(string.sub(digest, 1, 3)), member = string.sub(digest, 4, 22) }
+  end
+  return entries[text]
 end
 
 -- What is left from before the erasure of the event's tenant does not count.
@@ -27,8 +36,10 @@ end
 
 function seen.remember(entry, deliveryId)
   redis.call('ZADD', entry.key, clock.text(ids.microsecondsOf(deliveryId)), entry.member)
-  redis.call('ZREMRANGEBYSCORE', entry.key, '-inf', clock.text(clock.microseconds - KEPT_MS * 1000))
-  redis.call('PEXPIRE', entry.key, clock.lifetime(KEPT_MS))
+  if redis.call('PTTL', entry.key) < tonumber(clock.lifetime(KEPT_MS)) then
+    redis.call('ZREMRANGEBYSCORE', entry.key, '-inf', clock.text(clock.microseconds - KEPT_MS * 1000))
+    redis.call('PEXPIRE', entry.key, clock.lifetime(KEPT_MS + TRIM_MS))
+  end
 end
 
 return seen

@@ -35,6 +35,17 @@ function sending.channel(id)
   return known[id]
 end
 
+local function readReason(id)
+  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt')
+  channel.id = id
+  return channels.closedReason(channel)
+end
+local reasons = {}
+function sending.closedReason(id)
+  reasons[id] = reasons[id] or batch.tryInTurn(readReason, id)
+  return reasons[id].value
+end
+
 local function field(name, value)
   return value and ',"' .. name .. '":' .. cjson.encode(value) or ''
 end
