@@ -50,6 +50,11 @@ export interface Plan {
 /** The most deliveries that its own channels can have of it. */
 export const copiesOf = ({ targets, rules }: Plan): number => targets.length + (rules?.length ?? 0);
 
+/** As JSON: its event, or the job and run of a report. */
+export function bodyOf({ event, rules }: Plan): string {
+  return event ? JSON.stringify(rules ? { job: event.job, run: event.run } : event) : '';
+}
+
 function refuse(message: string): never {
   throw new NotifyError('invalid_message', message);
 }

@@ -11,7 +11,7 @@ import { toSeconds } from '../base/text.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
 import { DELIVERY_OVERHEAD_BYTES, FEW_CHANNELS } from './limits.js';
-import type { Plan } from './plan.js';
+import { bodyOf, type Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
 import type { ReadRule } from './rules.js';
 
@@ -61,21 +61,20 @@ function ruleOf(tenant: Scope, { channel, on, threshold, ...rule }: ReadRule): o
 }
 
 /** Its rules, and on a second line its job and run. Redis reads neither for a job that is well. */
-function reportText(tenant: Scope, { job, run }: WebhookEvent, rules: readonly ReadRule[]): string {
-  const lines = [rules.map((rule) => ruleOf(tenant, rule)), { job, run }].map((each) => JSON.stringify(each));
-  return lines.join('\n');
+function reportText(tenant: Scope, rules: readonly ReadRule[], body: string): string {
+  return `${JSON.stringify(rules.map((rule) => ruleOf(tenant, rule)))}\n${body}`;
 }
 
 /** Sends the plans to Redis, where each is counted and has its deliveries queued in one step. */
 export function queuePlans(
   store: Store,
-  plans: readonly { plan: Plan; enqueuedAt?: number }[],
+  plans: readonly { plan: Plan; body?: string; enqueuedAt?: number }[],
   mostPerChannel: number,
 ): Promise<BatchResult[]> {
   const texts: string[] = [];
-  const messages = plans.map(({ plan, enqueuedAt }) => {
+  const messages = plans.map(({ plan, body = bodyOf(plan), enqueuedAt }) => {
     const { tenant, traceparent, jobId, event, targets, rules, action, isTest, sealedLink } = plan;
-    if (event) texts.push(rules ? reportText(tenant, event, rules) : JSON.stringify(event));
+    if (event) texts.push(rules ? reportText(tenant, rules, body) : body);
     return {
       tenant,
       traceparent,

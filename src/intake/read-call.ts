@@ -13,17 +13,20 @@ import {
 } from './limits.js';
 import { isRecord } from './lenient.js';
 import { toPlainJson } from './plain-json.js';
-import { copiesOf, planMessage, type Plan } from './plan.js';
+import { bodyOf, copiesOf, planMessage, type Plan } from './plan.js';
 import type { Receipt } from './receipt.js';
 import { tenantIn } from './schemas.js';
-import { sizeOf, trimEvent } from './trim-event.js';
+import { trimEvent } from './trim-event.js';
 
-const TINY_MESSAGE_BYTES = 1024;
-const SMALL_MESSAGE_BYTES = 4096;
+const SMALL_EVENT_BYTES = 4096;
+// More than an event has beside the job and run of its report.
+const ENVELOPE_BYTES = 200;
 
 export interface ReadMessage {
   index: number;
   plan: Plan;
+  /** What `bodyOf` gives for its plan. */
+  body: string;
   /** About the size of one of its events. */
   eventBytes: number;
   /** Set if it has waited in the inbox, where a later write or erasure overtakes it. */
@@ -33,22 +36,23 @@ export interface ReadMessage {
 /** One call's messages: those to be accepted, and a receipt for each malformed one of an array. */
 export interface Call {
   isArray: boolean;
-  bytes: number;
   messages: ReadMessage[];
   rejections: (Receipt & { index: number })[];
 }
 
-/** Each delivery holds its own copy of the event. The result makes a call's events fit in turn, and gives their sizes. */
-function createEventFitter(): (plan: Plan, messageBytes: number) => number {
+/** Each delivery holds its own copy of the event. The result makes a call's events fit in turn. */
+function createEventFitter(): (plan: Plan) => Pick<ReadMessage, 'body' | 'eventBytes'> {
   let leftInCall = MOST_BYTES_FANNED_OUT_PER_CALL;
-  return (plan, messageBytes) => {
+  return (plan) => {
     const [{ event, omissions = [] }, copies] = [plan, Math.max(1, copiesOf(plan))];
-    // Most messages are so small that their event need not be measured apart.
-    if (event === undefined || messageBytes <= TINY_MESSAGE_BYTES) return messageBytes;
     const share = Math.min(MOST_BYTES_PER_EVENT, Math.min(MOST_BYTES_FANNED_OUT, leftInCall) / copies);
-    const bytes = trimEvent(event, Math.max(SMALL_MESSAGE_BYTES, share), omissions);
-    if (bytes > SMALL_MESSAGE_BYTES) leftInCall -= bytes * copies;
-    return bytes;
+    const mostBytes = Math.max(SMALL_EVENT_BYTES, share);
+    let body = bodyOf(plan);
+    let eventBytes = Buffer.byteLength(body);
+    if (event && eventBytes + ENVELOPE_BYTES > mostBytes)
+      [eventBytes, body] = [trimEvent(event, mostBytes, omissions), bodyOf(plan)];
+    if (eventBytes > SMALL_EVENT_BYTES) leftInCall -= eventBytes * copies;
+    return { body, eventBytes };
   };
 }
 
@@ -104,15 +108,13 @@ export function readCall(
       `The call has too many messages. Send at most ${MOST_MESSAGES_PER_CALL} at a time.`,
     );
   }
-  const call: Call = { isArray, bytes: 0, messages: [], rejections: [] };
+  const call: Call = { isArray, messages: [], rejections: [] };
   const [fitEvent, limitCopies] = [createEventFitter(), createCopyLimiter()];
   let definitions = 0;
   for (const [index, value] of values.entries()) {
     try {
       const message = toPlainJson(value);
       if (isMended) refuseMendedNames(message);
-      const bytes = sizeOf(message);
-      call.bytes += bytes;
       const plan = planMessage(message, {
         policy,
         enqueuedAt,
@@ -120,9 +122,9 @@ export function readCall(
         isCrowded: definitions >= MOST_DEFINITIONS_PER_CALL,
       });
       definitions += costlyChannelsIn(plan);
-      const eventBytes = fitEvent(plan, bytes);
+      const { body, eventBytes } = fitEvent(plan);
       limitCopies(plan, eventBytes);
-      call.messages.push({ index, plan, eventBytes });
+      call.messages.push({ index, plan, body, eventBytes });
     } catch (cause) {
       // Reading is pure, so whatever went wrong would go wrong again: it is the message's fault.
       const error =

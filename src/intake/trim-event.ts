@@ -16,7 +16,7 @@ interface Field {
   path: string[];
 }
 
-export const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify([value])) - 2;
+const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify([value])) - 2;
 
 /** The producer's own fields, which pass through to the receiver. */
 function extrasOf(event: WebhookEvent): Field[] {

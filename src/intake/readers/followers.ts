@@ -59,9 +59,10 @@ export function createFollowerReader(
       const faulty = verdicts.findIndex(({ fault }) => fault !== undefined);
       const jobs = (faulty === -1 ? verdicts : verdicts.slice(0, faulty)).map(
         (verdict, index, { length }) => {
-          const isKept = index >= length - JOBS_KEPT;
-          const record = isKept && needsRecord(verdict) ? JSON.stringify(recordOf(verdict)) : undefined;
-          return { id: verdict.entry.id, bytes: sizes[index], isKept, record };
+          const [isKept, bytes = 0] = [index >= length - JOBS_KEPT, sizes[index]];
+          const record =
+            isKept && needsRecord(verdict, bytes) ? JSON.stringify(recordOf(verdict)) : undefined;
+          return { id: verdict.entry.id, bytes, isKept, record };
         },
       );
       if (jobs.length > 0) await finishScript(store, { ...lock, jobs });

@@ -12,7 +12,7 @@ import { createFollowerReader } from './followers.js';
 import { createInboxHeadroomCheck } from './headroom.js';
 import { InboxWorker, storedBytesOf } from './inbox-worker.js';
 import { WAITING_FOR_MENDING, type InboxParts } from './parts.js';
-import { JOBS_KEPT, LARGEST_KEPT_BYTES, needsRecord, recordOf } from './record.js';
+import { JOBS_KEPT, needsRecord, recordOf } from './record.js';
 import { refusalOfWhole, reportRefusals } from './refusals.js';
 
 /** Why a job is to fail, or null if it is to complete. */
@@ -47,7 +47,7 @@ async function contentOf(
 async function endJob(parts: InboxParts, job: Job<unknown>, verdict: Verdict): Promise<Ending> {
   const { entry, fault, refused } = verdict;
   if (fault === undefined) {
-    if (needsRecord(verdict) || asInboxRecord(job.data) || storedBytesOf(job) > LARGEST_KEPT_BYTES)
+    if (needsRecord(verdict, storedBytesOf(job)) || asInboxRecord(job.data))
       await job.updateData(recordOf(verdict));
     return refused;
   }
@@ -73,7 +73,7 @@ function createProcessor(parts: InboxParts): (job: Job<unknown>, token?: string)
       content,
       parts,
     );
-    const followers = await readFollowers({ id, token }, entry.call?.bytes ?? 0);
+    const followers = await readFollowers({ id, token }, entry.call ? storedBytesOf(job) : 0);
     const [verdict, ...others] = await readBatch([entry, ...followers.entries]);
     if (verdict === undefined) throw new Error('A batch gave no verdict.');
     const ending = await endJob(parts, job, verdict);

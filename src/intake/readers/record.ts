@@ -4,18 +4,21 @@ import { findCredentials } from '../misplaced.js';
 import type { Verdict } from './batch.js';
 
 // Whole, the jobs that are kept could take more than a small Redis has.
-export const LARGEST_KEPT_BYTES = 16_000;
+const LARGEST_KEPT_BYTES = 16_000;
 
 export const JOBS_KEPT = 100;
 
 /** Whether a finished job's data has to give way to its record. */
-export function needsRecord({ entry: { data, call }, refused, refusedChannels, erased }: Verdict): boolean {
+export function needsRecord(
+  { entry: { data, call }, refused, refusedChannels, erased }: Verdict,
+  storedBytes: number,
+): boolean {
   return (
     call === undefined ||
     refused !== null ||
     refusedChannels.length > 0 ||
     erased.length > 0 ||
-    call.bytes > LARGEST_KEPT_BYTES ||
+    storedBytes > LARGEST_KEPT_BYTES ||
     call.messages.some(
       ({ plan }) =>
         Boolean(plan.omissions?.length) ||

@@ -18,32 +18,29 @@ local tenants = require('store/tenants/tenant')
 
 local sending = { count = 0 }
 
-local known = {}
+local whole, brief = {}, {}
 
-local function readChannel(id)
-  -- stylua: ignore
-  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt', 'type', 'revision', 'movedAt',
-    'enabledAt', 'lastSuccessAt', 'fallback', 'holdsAlerts', 'reason', 'status', 'statusSince')
+local function readChannel(id, ...)
+  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt', ...)
   channel.id = id
   channel.closedReason = channels.closedReason(channel)
   return channel
 end
 
 -- A channel whose record is damaged is not refused here: its delivery meets the fault, and no other does.
-function sending.channel(id)
-  known[id] = known[id] or batch.tryInTurn(readChannel, id).value or { id = id, sealed = '' }
+local function readOnce(known, id, ...)
+  known[id] = known[id] or batch.tryInTurn(readChannel, id, ...).value or { id = id, sealed = '' }
   return known[id]
 end
 
-local function readReason(id)
-  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt')
-  channel.id = id
-  return channels.closedReason(channel)
+function sending.channel(id)
+  -- stylua: ignore
+  return readOnce(whole, id, 'type', 'revision', 'movedAt', 'enabledAt', 'lastSuccessAt', 'fallback', 'holdsAlerts',
+    'reason', 'status', 'statusSince')
 end
-local reasons = {}
+
 function sending.closedReason(id)
-  reasons[id] = reasons[id] or batch.tryInTurn(readReason, id)
-  return reasons[id].value
+  return readOnce(brief, id).closedReason
 end
 
 local function field(name, value)

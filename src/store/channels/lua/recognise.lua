@@ -1,4 +1,4 @@
--- Finds the channels that were stored from these very definitions, and moves their dates on as storing them again would.
+-- Finds the channels that were stored from these very definitions, and moves their dates as storing them again would.
 -- Input:  channels: a list of { id, fingerprint, enqueuedAt? }
 -- Output: whether each was. A damaged one was not
 
