@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { reasonSchema, type Reason } from '../base/errors.js';
 import type { Settings } from '../base/settings.js';
+import type { Extent } from '../egress/shortage.js';
 import { relayLimits } from '../providers/email/limits.js';
 import type { Outcome } from '../providers/provider.js';
 import { providerLimits } from '../providers/registry.js';
@@ -40,6 +41,8 @@ const claimSchema = z.object({
   digestLimit: z.number().optional(),
   /** Its channel keeps hanging or failing. */
   isPooled: z.boolean().optional(),
+  /** Its channel has been refused again and again while others got through. */
+  isSingledOut: z.boolean().optional(),
   hasStalled: z.boolean().optional(),
   channel: sealedChannelSchema.extend({ paceKey: z.string(), paceMs: z.number() }),
 });
@@ -70,8 +73,10 @@ export interface Consequences {
   pausesProvider?: boolean | undefined;
   /** The channel's type, if the answer counts toward its provider's limit on invalid requests. */
   invalidFor?: string | undefined;
-  /** Every channel of its type would be refused. */
-  isOutage?: boolean | undefined;
+  /** Who else would meet the same refusal. */
+  extent?: Extent | undefined;
+  /** The claim's `digestLimit` from now on. False lifts it. */
+  digestLimit?: number | false | undefined;
 }
 
 /** A request was made. */
@@ -90,8 +95,6 @@ interface Attempted extends Consequences {
   isRationed?: boolean | undefined;
   /** Set when a digest was delivered. */
   digest?: { id: string; covered: string[] } | undefined;
-  /** The claim's `digestLimit` from now on. False lifts it. */
-  digestLimit?: number | false | undefined;
 }
 
 /** The trouble was ours, so no channel is blamed and no attempt spent. After `MOST_FAULTS` faults it fails with the reason. */

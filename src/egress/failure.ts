@@ -1,6 +1,6 @@
 import type { Reason } from '../base/errors.js';
 import type { Connection } from './connection.js';
-import { describeShortage, shortageBehind, type Shortage, type Suspicion } from './shortage.js';
+import { describeShortage, shortageBehind, type Extent, type Shortage } from './shortage.js';
 import { proxyStatusIn } from './tunnel.js';
 
 /** Why a send got no response. With a `shortage`, the fault is ours. */
@@ -8,7 +8,7 @@ export interface Failure {
   address: string | null;
   reason: Reason;
   shortage?: Shortage;
-  suspicion?: Suspicion | undefined;
+  extent?: Extent;
 }
 
 /** A connection that came to nothing: with its error's code, or with none if the time ran out. */
@@ -56,11 +56,6 @@ export function shortOf(shortage: Shortage, cause?: string): Failure {
     reason: { code: 'connection_error', message },
     shortage,
   };
-}
-
-/** The same, where the whole fleet would meet it. */
-export function outageOf(shortage: Shortage, cause?: string): Failure {
-  return { ...shortOf(shortage, cause), suspicion: { shortage, odds: 'certain' } };
 }
 
 export function lateReason(host: string, timeoutMs: number): Reason {

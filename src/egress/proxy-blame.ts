@@ -1,13 +1,12 @@
 import { within } from '../base/deadline.js';
 import { codeOf } from '../base/errors.js';
 import { isTlsProblem, shortOf, type Failure, type Setback } from './failure.js';
+import { OutageGate } from './outage-gate.js';
 import { shortageBehind } from './shortage.js';
 import { ask, connectToProxy, proxyShortageIn, proxyStatusIn } from './tunnel.js';
 
 // It follows an attempt's deadline, and is well inside the margin of a lease.
 const PROBE_WAIT_MS = 1500;
-const SHORTEST_GAP_MS = 1000;
-const LONGEST_GAP_MS = 15_000;
 const FORBIDDEN = 403;
 
 const unreachable = (code = 'ETIMEDOUT'): Failure => shortOf(shortageBehind(code, '') ?? 'proxy', code);
@@ -32,14 +31,11 @@ function isAboutReceiver(setback: Setback): boolean {
   return status === undefined ? isTlsProblem(setback) : status !== 0 && status !== FORBIDDEN;
 }
 
-/**
- * Whether a send failed because of our proxy. One that hangs looks just like one that waits for a receiver. Each worker
- * judges for itself, as one worker's broken way to the proxy must not stop the others.
- */
+/** Whether a send failed because of our proxy. One that hangs looks just like one that waits for a receiver. */
 export class ProxyBlame {
   readonly #proxy: URL;
+  readonly #gate = new OutageGate();
   #probing: Promise<Failure | undefined> | undefined;
-  #outage: { failure: Failure; since: number; triedAt: number } | undefined;
   #hasDelivered = false;
   #answersProbes = false;
 
@@ -47,19 +43,14 @@ export class ProxyBlame {
     this.#proxy = proxy;
   }
 
-  /** Lets one send through now and then, less often as the outage goes on. */
   outage(): Failure | undefined {
-    if (this.#outage === undefined) return undefined;
-    const [now, { failure, since, triedAt }] = [performance.now(), this.#outage];
-    if (now - triedAt < Math.min(SHORTEST_GAP_MS + (triedAt - since) / 2, LONGEST_GAP_MS)) return failure;
-    this.#outage.triedAt = now;
-    return undefined;
+    return this.#gate.check();
   }
 
   delivered(): void {
     if (!this.#hasDelivered) void this.#probe();
     this.#hasDelivered = true;
-    this.#outage = undefined;
+    this.#gate.open();
   }
 
   async shortageBehind(setbacks: readonly Setback[]): Promise<Failure | undefined> {
@@ -69,11 +60,11 @@ export class ProxyBlame {
       const isShutOut = status === FORBIDDEN && connection.target.port === 443 && !this.#hasDelivered;
       if (shortage === undefined && !isShutOut) continue;
       const failure = shortOf(shortage ?? 'proxy_login', `HTTP ${status ?? 0}`);
-      return shortage === 'proxy_login' ? this.#beginOutage(failure) : failure;
+      return shortage === 'proxy_login' ? this.#gate.close(failure) : failure;
     }
     const failure = setbacks.some(isAboutReceiver) ? undefined : await this.#probe();
-    if (failure === undefined) this.#outage = undefined;
-    else if (this.#answersProbes) return this.#beginOutage(failure);
+    if (failure === undefined) this.#gate.open();
+    else if (this.#answersProbes) return this.#gate.close(failure);
     // From a proxy that has worked and never answered a probe, silence says nothing.
     else if (!this.#hasDelivered) return failure;
     // One that was started beside a slow one may have had no time at all.
@@ -81,12 +72,6 @@ export class ProxyBlame {
       ? setbacks
       : [];
     return unreached && unreachable(unreached.code);
-  }
-
-  #beginOutage(failure: Failure): Failure {
-    const now = performance.now();
-    this.#outage = { failure, since: this.#outage?.since ?? now, triedAt: now };
-    return failure;
   }
 
   /** Callers at the same time share one. */

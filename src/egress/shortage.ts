@@ -19,13 +19,13 @@ export const shortages = [
 ] as const;
 export type Shortage = (typeof shortages)[number];
 
-/**
- * A refusal that may be about us. It is `certain` if no customer could bring it about. One that is `likely` is ours
- * until other deliveries get through, and one that is `possible` only once several unrelated destinations meet it.
- */
+/** Who else would meet a refusal: `everyone` of its type, or perhaps nobody. */
+export type Extent = 'everyone' | 'unknown';
+
+/** A refusal that may be about us. Without an extent, it holds back only its destination. */
 export interface Suspicion {
   shortage: Shortage;
-  odds: 'certain' | 'likely' | 'possible';
+  extent?: Extent;
 }
 
 const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
@@ -39,7 +39,7 @@ const DESCRIPTIONS: Readonly<Record<Shortage, string>> = {
   mail_settings: 'This service has no mail relay.',
   mail_relay: "This service's mail relay cannot be reached securely, or does not answer in time.",
   mail_login: "This service's mail relay refuses its login or its sender.",
-  mail_account: "This service's mail relay is throttling it, or refuses mail for everyone.",
+  mail_account: "This service's mail relay is throttling it, or refuses mail without blaming the address.",
   provider_limit: "A provider has blocked this service's address, or its quota there is used up.",
 };
 

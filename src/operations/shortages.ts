@@ -20,7 +20,7 @@ const FIXES: Readonly<Record<Shortage, string>> = {
   mail_login:
     'Correct the user and password in NOTIFY_SMTP_URL, or have the relay take mail from NOTIFY_EMAIL_FROM to any address.',
   mail_account:
-    "The workers' logs have the relay's reply. Mend the account, or set NOTIFY_EMAIL_PER_MINUTE to what it allows.",
+    "The workers' logs have the relay's reply. If it is about the account, mend that, or set NOTIFY_EMAIL_PER_MINUTE to what it allows.",
   provider_limit:
     "The workers' logs name the provider. Wait for the limit to end, or send from another address with NOTIFY_PROXY_URL.",
 };

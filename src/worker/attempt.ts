@@ -1,7 +1,6 @@
 import type { OpenChannel } from '../store/channels/opener.js';
 import type { Attempt } from '../store/deliveries/job.js';
 import type { Failure } from '../egress/failure.js';
-import type { Suspicion } from '../egress/shortage.js';
 import type { Message, Transport, Way } from '../egress/transport.js';
 import type { Outcome } from '../providers/provider.js';
 import type { Reason, ReasonCode } from '../base/errors.js';
@@ -14,7 +13,6 @@ export interface AttemptResult {
   outcome: Outcome;
   /** The answer counts toward the provider's limit on invalid requests. */
   isInvalid?: boolean;
-  suspicion?: Suspicion | undefined;
   record: Omit<Attempt, 'next_attempt_at'>;
 }
 
@@ -27,9 +25,7 @@ function firstBytes(text: string): string {
 
 export function throwIfOurs(failure: Failure | undefined): void {
   if (failure?.shortage === undefined) return;
-  throw new ShortageError(failure.shortage, failure.reason.message, {
-    isOutage: failure.suspicion !== undefined,
-  });
+  throw new ShortageError(failure.shortage, failure.reason.message, { extent: failure.extent });
 }
 
 /** Renders, sends and interprets. Nothing in the result holds a credential. It throws for a shortage. */
@@ -46,9 +42,8 @@ export async function attempt(
 
   if ('reason' in sent) {
     throwIfOurs(sent);
-    const { address, reason, suspicion } = sent;
+    const { address, reason } = sent;
     return {
-      suspicion,
       outcome: { kind: reason.code === 'blocked_destination' ? 'failed' : 'retry', message: reason.message },
       record: { at, address, status: null, error: reason, duration_ms, response: null },
     };
@@ -66,7 +61,6 @@ export async function attempt(
   return {
     outcome,
     isInvalid,
-    suspicion: 'suspicion' in outcome ? outcome.suspicion : undefined,
     record: { at, address, status: response.status, error, duration_ms, response: body },
   };
 }

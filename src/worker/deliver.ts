@@ -4,7 +4,6 @@ import { learn } from '../store/channels/writes.js';
 import { acceptedAt, type Attempt, type DeliveryData } from '../store/deliveries/job.js';
 import type { Message, Transports } from '../egress/transport.js';
 import type { Claim, Ending } from '../dispatch/turn.js';
-import { isAboutDestination } from '../providers/blame.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain, Logger } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
@@ -14,7 +13,7 @@ import { traceIdOf } from '../base/tracing/traceparent.js';
 import { findAlert } from './alert.js';
 import { spanOf } from './attempt-span.js';
 import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
-import { throwIfAboutUs } from './blame.js';
+import { condemnsDestination, throwIfAboutUs } from './blame.js';
 import { isRationed, nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
@@ -75,7 +74,7 @@ export function createDeliver(
     try {
       const { sender } = (channel = open(claim.channel));
       const transport = transports[sender.way];
-      throwIfOurs(transport.outage?.());
+      if (!data.isTest) throwIfOurs(transport.outage?.());
       const origin = originOf(parts, channel, data);
       if (wantsDigest(settings, sender, data, claim))
         digest = await prepareDigest(parts, sender, { id, data }, claim, origin);
@@ -88,13 +87,14 @@ export function createDeliver(
       throw asRecurring(error);
     }
 
-    if (result.suspicion) await throwIfAboutUs(parts, { claim, data, type: channel.type }, result);
+    const isTest = data.isTest === true;
+    throwIfAboutUs(settings, { claim, type: channel.type, isTest, digest }, result);
     const { outcome, record } = result;
     const { error, duration_ms } = record;
     const isPermanent = outcome.kind === 'failed';
-    const isRefused = isPermanent && (outcome.isAboutMessage ?? !isAboutDestination(record.status));
+    const isRefused = isPermanent && !condemnsDestination(claim, result);
     const step = nextStep(settings, outcome, claim, {
-      isTest: data.isTest === true,
+      isTest,
       durationMs: duration_ms,
       isRefusedDigest: isRefused && digest !== undefined,
     });

@@ -15,6 +15,8 @@ import type { Processor } from './processor.js';
 
 // What a digest covers costs Redis about this much of a report's time.
 const COVERED_WEIGHT = 0.05;
+// A worker that has put a delivery off is this late for its timers, so that one that lacks nothing takes it next.
+const LATE_MS = 50;
 
 export interface DispatcherParts {
   settings: Settings;
@@ -53,6 +55,7 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
   const locks = new Map<string, string>();
   const reports: Report[] = [];
   let [turns, underWay, isStopping, isWoken, isListening] = [0, 0, false, false, false];
+  let lateUntil = 0;
   let endRest: (() => void) | undefined;
 
   function wake(): void {
@@ -89,7 +92,10 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
   async function attempt(claim: Claim, token: string, time: ClaimTime): Promise<void> {
     underWay++;
     locks.set(claim.id, token);
-    reports.push(await processor.process(claim, token, time));
+    const ended = await processor.process(claim, token, time);
+    if (ended.outcome === 'postponed' && !ended.extent && !ended.pauseMs)
+      lateUntil = performance.now() + ended.retryInMs + idleMs;
+    reports.push(ended);
     underWay--;
     capacity.release(claim);
     wake();
@@ -128,8 +134,9 @@ export function startDispatcher(parts: DispatcherParts, options: WorkerOptions):
         const { want, growsInMs } = capacity.room();
         // A worker that is full leaves the nudges to the others.
         if (want > 0 && !isLeftToOthers && !isListening && !isStopping) void listen();
+        const dueInMs = nextInMs > 0 && performance.now() < lateUntil ? nextInMs + LATE_MS : nextInMs;
         if (!isStopping || underWay > 0)
-          await rest(isLeftToOthers && want > 0 && !isStopping ? 0 : Math.min(nextInMs, growsInMs, idleMs));
+          await rest(isLeftToOthers && want > 0 && !isStopping ? 0 : Math.min(dueInMs, growsInMs, idleMs));
       } catch (error) {
         // Data of another format has no place for these reports.
         const isOver = isStopping && (error instanceof FormatError || underWay + reports.length === 0);

@@ -10,7 +10,6 @@ import {
   type Report,
 } from '../dispatch/turn.js';
 import { acceptedAt, isDeliveryData, placementOf, type DeliveryData } from '../store/deliveries/job.js';
-import { waitByAge } from './backoff.js';
 import {
   createDeliver,
   logFieldsOf,
@@ -19,6 +18,9 @@ import {
   type DeliveryParts,
 } from './deliver.js';
 import { createShortageReport, ShortageError } from './shortage.js';
+
+/** For a delivery that spends no attempts, and is tried less often as it grows older. */
+const waitByAge = (ageMs: number): number => Math.round(Math.min(60_000, 1000 + Math.max(0, ageMs) / 4));
 
 export interface Processor {
   /** It never rejects: trouble of our own is a report too. */

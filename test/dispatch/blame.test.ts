@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { interpretReply } from '../../src/providers/email/reply.js';
+import { senderOf } from '../providers/chat/channels.js';
 import { outcomeOf } from '../providers/describing.js';
 import { range } from '../providers/digest/digesting.js';
 import { leftovers } from '../support/stored.js';
@@ -13,7 +14,8 @@ const reply = (body: string, isAboutRecipient = true) =>
   interpretReply({ status: parseInt(body), body, isCut: false, isAboutRecipient });
 // What the harness calls any refusal.
 const FAILED = 'http_status';
-const PAUSED = reply('554 Message rejected: Sending paused for this account.');
+const PAUSED = reply('554 Message rejected: Sending paused for this account.', false);
+const THROTTLED = reply('454 Throttling failure: Daily message quota exceeded');
 const unlisted = (id: string) =>
   reply(`554 5.7.0 <${id}@customer.test>: Your plan has lapsed, see case ${id}`);
 
@@ -46,44 +48,42 @@ const statesOf = async (direct: DirectDispatcher, ids: string[]) => [
 ];
 
 test.each([
-  ['554 Access denied: User arn:aws:iam::1:user/a is not authorized to perform ses:SendRawEmail', 'certain'],
-  ['454 Throttling failure: Daily message quota exceeded', 'certain'],
-  ['451 Temporary service failure', 'certain'],
-  ['554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException', 'certain'],
-  ['554 5.2.2 mailbox full; STOREDRV.Submission.Exception:QuotaExceededException.MapiException', 'certain'],
-  ['432 4.3.2 Concurrent connections limit exceeded.', 'certain'],
-  ['550 5.2.254 Sender throttled due to continuous invalid recipients errors.', 'certain'],
-  ['554 5.2.252 SendAsDenied; notify not allowed to send as alerts', 'certain'],
-  ['450 4.2.1 Peak SMTP relay limit exceeded for this customer.', 'certain'],
-  ['550 5.4.5 Daily user sending limit exceeded.', 'certain'],
-  ['550 5.7.1 Daily SMTP relay limit exceeded for customer', 'certain'],
-  ['550-From header sender domain not verified', 'certain'],
-  ['550 The from address does not match a verified Sender Identity.', 'certain'],
-  ['451 4.3.5 <a@customer.test>: Recipient address rejected: Server configuration problem', 'certain'],
-  ['553 5.7.1 <alerts@cronengine.test>: Sender address rejected: not owned by user', 'certain'],
-  ['421 Too many connections', 'certain'],
-  ['530 5.7.0 Log in first', 'certain'],
-  ['454 4.7.1 <a@customer.test>: Relay access denied', 'likely'],
-  ['550 relay not permitted', 'likely'],
-  ['554 Message rejected: Email address is not verified.', 'likely'],
-  ['550 5.7.1 <a@customer.test>: undeliverable: host mx.customer.test said: 554 Sending paused', 'possible'],
-  ['550 Response: 550 relay not permitted', 'possible'],
-  ['550 Not for SendAsDenied.QuotaExceeded@customer.test', 'possible'],
-  ['552 Message is too long.', undefined],
-  ['452 4.2.2 Mailbox full', undefined],
-  ['550 5.1.1 <relay denied>: User unknown in relay recipient table', undefined],
-])('the odds that %s is ours are %s', (body, odds) => {
-  expect([true, false].map((step) => reply(body, step).suspicion?.odds)).toEqual([odds, odds]);
+  ['454 Throttling failure: Daily message quota exceeded', 'everyone', 'everyone'],
+  ['432 4.3.2 Concurrent connections limit exceeded.', 'everyone', 'everyone'],
+  ['421 Too many connections', 'everyone', 'everyone'],
+  ['530 5.7.0 Log in first', 'everyone', 'everyone'],
+  ['553 5.1.8 <alerts@cronengine.test>: Domain not found', 'everyone', 'everyone'],
+  [
+    '554 Access denied: User arn:aws:iam::1:user/a is not authorized to perform ses:SendRawEmail',
+    'unknown',
+    'unknown',
+  ],
+  ['451 Temporary service failure', 'unknown', 'unknown'],
+  ['554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException', 'unknown', 'unknown'],
+  ['554 5.2.2 mailbox full; STOREDRV.Submission.Exception:QuotaExceededException', 'unknown', 'unknown'],
+  ['550 5.2.254 Sender throttled due to continuous invalid recipients errors.', 'unknown', 'unknown'],
+  ['450 4.2.1 Peak SMTP relay limit exceeded for this customer.', 'unknown', 'unknown'],
+  ['550 5.4.5 Daily user sending limit exceeded.', 'unknown', 'unknown'],
+  ['550-From header sender domain not verified', 'unknown', 'unknown'],
+  ['550 5.1.0 <alerts@cronengine.test> sender rejected', 'unknown', 'unknown'],
+  ['454 4.7.1 <a@customer.test>: Relay access denied', 'unknown', 'unknown'],
+  ['550 5.7.1 <a@customer.test>: host mx.customer.test said: 421 4.1.8 Go away', 'unknown', 'unknown'],
+  ['552 Message is too long.', undefined, undefined],
+  ['452 4.2.2 Mailbox full', undefined, 'unknown'],
+  ['550 No such user here', undefined, 'unknown'],
+  ['550 5.1.1 <a@customer.test>: Not in the table', undefined, 'unknown'],
+])('%s is about %s after the recipient, and %s after the message', (body, ...extents) => {
+  expect([true, false].map((step) => reply(body, step).suspicion?.extent)).toEqual(extents);
 });
 
 test.each([
-  ['a known', () => PAUSED],
-  ['an unknown', unlisted],
+  ['a certain', () => THROTTLED],
+  ['a possible', unlisted],
 ])(
   '%s refusal of our account is probed with one mail, ever less often, and costs nothing',
   async (_name, refusal) => {
     const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
-    const ids = await send(direct, 1, 20);
+    const ids = await send(direct, 1, 12);
     await answerAll(direct, refusal);
     const times = await runFor(direct, 40, refusal);
     const gaps = times.slice(1).map((time, index) => Math.round(time - times[index]));
@@ -93,7 +93,7 @@ test.each([
         attempts: [],
         waiting: { reason: 'shortage', until: null, cause: expect.stringContaining('mail relay') },
       });
-    expect((await direct.notifier.overview()).channels).toMatchObject({ active: 20 });
+    expect((await direct.notifier.overview()).channels).toMatchObject({ active: 12 });
 
     direct.pass(30_000);
     await runFor(direct, 5, undefined, 100);
@@ -101,52 +101,65 @@ test.each([
   },
 );
 
+test("one tenant's alerts, minutes apart, outlast a refusal that nobody listed", async () => {
+  const direct = await openDispatcher();
+  const ids: string[] = [];
+  for (let id = 1; id <= 4; id++) {
+    ids.push(...(await send(direct, id, 1, 'only')));
+    await runFor(direct, 300, unlisted, 50_000);
+  }
+  expect((await direct.notifier.overview()).channels).toMatchObject({ active: 4 });
+  await runFor(direct, 4);
+  expect(await statesOf(direct, ids)).toEqual(['delivered']);
+});
+
+test('a quota that lets a mail through now and then loses none', async () => {
+  const direct = await openDispatcher();
+  const ids = await send(direct, 1, 8);
+  let count = 0;
+  await runFor(direct, 200, (id) => (++count % 4 === 0 ? DELIVERED : unlisted(id)), 2500);
+  expect(await statesOf(direct, ids)).toEqual(['delivered']);
+});
+
 test('a test send does not wait for the next probe, and its success frees the rest', async () => {
   const direct = await openDispatcher();
   await direct.put(mailbox(9));
   const [id] = await send(direct, 1, 1);
-  await runFor(direct, 20, () => PAUSED, 1000);
+  await runFor(direct, 20, () => THROTTLED, 1000);
   const testId = await acceptTest(direct, '9');
   expect(await answerAll(direct)).toEqual([testId]);
   direct.pass(600);
   expect(await answerAll(direct)).toEqual([id]);
 });
 
-test("one tenant's bad addresses end, and slow nobody", async () => {
+test("several tenants' bad addresses delay nobody, and end as other mail gets through", async () => {
   const direct = await openDispatcher();
-  const bad = await send(direct, 1, 12, 'careless');
-  await runFor(direct, 2, unlisted);
-  const good = await send(direct, 100, 5);
-  expect([await statesOf(direct, bad), await answerAll(direct)]).toEqual([[FAILED], good]);
-});
-
-test('several bad addresses in a quiet hour wait only until other mail gets through, which goes first', async () => {
-  const direct = await openDispatcher();
-  const bad = await send(direct, 1, 4);
-  await runFor(direct, 10, unlisted);
-  const good = await send(direct, 100, 1);
-  await direct.run();
-  direct.pass(45_000);
-  expect(await direct.run()).toEqual(good);
-  await direct.answer(good[0], DELIVERED);
+  const bad = await send(direct, 1, 3);
   const outcomeOf = (id: string) => (bad.includes(id) ? unlisted(id) : DELIVERED);
-  await runFor(direct, 2, outcomeOf);
-  await send(direct, 101, 1);
-  await runFor(direct, 6, outcomeOf);
+  await runFor(direct, 60, outcomeOf, 5000);
+  expect(await statesOf(direct, bad)).toEqual(['pending']);
+  for (let id = 100; id < 116; id++) {
+    const [good] = await send(direct, id, 1);
+    expect(await answerAll(direct, outcomeOf)).toContain(good);
+    await runFor(direct, 20, outcomeOf, 5000);
+  }
   expect(await statesOf(direct, bad)).toEqual([FAILED]);
 });
 
-test('a relay that will not relay is ours until it does so for another', async () => {
+test('a message that the relay will not take ends, and holds up no other for its mailbox', async () => {
   const direct = await openDispatcher();
-  const denied = reply('554 5.7.1 Relay access denied');
-  const [bad] = await send(direct, 1, 1);
-  await runFor(direct, 3, () => denied);
-  expect(await stateOf(direct, bad)).toBe('pending');
-  const good = await send(direct, 2, 3);
-  const outcomeOf = (id: string) => (id === bad ? denied : DELIVERED);
-  expect(await answerAll(direct, outcomeOf)).toEqual(expect.arrayContaining(good));
-  await runFor(direct, 3, outcomeOf);
-  expect(await stateOf(direct, bad)).toBe(FAILED);
+  const ids: string[] = [];
+  const accept = async () => ids.push(await direct.accept(mailbox(1), 'job.failed', ids.length + 1));
+  while (ids.length < 8) await accept();
+  const outcomeOf = (id: string) => (direct.covered(id).includes(ids[3]) ? PAUSED : DELIVERED);
+  for (let round = 0; round < 5; round++) {
+    await accept();
+    await runFor(direct, 240, outcomeOf, 15_000);
+  }
+  expect([await stateOf(direct, ids[3]), await statesOf(direct, ids.toSpliced(3, 1))]).toEqual([
+    FAILED,
+    ['delivered'],
+  ]);
 });
 
 test('the relay is given NOTIFY_EMAIL_PER_MINUTE', async () => {
@@ -231,6 +244,17 @@ test.each([
   direct.pass(3_601_000);
   await runFor(direct, 2);
   expect(await statesOf(direct, ids)).toEqual(['delivered']);
+});
+
+test("the quota of a customer's own ntfy server is that channel's trouble, and slows no other", async () => {
+  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
+  const url = 'https://ntfy.customer.test/alerts';
+  const body = JSON.stringify({ code: 42908 });
+  const refusal = senderOf('ntfy', { url }).interpret({ status: 429, headers: {}, body, isCut: false }, 0);
+  const own = await send(direct, 1, 1, 'acme', (id) => ({ id, type: 'ntfy', url }));
+  await answerAll(direct, () => refusal);
+  const others = await send(direct, 2, 3, undefined, topic);
+  expect([await statesOf(direct, own), await answerAll(direct)]).toEqual([[FAILED], others]);
 });
 
 test("a tenant's Teams workflows on one host share their rate", async () => {

@@ -81,6 +81,8 @@ export interface DirectDispatcher {
   ): Promise<void>;
   /** Ends an attempt for trouble of our own. */
   postpone(id: string, waitsFor: string): Promise<unknown>;
+  /** The deliveries that an attempt's message is for. */
+  covered(id: string): string[];
   /** Gives a way to answer this very attempt later, whatever has become of its delivery. */
   freeze(id: string): (outcome: Outcome) => Promise<void>;
   /** The attempt's worker dies. Calling the result is BullMQ's stall check taking it back. */
@@ -168,8 +170,11 @@ async function openDispatcher(
     { isSlow, isInvalid, isUnanswered } = {},
   ) {
     try {
-      const result = { outcome, suspicion: outcome.suspicion, record: { response: outcome.message } };
-      await throwIfAboutUs({ store, settings }, { claim, data, type }, result, 0);
+      throwIfAboutUs(
+        settings,
+        { claim, type, isTest: data.isTest === true, digest },
+        { outcome, record: {} },
+      );
     } catch (error) {
       if (!(error instanceof ShortageError)) throw error;
       const ending = { ...error.consequences, outcome: 'postponed', waitsFor: error.message, retryInMs: 500 };
@@ -222,6 +227,8 @@ async function openDispatcher(
     take: (count) => work(count, [], true),
     answer: async (id, outcome, more) => settle(land(id), outcome, more),
     freeze: (id) => settle.bind(undefined, flights.get(id)!),
+
+    covered: (id) => [id, ...(flights.get(id)!.digest?.others.map((other) => other.id) ?? [])],
 
     postpone(id, waitsFor) {
       const { claim, data, token } = land(id);

@@ -81,7 +81,7 @@ test('a relay that is not plainly loopback must offer STARTTLS, with a certifica
 
 test('a refused sender is ours, for the whole fleet', async () => {
   const { relay } = await setUp({ onMailFrom: (_address, _session, done) => done(new Error('Who?')) });
-  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login', suspicion: { odds: 'certain' } });
+  expect(await relay.send(MAIL)).toMatchObject({ shortage: 'mail_login', extent: 'everyone' });
 });
 
 test('a burst with a wrong password is one failed login', async () => {
@@ -109,8 +109,14 @@ test("silence is ours until the relay knows the recipient, and then that address
   const { server, relay } = await setUp({}, { timeoutMs: 1000 });
   server.script('*', { status: 0 });
   const [ours, theirs] = await Promise.all([mute.relay.send(MAIL), relay.send(MAIL)]);
-  expect(ours).toMatchObject({ shortage: 'mail_relay' });
-  expect(theirs).toMatchObject({ reason: { code: 'timeout' }, suspicion: { odds: 'possible' } });
+  expect([ours, mute.relay.outage(), relay.outage()]).toMatchObject([
+    { shortage: 'mail_relay' },
+    ours,
+    undefined,
+  ]);
+  // It may be this worker's trouble alone, so the fleet is not slowed.
+  expect(ours).not.toHaveProperty('extent');
+  expect(theirs).toMatchObject({ reason: { code: 'timeout' } });
   expect(theirs).not.toHaveProperty('shortage');
 });
 

@@ -102,7 +102,7 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     const channel = standIn.createChannel();
     const echo = `no such thing as ${channel.credential} here`;
     standIn.script(channel.target, {
-      status: type === 'email' ? 550 : 400,
+      status: type === 'email' ? 552 : 400,
       body: type === 'slack' || type === 'email' ? echo : { ok: false, message: echo, description: echo },
     });
     expect((await deliver(channel)).attempts[0].response).toContain('no such thing as [hidden] here');

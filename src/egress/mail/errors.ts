@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { outageOf, type Failure } from '../failure.js';
+import { shortOf, type Failure } from '../failure.js';
 import { shortageBehind } from '../shortage.js';
 import type { Reply } from './mail.js';
 
@@ -34,11 +34,11 @@ export function failureIn(error: unknown, step: Step, isLate: boolean): Failure 
   });
   // It may well be delivered, so it must not be sent without end.
   if (step === 'sent') return { address: null, reason: reason('did not confirm the mail') };
-  if (step === 'offered' && responseCode === undefined) {
-    const suspicion = { shortage: 'mail_relay', odds: 'possible' } as const;
-    return { address: null, reason: reason('gave no answer for this address'), suspicion };
-  }
-  const isRefusal = code === 'EAUTH' || (command === 'MAIL FROM' && Number(responseCode) >= 500);
-  const shortage = isRefusal ? 'mail_login' : command === 'MAIL FROM' ? 'mail_account' : 'mail_relay';
-  return outageOf(shortageBehind(originalCode, '') ?? shortage, cause);
+  if (step === 'offered' && responseCode === undefined)
+    return { address: null, reason: reason('gave no answer for this address') };
+  // Another worker may well reach the relay.
+  if (code !== 'EAUTH' && command !== 'MAIL FROM')
+    return shortOf(shortageBehind(originalCode, '') ?? 'mail_relay', cause);
+  const isRefusal = code === 'EAUTH' || Number(responseCode) >= 500;
+  return { ...shortOf(isRefusal ? 'mail_login' : 'mail_account', cause), extent: 'everyone' };
 }

@@ -2,7 +2,8 @@ import { unescape } from 'node:querystring';
 import { createTransport } from 'nodemailer';
 import { readMailbox } from '../../base/mailbox.js';
 import type { Settings } from '../../base/settings.js';
-import { outageOf, type Failure } from '../failure.js';
+import { shortOf, type Failure } from '../failure.js';
+import { OutageGate } from '../outage-gate.js';
 import type { Sent, Transport } from '../transport.js';
 import { failureIn, replyIn, type Step } from './errors.js';
 import type { Mail, Reply } from './mail.js';
@@ -23,7 +24,7 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
   const { smtpUrl, emailFrom = '', concurrency, timeoutMs } = settings;
   const from = readMailbox(emailFrom);
   if (smtpUrl === undefined || 'problem' in from)
-    return { send: () => Promise.resolve(outageOf('mail_settings')), close: () => undefined };
+    return { send: () => Promise.resolve(shortOf('mail_settings')), close: () => undefined };
 
   const url = new URL(smtpUrl);
   const password = unescape(url.password);
@@ -33,6 +34,7 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
     // In a container it would be [127.0.0.1], at which Google's relay hangs up.
     name: from.domain,
   });
+  const gate = new OutageGate();
   const underWay = new Map<unknown, (step: Step) => void>();
   // The first mail of a burst logs in alone, so that a wrong password is one failed login.
   let firstLogin: Promise<Failure | undefined> | undefined;
@@ -53,7 +55,7 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
   }
 
   const send = async (mail: Mail): Promise<Sent<'mail'>> => {
-    if (underWay.size >= connections) return outageOf('mail_relay', 'every connection is busy');
+    if (underWay.size >= connections) return shortOf('mail_relay', 'every connection is busy');
     const deadline = new AbortController();
     const { signal } = deadline;
     const giveUp = deadline.abort.bind(deadline);
@@ -63,6 +65,7 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
     if (underWay.size === 0) firstLogin = new Promise((resolve) => (tellOthers = resolve));
     underWay.set(signal, (step) => {
       reached = step;
+      gate.open();
       tellOthers?.();
       if (step !== 'sent') return;
       clearTimeout(timer);
@@ -77,6 +80,8 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
       const reply = replyIn(error);
       if (reply) return answered(reply);
       const failure = failureIn(error, reached, signal.aborted);
+      if (failure.shortage && !failure.extent) gate.close(failure);
+      else gate.open();
       tellOthers?.(failure);
       return failure;
     } finally {
@@ -86,6 +91,7 @@ export function createRelay(settings: RelaySettings, extraAuthority?: string): R
   };
 
   return {
+    outage: () => gate.check(),
     send,
     close: () => {
       pool.close({ force: true });

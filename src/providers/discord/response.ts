@@ -57,7 +57,10 @@ export function interpretDiscord(response: InboundResponse, now: number): Outcom
   if (isForeignLimit || isForeignRefusal || answer.code === CLOUDFLARE_BLOCK) {
     const pauseMs = retryAfterMs(response, now) ?? BLOCKED_PAUSE_MS;
     // Its firewall may also object to one message's words.
-    const suspicion = { shortage: 'provider_limit', odds: status === 429 ? 'certain' : 'likely' } as const;
+    const suspicion = {
+      shortage: 'provider_limit',
+      extent: status === 429 ? 'everyone' : 'unknown',
+    } as const;
     return { kind: 'retry', message: `${message} ${BLOCKED}`, pauseMs, pausesProvider: true, suspicion };
   }
   if (outcome.kind === 'retry') {

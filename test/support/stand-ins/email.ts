@@ -62,7 +62,9 @@ export async function startRelay(
     },
     async onData(stream, { envelope, secure: isSecure }, done) {
       const recipients = envelope.rcptTo.map(({ address }) => address);
-      const mail = await simpleParser(stream);
+      const mail = await simpleParser(stream).catch(() => undefined);
+      // Its connection was closed halfway.
+      if (mail === undefined) return;
       offered.push(mail);
       if (follow(recipients[0], 'DATA', done)) return;
       accepted.push({ ...readMail(mail), target: recipients[0], recipients, isSecure, mail });
@@ -83,8 +85,8 @@ export async function startRelay(
     sockets,
     environment: relaySettings(port, options.secure ? 'smtps' : 'smtp', host),
     answers: {
-      outage: { status: 451 },
-      badMessage: { status: 554, at: 'DATA' },
+      outage: { status: 452, body: '4.2.2 Mailbox full' },
+      badMessage: { status: 552, at: 'DATA' },
       gone: { status: 550, body: '5.1.1 User unknown' },
     } satisfies Record<string, Reply>,
     createChannel() {

@@ -4,6 +4,7 @@ local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local channels = require('store/channels/channel')
 local clock = require('redis/clock')
+local health = require('store/channels/health')
 local holds = require('dispatch/holds')
 local ids = require('store/deliveries/ids')
 local input = require('redis/request').input
@@ -107,6 +108,7 @@ local function take(channel, id, isTest, reason)
     claimedAt = channel.paceMs > 0 and clock.now or nil,
     digestLimit = tonumber(channel.digestLimit),
     isPooled = isPooled or nil,
+    isSingledOut = health.isSingledOut(channel) or nil,
     hasStalled = stalls and true or nil,
     channel = {
       id = channel.id,
@@ -182,10 +184,7 @@ local function tryVisit(channelId, room, share)
 end
 
 local function moveOn(channelId, rank, room, lane, limit)
-  -- One that was refused may itself be the cause, so another makes the better probe.
-  local isAhead = rank == line.TEST
-    or limit and rates.isFavoured(settling.channel(channelId))
-    or limit and limit.outlasts and not record.read(line.front(channelId, 1)[1], 'refusedAt').refusedAt
+  local isAhead = rank == line.TEST or limit and rates.isFavoured(settling.channel(channelId))
   turns.move(channelId, room, lane, limit and limit.name or turns.OPEN, turns.laneOf(channelId, isAhead))
   if limit and limit ~= POOL then
     turns.close(limit.name, holds.freeAt(limit.name, limit.size))

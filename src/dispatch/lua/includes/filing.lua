@@ -51,7 +51,7 @@ local function timeInLine(delivery, dueAt)
 end
 
 local function file(id)
-  local job = record.read(id, 'data', 'state', 'reason', 'digest', 'replayedAt', 'dueAt')
+  local job = record.read(id, 'data', 'state', 'reason', 'digest', 'replayedAt', 'dueAt', 'doubts')
   if job.state then
     return bullmq.finish(QUEUE, id, job.reason and cjson.decode(job.reason).message)
   elseif not job.data then
@@ -68,7 +68,8 @@ local function file(id)
   elseif line.stateOf(delivery.channel, id) == 'away' then
     return takeOver(delivery)
   end
-  moves.requeue(delivery, timeInLine(delivery, tonumber(job.dueAt)))
+  -- One that may itself be what the relay refuses lets the others try.
+  moves.requeue(delivery, job.doubts and clock.now or timeInLine(delivery, tonumber(job.dueAt)))
 end
 
 local function flush(channelId, time)

@@ -34,9 +34,10 @@ local function sharedBy(channel, isTest)
     found[#found + 1] = { name = rates.mailboxOf(channel), size = provider.mailbox.burst }
     found[#found + 1] = { name = 'relay:' .. party, size = provider.partySlots, heldMs = attemptMs }
   end
-  local outage = provider and not isTest and outages.read(channel.type)
-  if outage and outage.gapMs > 0 then
-    found[#found + 1] = { name = outage.name, size = 1, heldMs = outage.gapMs, outlasts = true }
+  for _, outage in ipairs(provider and not isTest and outages.of(channel) or {}) do
+    found[#found + 1] = outage.gapMs > 0
+        and { name = outage.name, size = 1, heldMs = outage.gapMs, outlasts = true }
+      or nil
   end
   if provider then
     local heldMs = provider.periodMs and math.max(provider.periodMs, HOST_HELD_MS) or attemptMs

@@ -175,7 +175,7 @@ function moves.replay(delivery)
     'spent',
     'dueAt',
     'hasHurried',
-    'refusedAt',
+    'doubts',
     'faults',
     'stalls',
     'digest',

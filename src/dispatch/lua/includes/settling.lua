@@ -85,13 +85,22 @@ local function recordHealth(channel, report)
   turns.restart(channel.id)
 end
 
+-- A message may be the cause, and its channel's other successes would hide that. So a delivery has a count too.
+local function recordDoubt(channel, report, isTelling)
+  local doubts = redis.call('HINCRBY', record.key(report.id), 'doubts', isTelling and 1 or 0)
+  known[channel.id] = nil
+  health.limitDigests(channel.id, report.digestLimit)
+  health.recordDoubt(channel, isTelling and doubts, input.probeGap)
+end
+
 local function learnOfProvider(channel, report)
-  if report.isOutage then
-    return outages.recordRefusal(channel.type, report)
-  end
-  local ended = report.outcome == 'delivered' and outages.recordSuccess(channel.type, report.claimedAt)
-  if ended then
-    wake(ended)
+  if report.extent then
+    local isTelling = outages.recordRefusal(channel.type, report)
+    if report.extent == 'unknown' and channel.revision == report.revision then
+      recordDoubt(channel, report, isTelling)
+    end
+  elseif report.outcome == 'delivered' then
+    outages.recordSuccess(channel.type, report, wake)
   end
   if report.isRationed then
     rates.countMail(channel)
@@ -143,11 +152,7 @@ local function postpone(report)
   local faults = report.outcome == 'fault' and redis.call('HINCRBY', record.key(report.id), 'faults', 1) or 0
   -- One whose record cannot be read has no job, and could not be filed again.
   -- A test is not repeated where repeating makes it worse.
-  if
-    faults >= input.mostFaults
-    or not report.job
-    or report.isTest and (report.isOutage or report.pauseMs)
-  then
+  if faults >= input.mostFaults or not report.job or report.isTest and (report.extent or report.pauseMs) then
     moves.fail(report, report.reason)
   elseif report.retryInMs > 0 and record.since(report.id) + settling.LONGEST_HOLD_MS <= clock.now then
     moves.fail(

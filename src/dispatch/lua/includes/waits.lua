@@ -26,9 +26,10 @@ local function holdOf(channelId, isTest)
   if channels.closedReason(channel, isTest) then
     return { reason = 'queued' }
   end
-  local outage = outages.read(channel.type)
-  if outage.cause ~= '' and not isTest and holds.count(outage.name) > 0 then
-    return { reason = 'shortage', cause = outage.cause }
+  for _, outage in ipairs(isTest and {} or outages.of(channel)) do
+    if outage.cause ~= '' and holds.count(outage.name) > 0 then
+      return { reason = 'shortage', cause = outage.cause }
+    end
   end
   local pausedUntil, probeAt = limits.pausedUntil(channel), not isTest and tonumber(channel.probeAt) or 0
   if math.max(pausedUntil, probeAt) > clock.now then

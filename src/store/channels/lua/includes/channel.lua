@@ -13,7 +13,7 @@ function channels.read(id)
   -- stylua: ignore
   local channel = hash.read(keys.channel(id), 'type', 'sealed', 'learned', 'revision', 'paceKey', 'paceMs',
     'disabled', 'deletedAt', 'failures', 'succeededAt', 'probeAt', 'goneUntil', 'reason', 'isSlow', 'destination',
-    'senderKey', 'logsIn', 'digestLimit', 'isBroken', 'downUntil', 'name', 'refusals')
+    'senderKey', 'logsIn', 'digestLimit', 'isBroken', 'downUntil', 'name', 'refusals', 'doubts')
   channel.id, channel.tenant = id, names.tenantOf(id)
   channel.paceMs = tonumber(channel.paceMs) or 0
   channel.failures = tonumber(channel.failures) or 0

@@ -1,6 +1,7 @@
 -- A channel's health, which is what attempts say of it, and its status, which is that unless it is switched off.
 -- `failures` counts retryable failures in a row, which slow the channel down, and `refusals` the messages that it has
 -- refused since its last success. `isBroken` makes it failing until a success, and slows nothing.
+-- `doubts` is set by a refusal that may have been ours, and counts those that came straight after another's success.
 
 local clock = require('redis/clock')
 local hash = require('redis/hash')
@@ -13,6 +14,7 @@ local tenants = require('store/tenants/tenant')
 
 local health = { FAILING_AFTER = 5 }
 
+local SINGLED_OUT_AFTER = 3
 local RECENT_SUCCESS_MS = 60000
 -- Providers ban senders who keep calling dead webhooks.
 local GONE_MS = 5 * 60000
@@ -76,7 +78,8 @@ end
 function health.forgetFailures(id)
   -- stylua: ignore
   redis.call('HDEL', keys.channel(id),
-    'failures', 'refusals', 'probeAt', 'goneUntil', 'triedGoneAt', 'isBroken', 'reason', 'isSlow', 'downUntil')
+    'failures', 'refusals', 'probeAt', 'goneUntil', 'triedGoneAt', 'isBroken', 'reason', 'isSlow', 'downUntil',
+    'doubts')
   health.updateStatus(id)
 end
 
@@ -127,7 +130,11 @@ function health.limitDigests(id, limit)
 end
 
 function health.isWell(channel)
-  return channel.failures == 0 and not channel.refusals and not channel.goneUntil and not channel.isBroken
+  return channel.failures == 0
+    and not channel.refusals
+    and not channel.doubts
+    and not channel.goneUntil
+    and not channel.isBroken
 end
 
 function health.recordSuccess(channel)
@@ -169,6 +176,20 @@ function health.recordRetryable(channel, reason, isSlow, probeGap)
   recordFailure(channel, reason, { failures = failures, reason = reason, isSlow = isSlow and 1 or nil })
 end
 
+function health.isSingledOut(channel)
+  return (tonumber(channel.doubts) or 0) >= SINGLED_OUT_AFTER
+end
+
+-- `least` is set for one that counts. Those are kept apart, so that a throttle has time to pass.
+function health.recordDoubt(channel, least, probeGap)
+  if not least then
+    return redis.call('HSETNX', keys.channel(channel.id), 'doubts', 0)
+  end
+  local doubts = math.max((tonumber(channel.doubts) or 0) + 1, least)
+  local gap = math.min(probeGap.baseMs * 2 ^ (doubts - 1), probeGap.maxMs)
+  hash.write(keys.channel(channel.id), { doubts = doubts, probeAt = clock.now + gap })
+end
+
 function health.recordGone(channel, reason)
   redis.call('HDEL', keys.channel(channel.id), 'succeededAt', 'failures', 'probeAt')
   recordFailure(channel, reason, { goneUntil = clock.now + GONE_MS, reason = reason })
@@ -184,6 +205,8 @@ function health.recordRefusal(channel, reason, isAboutDestination)
   if isAboutDestination or fields.refusals >= health.FAILING_AFTER then
     redis.call('HDEL', key, 'goneUntil')
     fields.isBroken, fields.reason = 1, reason
+  else
+    redis.call('HDEL', key, 'doubts')
   end
   recordFailure(channel, reason, fields)
 end
