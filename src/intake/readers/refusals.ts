@@ -6,7 +6,6 @@ import type { Receipt } from '../receipt.js';
 import { tenantIn } from '../schemas.js';
 import type { Reason, ReasonCode } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
-import { invisibleIn } from '../../base/characters.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import { traceIdOf, traceparentIn } from '../../base/tracing/traceparent.js';
@@ -95,14 +94,17 @@ const announceScript = defineScript<object, string[]>(
   luaList(z.string()),
 );
 
-/** A refused alert or recovery is kept as a delivery, whose `delivery.failed` says it all, but for a hidden character. */
+const SWITCHED_OFF: readonly ReasonCode[] = ['channel_disabled', 'tenant_suspended'];
+
+/** The message is not at fault where a channel is switched off, and its alert's `delivery.failed` says it all. */
 function withoutAnnounced(refusals: readonly Refusal[]): Refusal[] {
   const topicOf = ({ tenant, channel_id, reason }: Refusal): string =>
     JSON.stringify([tenant, channel_id, reason.code]);
   const announced = new Set(
     refusals
       .filter(
-        ({ delivery_id, isRoutine, reason }) => delivery_id && !isRoutine && !invisibleIn(reason.message),
+        ({ delivery_id, isRoutine, reason }) =>
+          delivery_id && !isRoutine && SWITCHED_OFF.includes(reason.code),
       )
       .map(topicOf),
   );

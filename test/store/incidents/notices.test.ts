@@ -135,17 +135,17 @@ describe('with a worker', () => {
     const found = await noticesOf(world.notifier);
     expect(
       found
-        .filter(({ job_id }) => job_id !== 9)
+        .filter(({ type }) => type !== 'delivery.failed')
         .map(({ type, job_id, channel_id, reason }) => [type, job_id, channel_id, reason?.code]),
-    ).toEqual([
-      ['message.rejected', 8, undefined, 'invalid_message'],
-      ['message.rejected', 7, 'unknown', 'unknown_channel'],
-      ['message.rejected', 7, 'typo', 'invalid_channel'],
-      ['message.rejected', undefined, undefined, 'invalid_message'],
-    ]);
-    expect(found.filter(({ job_id }) => job_id === 9)).toMatchObject([
-      { type: 'delivery.failed', reason: { code: 'unknown_channel' } },
-    ]);
+    ).toEqual(
+      [
+        [8, undefined, 'invalid_message'],
+        [7, 'unknown', 'unknown_channel'],
+        [7, 'typo', 'invalid_channel'],
+        [undefined, undefined, 'invalid_message'],
+        [9, 'unknown', 'unknown_channel'],
+      ].map((about) => ['message.rejected', ...about]),
+    );
     expect(JSON.stringify(found)).not.toContain('TOPSECRET');
     // The library's caller has its receipts.
     await world.notifier.enqueue([

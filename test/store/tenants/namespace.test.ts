@@ -93,7 +93,9 @@ test('a tenant that is not an id is refused, and a refusal in the inbox names it
   ]);
   await world.drained();
   const rejected = async (tenant: string) =>
-    (await noticesOf(world.notifier.tenant(tenant))).map(({ reason }) => reason.code);
+    (await noticesOf(world.notifier.tenant(tenant)))
+      .filter(({ type }) => type === 'message.rejected')
+      .map(({ reason }) => reason.code);
   expect([await rejected('acme'), await rejected('beta')]).toEqual([
     ['invalid_message', 'invalid_message', 'unknown_channel'],
     ['unknown_channel'],
