@@ -7,13 +7,15 @@ import { settingVariables } from '../src/base/settings.js';
 import { runScenario, type Options, type Scenario } from './harness/lab.js';
 import { describeMachine } from './harness/machine.js';
 import { tableOf, type Row } from './harness/report.js';
+import { describeSlowLog, longestOf, longestRow, type SlowCommand } from './harness/slow-log.js';
 import { deletedWebhooks, deletedWebhooksInFull } from './scenarios/ban.js';
 import { slowCommands } from './scenarios/blocking.js';
+import { bulk } from './scenarios/bulk.js';
 import { consolePages } from './scenarios/console.js';
 import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
-import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
+import { operations } from './scenarios/operations/operations.js';
 import {
   distinctDefinitions,
   openIncidents,
@@ -53,7 +55,8 @@ const scenarios: Record<string, Scenario> = {
   tenants: manyTenants,
   ban: deletedWebhooks,
   'ban-in-full': deletedWebhooksInFull,
-  listing,
+  operations,
+  bulk,
   console: consolePages,
   search,
   'slow-log': slowCommands,
@@ -83,7 +86,7 @@ const command = new Command('npm run bench --')
   .option('--scale <share>', 'shrinks every count, for a trial run', parseScale, 1)
   .option(
     '--profile <folder>',
-    "saves our workers' CPU profiles, and prints Redis's commandstats",
+    "saves our workers' CPU profiles, and prints Redis's commandstats and slow log",
     (folder) => resolve(folder),
   )
   .parse();
@@ -100,21 +103,28 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
 }
 
 const rows: Row[] = [];
+const longest: SlowCommand[] = [];
 for (const [name, scenario] of Object.entries(scenarios)) {
   if (command.args.length > 0 ? !command.args.includes(name) : name.endsWith('-in-full')) continue;
   console.log(`Running ${name}`);
   const start = performance.now();
   try {
-    rows.push(...(await runScenario(name, scenario, options)));
-    console.log(`  took ${Math.round((performance.now() - start) / 1000)} s`);
+    const result = await runScenario(name, scenario, options);
+    const command = longestOf(result.slowCommands);
+    rows.push(...result.rows);
+    longest.push({ ...command, name: `${command.name}, in ${name}` });
+    console.log(tableOf([...result.rows, longestRow(`in ${name}`, result.slowCommands)]));
+    if (options.profile !== undefined) console.log(describeSlowLog(result.slowCommands).join('\n'));
+    console.log(`Took ${Math.round((performance.now() - start) / 1000)} s\n`);
   } catch (error) {
     console.error(`  failed: ${messageOf(error)}`);
     rows.push({ measure: name, absence: 'FAILED' });
     process.exitCode = 1;
   }
 }
+rows.push(longestRow('in any scenario', longest));
 
-console.log(`\n${describeMachine()}`);
+console.log(describeMachine());
 console.log(`Rounds: ${options.rounds}. In brackets are the least and the most that a round gave.`);
 if (options.scale < 1)
   console.log(`A trial at ${options.scale} of every count: these figures prove nothing.`);

@@ -5,6 +5,7 @@ import { Processes } from './processes.js';
 import { startReceiver, type Receiver } from './receiver.js';
 import { startRedis, type RedisServer } from './redis.js';
 import type { Row } from './report.js';
+import type { SlowCommand } from './slow-log.js';
 
 export interface Options {
   rounds: number;
@@ -29,13 +30,17 @@ export interface Lab extends Options {
 
 export type Scenario = (lab: Lab) => Promise<Row[]>;
 
-export async function runScenario(name: string, scenario: Scenario, options: Options): Promise<Row[]> {
+export async function runScenario(
+  name: string,
+  scenario: Scenario,
+  options: Options,
+): Promise<{ rows: Row[]; slowCommands: SlowCommand[] }> {
   const processes = new Processes();
   const cleanUps: (() => unknown)[] = [];
   try {
     const redis = await startRedis(processes);
     const [receiver, dns] = await Promise.all([startReceiver(processes), processes.startProgram('dns')]);
-    return await scenario({
+    const rows = await scenario({
       ...options,
       name,
       processes,
@@ -52,6 +57,7 @@ export async function runScenario(name: string, scenario: Scenario, options: Opt
       scaled: (count) => Math.ceil(count * options.scale),
       onEnd: (cleanUp) => cleanUps.push(cleanUp),
     });
+    return { rows, slowCommands: await redis.slowLog.all() };
   } finally {
     await Promise.allSettled(cleanUps.map((cleanUp) => Promise.resolve().then(cleanUp)));
     await processes.close();

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { Redis } from 'ioredis';
 import { freePort } from '../../test/support/ports.js';
 import type { Processes } from './processes.js';
+import { watchSlowLog, type SlowLog } from './slow-log.js';
 
 export interface RedisServer {
   child: ChildProcess;
@@ -11,6 +12,7 @@ export interface RedisServer {
   settled(): Promise<void>;
   /** What the data takes, without the buffers of clients and of the append-only file. */
   dataBytes(): Promise<number>;
+  slowLog: SlowLog;
 }
 
 function numberIn(info: string, field: string): number {
@@ -32,8 +34,10 @@ export async function startRedis(processes: Processes): Promise<RedisServer> {
     await client.connect().catch(() => undefined);
     return client.status === 'ready';
   });
+  const slowLog = await watchSlowLog(client);
 
   return {
+    slowLog,
     child,
     url,
     client,
@@ -42,6 +46,8 @@ export async function startRedis(processes: Processes): Promise<RedisServer> {
         return numberIn(await client.info('persistence'), 'aof_rewrite_in_progress') === 0;
       }),
     async dataBytes() {
+      // Its entries take memory too.
+      await slowLog.take();
       const info = await client.info('memory');
       const buffers = numberIn(info, 'mem_clients_normal') + numberIn(info, 'mem_aof_buffer');
       return numberIn(info, 'used_memory') - buffers;

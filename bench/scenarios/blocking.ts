@@ -1,44 +1,22 @@
-import { z } from 'zod';
 import { sampleEvent } from '../../test/support/events.js';
 import { openService } from '../contenders/service.js';
 import type { Lab } from '../harness/lab.js';
 import { FICKLE_PATH } from '../harness/receiver.js';
 import type { Row } from '../harness/report.js';
-import { figureOf } from '../harness/statistics.js';
+import { longestRow } from '../harness/slow-log.js';
 import { createBatch, createChannels } from '../harness/workload.js';
 
-const LOGGED_FROM_MICROSECONDS = 500;
 const LARGE_EVENT_BYTES = 900_000;
 
-const slowLogSchema = z.array(z.tuple([z.number(), z.number(), z.number()], z.unknown()));
-
-/** The longest that Redis spent on one command, by its slow log. */
 export async function longestDuring(
   { redis }: Lab,
   what: string,
   work: () => Promise<unknown>,
 ): Promise<Row> {
   await redis.settled();
-  await redis.client.config(
-    'SET',
-    'slowlog-log-slower-than',
-    LOGGED_FROM_MICROSECONDS,
-    'slowlog-max-len',
-    1e6,
-  );
-  await redis.client.slowlog('RESET');
+  await redis.slowLog.take();
   await work();
-  const entries = slowLogSchema.parse(await redis.client.slowlog('GET', -1));
-  const longest = entries.reduce(
-    (most, [, , microseconds]) => Math.max(most, microseconds),
-    LOGGED_FROM_MICROSECONDS,
-  );
-  return {
-    measure: `longest Redis command, ${what}`,
-    unit: 'ms',
-    ours: figureOf([longest / 1000]),
-    target: ['under', 25],
-  };
+  return longestRow(what, await redis.slowLog.take());
 }
 
 /** One pass, as it gives peaks. A tenth of the backlog goes out after the recovery, and is replaced before the delete. */
