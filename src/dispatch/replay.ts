@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Placement } from '../store/deliveries/job.js';
-import { defineScript, luaList } from '../redis/script.js';
+import { defineScript } from '../redis/script.js';
 
 export const warningCodeSchema = z.enum(['newer_delivered', 'newer_in_flight', 'job_up', 'job_down']);
 
@@ -15,19 +14,21 @@ export const REPLAY_WARNINGS: Record<z.infer<typeof warningCodeSchema>, string> 
 };
 
 const outcomeSchema = z.object({
-  result: z.enum(['replayed', 'skipped', 'unfinished', 'changed']),
+  count: z.int(),
+  results: z.partialRecord(z.enum(['replayed', 'skipped', 'unfinished', 'changed']), z.int()),
   warning: warningCodeSchema.optional(),
 });
-export type ReplayOutcome = z.infer<typeof outcomeSchema>;
 
-export interface ReplayTerms {
+interface Replay {
+  ids: string[];
+  isSuperseded: boolean | undefined;
   isDryRun: boolean;
   skipsMisleading: boolean;
   asOf: number | undefined;
   bulk?: { reason: string | undefined; until: number | undefined };
 }
 
-export const replayScript = defineScript<
-  ReplayTerms & { deliveries: (Placement & { id: string; isSuperseded: boolean })[] },
-  ReplayOutcome[]
->('dispatch/replay', luaList(outcomeSchema));
+export const replayScript = defineScript<Replay, z.infer<typeof outcomeSchema>>(
+  'dispatch/replay',
+  outcomeSchema,
+);

@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import type { Placement } from '../store/deliveries/job.js';
 import type { Reason } from '../base/errors.js';
-import { defineScript, luaList } from '../redis/script.js';
+import { defineScript } from '../redis/script.js';
 
-type Placed = Placement & { id: string };
-
-const resultSchema = z.enum(['done', 'finished', 'inFlight', 'inDigest']);
-export type SteeringResult = z.infer<typeof resultSchema>;
+const cancelledSchema = z.object({
+  count: z.int(),
+  results: z.partialRecord(z.enum(['done', 'finished', 'inFlight', 'inDigest']), z.int()),
+});
+export type SteeringResults = z.infer<typeof cancelledSchema>['results'];
 
 export const cancelScript = defineScript<
-  { deliveries: Placed[]; reason: Reason; dooms?: true },
-  SteeringResult[]
->('dispatch/cancel', luaList(resultSchema));
+  { ids: string[]; reason: Reason; isDryRun?: boolean; bulk?: { reason: string | undefined } },
+  z.infer<typeof cancelledSchema>
+>('dispatch/cancel', cancelledSchema);
 
-export const hastenScript = defineScript<{ delivery: Placed }, SteeringResult>(
+export const hastenScript = defineScript<{ id: string }, 'done' | 'finished'>(
   'dispatch/hasten',
-  resultSchema,
+  z.enum(['done', 'finished']),
 );

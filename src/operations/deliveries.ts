@@ -6,17 +6,10 @@ import {
   type Delivery,
   type RecordedDelivery,
 } from '../store/deliveries/history.js';
-import { placementOf, type Placement } from '../store/deliveries/job.js';
-import { findDeliveries } from '../store/deliveries/search.js';
+import { findDeliveries, findIds, type HistoryFilter } from '../store/deliveries/search.js';
 import { limitsOf } from '../dispatch/turn.js';
-import {
-  REPLAY_WARNINGS,
-  replayScript,
-  warningCodeSchema,
-  type ReplayOutcome,
-  type ReplayTerms,
-} from '../dispatch/replay.js';
-import { cancelScript, hastenScript, type SteeringResult } from '../dispatch/steering.js';
+import { REPLAY_WARNINGS, replayScript, warningCodeSchema } from '../dispatch/replay.js';
+import { cancelScript, hastenScript, type SteeringResults } from '../dispatch/steering.js';
 import { withWaits } from '../dispatch/waits.js';
 import { NotifyError, type Reason } from '../base/errors.js';
 import type { Scope } from '../base/names.js';
@@ -35,6 +28,8 @@ import {
 import { countTest } from './test-limits.js';
 
 const BATCH_SIZE = 100;
+// For each script of a bulk change.
+const [FOUND_AT_ONCE, COUNTED_AT_ONCE, CHANGED_AT_ONCE] = [1000, 250, 50];
 const CANCELLED: Reason = { code: 'cancelled', message: 'It was cancelled while it waited.' };
 
 export const replayedSchema = deliverySchema.extend({
@@ -73,13 +68,6 @@ export interface DeliveryOperations {
   send(id: string): Promise<Delivery>;
 }
 
-function placed({ id, tenant, channel_id, event, test }: RecordedDelivery): Placement & { id: string } {
-  return { id, ...placementOf({ tenant, channel: channel_id ?? '', event, isTest: test || undefined }) };
-}
-
-const isWantedFor = (reason: string | undefined) => (delivery: RecordedDelivery) =>
-  !delivery.test && (reason === undefined || delivery.reason?.code === reason);
-
 /** Only failed deliveries are marked when a later one arrives. For the rest, the history tells. */
 async function isSuperseded(
   store: Store,
@@ -112,18 +100,15 @@ export function createDeliveryOperations(context: Context, scope: Scope): Delive
     );
   }
 
-  function steer(
-    id: string,
-    change: (delivery: Delivery) => Promise<SteeringResult | undefined>,
-  ): Promise<Delivery> {
+  function steer(id: string, change: () => Promise<SteeringResults>): Promise<Delivery> {
     return use(async () => {
-      const delivery = await read(id);
-      const result = await replicated(() => change(delivery));
-      if (result === 'finished')
+      await read(id);
+      const { finished, inFlight, inDigest } = await replicated(change);
+      if (finished)
         throw new NotifyError('not_pending', 'The delivery has already been delivered, or has failed.');
-      if (result === 'inFlight')
+      if (inFlight)
         throw new NotifyError('in_flight', 'The delivery is being sent now. Try again once that has ended.');
-      if (result === 'inDigest')
+      if (inDigest)
         throw new NotifyError(
           'in_flight',
           'A digest that may cover the delivery is being sent now. Try again once that has ended.',
@@ -132,10 +117,22 @@ export function createDeliveryOperations(context: Context, scope: Scope): Delive
     });
   }
 
-  function replayAll(given: RecordedDelivery[], terms: ReplayTerms): Promise<ReplayOutcome[]> {
-    const deliveries = given.map((each) => ({ ...placed(each), isSuperseded: each.superseded }));
-    const replay = (): Promise<ReplayOutcome[]> => replayScript(store, { ...terms, deliveries });
-    return terms.isDryRun ? replay() : replicated(replay);
+  const written = <Result>(isDryRun: boolean, work: () => Promise<Result>): Promise<Result> =>
+    isDryRun ? work() : replicated(work);
+
+  /** Offers the ids that match to `take`, which gives how many of the first it is done with. */
+  async function changeAll(
+    filter: HistoryFilter,
+    { isDryRun, isOldestFirst }: { isDryRun: boolean; isOldestFirst: boolean },
+    take: (ids: string[]) => Promise<number>,
+  ): Promise<void> {
+    const size = isDryRun ? COUNTED_AT_ONCE : CHANGED_AT_ONCE;
+    for await (const ids of findIds(
+      store,
+      { ...filter, tenant: scope },
+      { isOldestFirst, batchSize: FOUND_AT_ONCE },
+    ))
+      while (ids.length > 0) ids.splice(0, await written(isDryRun, () => take(ids.slice(0, size))));
   }
 
   return {
@@ -157,70 +154,59 @@ export function createDeliveryOperations(context: Context, scope: Scope): Delive
 
     get: (id) => use(() => read(id)),
     cancel: (id) =>
-      steer(id, async (delivery) => {
-        const [result] = await cancelScript(store, {
-          ...limits,
-          deliveries: [placed(delivery)],
-          reason: CANCELLED,
-        });
-        return result;
-      }),
+      steer(id, async () => (await cancelScript(store, { ...limits, ids: [id], reason: CANCELLED })).results),
 
     async cancelMany(given = {}, onProgress) {
       const { reason, dry_run, as_of, ...filter } = parseRequest(replayFilterSchema, given);
       if (as_of !== undefined) filter.until = Math.min(as_of, filter.until ?? as_of);
       return use(async () => {
         const summary = { cancelled: 0, in_flight: 0, dry_run };
+        const terms = { ...limits, reason: CANCELLED, isDryRun: dry_run, bulk: { reason } };
         // Newest first, so that no recovery gets its turn when the alert before it is cancelled.
-        const batches = findDeliveries(
-          store,
-          { ...filter, tenant: scope, state: 'pending' },
-          { batchSize: BATCH_SIZE },
+        await changeAll(
+          { ...filter, state: 'pending' },
+          { isDryRun: dry_run, isOldestFirst: false },
+          async (ids) => {
+            const { count, results } = await cancelScript(store, { ...terms, ids });
+            summary.cancelled += results.done ?? 0;
+            summary.in_flight += (results.inFlight ?? 0) + (results.inDigest ?? 0);
+            onProgress?.({ ...summary });
+            return count;
+          },
         );
-        for await (const batch of batches) {
-          const deliveries = batch.filter(isWantedFor(reason)).map(placed);
-          const results = dry_run
-            ? deliveries.map(() => 'done')
-            : await replicated(() =>
-                cancelScript(store, { ...limits, deliveries, reason: CANCELLED, dooms: true }),
-              );
-          for (const result of results)
-            if (result !== 'finished') summary[result === 'done' ? 'cancelled' : 'in_flight']++;
-          onProgress?.({ ...summary });
-        }
         return summary;
       });
     },
 
-    send: (id) => steer(id, (delivery) => hastenScript(store, { delivery: placed(delivery) })),
+    send: (id) => steer(id, async () => ({ [await hastenScript(store, { id })]: 1 })),
 
     async replay(id, options = {}) {
       const { dry_run, as_of, unless_misleading } = parseRequest(replayOptionsSchema, options);
       return use(async () => {
         const delivery = await read(id);
         if (delivery.test && !dry_run) await countTest(context, delivery.tenant, delivery.channel_id ?? '');
-        const [outcome] = await replayAll(
-          [{ ...delivery, superseded: await isSuperseded(store, delivery) }],
-          {
-            isDryRun: dry_run,
-            skipsMisleading: unless_misleading,
-            asOf: as_of,
-          },
+        const terms = {
+          ids: [id],
+          isSuperseded: await isSuperseded(store, delivery),
+          isDryRun: dry_run,
+          skipsMisleading: unless_misleading,
+          asOf: as_of,
+        };
+        const { results, warning: warning_code = null } = await written(dry_run, () =>
+          replayScript(store, terms),
         );
-        const warning_code = outcome?.warning ?? null;
         const warning = warning_code && REPLAY_WARNINGS[warning_code];
-        if (outcome?.result === 'unfinished')
+        if (results.unfinished)
           throw new NotifyError(
             'still_pending',
             'The delivery is still pending, and will be tried without a replay.',
           );
-        if (outcome?.result === 'changed')
+        if (results.changed)
           throw new NotifyError(
             'state_changed',
             'The delivery has been replayed since it was shown, so it was not sent again.',
           );
-        if (outcome?.result === 'skipped')
-          throw new NotifyError('would_mislead', `It was not replayed. ${warning ?? ''}`);
+        if (results.skipped) throw new NotifyError('would_mislead', `It was not replayed. ${warning ?? ''}`);
         return { ...(await read(id)), warning, warning_code };
       });
     },
@@ -235,22 +221,24 @@ export function createDeliveryOperations(context: Context, scope: Scope): Delive
       };
       return use(async () => {
         const summary = { replayed: 0, superseded: 0, dry_run };
-        const walk = { isOldestFirst: true, batchSize: BATCH_SIZE };
-        for await (const batch of findDeliveries(
-          store,
-          { ...filter, tenant: scope, state: 'failed' },
-          walk,
-        )) {
-          const wanted = batch.filter(isWantedFor(reason));
-          // One whose record could not be read was not in its order, and so was never marked.
-          for (const each of wanted)
-            if (each.reason?.code === 'internal_error') each.superseded = await isSuperseded(store, each);
-          for (const { result } of await replayAll(wanted, terms)) {
-            if (result === 'replayed') summary.replayed++;
-            if (result === 'skipped') summary.superseded++;
-          }
-          onProgress?.({ ...summary });
-        }
+        let isFirstSuperseded: boolean | undefined;
+        await changeAll(
+          { ...filter, state: 'failed' },
+          { isDryRun: dry_run, isOldestFirst: true },
+          async (ids) => {
+            const { count, results } = await replayScript(store, {
+              ...terms,
+              ids,
+              isSuperseded: isFirstSuperseded,
+            });
+            const [inDoubt] = count === 0 ? await readDeliveries(store, ids.slice(0, 1)) : [];
+            isFirstSuperseded = inDoubt && (await isSuperseded(store, inDoubt));
+            summary.replayed += results.replayed ?? 0;
+            summary.superseded += results.skipped ?? 0;
+            onProgress?.({ ...summary });
+            return count;
+          },
+        );
         return summary;
       });
     },

@@ -1,11 +1,12 @@
 -- Fails pending deliveries.
--- Input:  deliveries: as in dispatch/moves, reason, dooms?: those that are being sent get no further attempt;
---         the sizes in dispatch/limits
--- Output: for each, as in dispatch/cancelling
+-- Input:  ids, reason, isDryRun?, the sizes in dispatch/limits; bulk?: { reason? }, the filter that chose them, with
+--         which those that are being sent get no further attempt
+-- Output: count: as in store/deliveries/record; results: how many had each result of dispatch/cancelling
 
 local bullmq = require('redis/queues/bullmq')
 local cancelling = require('dispatch/cancelling')
 local input = require('redis/request').input
+local record = require('store/deliveries/record')
 local settling = require('dispatch/settling')
 
 local function abandon(delivery)
@@ -14,12 +15,12 @@ local function abandon(delivery)
   bullmq.nudge(bullmq.deliveries)
 end
 
-local results = {}
-for index, delivery in ipairs(input.deliveries) do
-  results[index] = (input.dooms and cancelling.cancelOrDoom or cancelling.cancel)(
-    delivery,
-    input.reason,
-    abandon
-  )
-end
-return cjson.encode(results)
+local cancel, results = input.bulk and cancelling.cancelOrDoom or cancelling.cancel, {}
+local count = record.each(input.ids, function(job)
+  if not input.bulk or not job.finishedAt and record.isInBulk(job, input.bulk) then
+    local result = input.isDryRun and 'done'
+      or cancel(record.salvage(job.id, job.data), input.reason, abandon)
+    results[result] = (results[result] or 0) + 1
+  end
+end)
+return cjson.encode({ count = count, results = results })

@@ -1,6 +1,6 @@
 -- Ends the backoff of a pending delivery, and the gap before its failing channel's next attempt. The attempt keeps
 -- the delivery's due time, and so costs it none of its attempts.
--- Input:  delivery: as in dispatch/moves
+-- Input:  id
 -- Output: `done` or `finished`
 
 local bullmq = require('redis/queues/bullmq')
@@ -13,7 +13,7 @@ local moves = require('dispatch/moves')
 local record = require('store/deliveries/record')
 local turns = require('dispatch/turns')
 
-local delivery = input.delivery
+local delivery = record.salvage(input.id, bullmq.data(bullmq.deliveries, input.id))
 local id, channelId = delivery.id, delivery.channel
 if not record.isUnfinished(id) then
   return cjson.encode('finished')

@@ -1,9 +1,9 @@
 -- Puts finished deliveries back in their lines, with fresh attempts and a fresh expiry.
--- Input:  deliveries: a list of { the delivery as in dispatch/moves, isSuperseded }, isDryRun, skipsMisleading,
---         asOf?: the wall time after which none may have ended; bulk?: { reason?, until? }, the filter that chose them
--- Output: for each, { result: `replayed`, `skipped`, `unfinished` or `changed`, warning?: why it would mislead }
+-- Input:  ids, isDryRun, skipsMisleading, asOf?: the wall time after which none may have ended,
+--         bulk?: { reason?, until? }, the filter that chose them; isSuperseded?: what the history says of the first
+-- Output: count: as in store/deliveries/record, and 0 if it needs `isSuperseded`; warning?: why the last would mislead;
+--         results: how many were `replayed`, `skipped`, `unfinished` or `changed`
 
-local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local digests = require('dispatch/digests')
 local ids = require('store/deliveries/ids')
@@ -21,21 +21,21 @@ end
 
 -- Whether this same bulk replay will come to a later failed delivery.
 local function isInBulk(id)
-  local bulk, finishedAt = input.bulk, id and bullmq.finishedAt(bullmq.deliveries, id)
-  return bulk
-    and finishedAt
-    and not isChanged(finishedAt)
-    and clock.toWall(ids.millisecondsOf(id)) <= (bulk['until'] or math.huge)
-    and (not bulk.reason or cjson.decode(record.read(id, 'reason').reason or '{}').code == bulk.reason)
+  local job = input.bulk and id and record.job(id)
+  return job
+    and job.finishedAt
+    and not isChanged(job.finishedAt)
+    and clock.toWall(ids.millisecondsOf(id)) <= (input.bulk['until'] or math.huge)
+    and record.isInBulk(job, input.bulk)
 end
 
 local function later(id, other)
   return other and other > id and other or id
 end
 
-local function warningOf(delivery)
+local function warningOf(delivery, isSuperseded)
   local firstId, failedId = order.first(delivery), superseded.latestFailed(delivery)
-  if delivery.isSuperseded or superseded.is(delivery) then
+  if isSuperseded or superseded.is(delivery) then
     return 'newer_delivered'
   elseif
     (firstId or '') > delivery.id
@@ -46,41 +46,48 @@ local function warningOf(delivery)
     return delivery.isRecovery and 'job_down' or nil
   end
   -- What the channel will have heard last, against the latest that is known of the job.
-  local lastId = later(later(delivery.id, order.last(delivery)), isInBulk(failedId) and failedId)
-  local isUp = record.typeOf(later(lastId, failedId)) == 'job.recovered'
+  local laterId = (failedId or '') > delivery.id and failedId
+  local lastId = later(later(delivery.id, firstId and order.last(delivery)), isInBulk(laterId) and laterId)
+  local lastType = lastId == delivery.id and delivery.type or record.typeOf(lastId)
+  local isUp = (later(lastId, laterId) == lastId and lastType or record.typeOf(laterId)) == 'job.recovered'
     or delivery.incidentStartedAt and not incidents.isOpen(delivery.job)
-  if record.typeOf(lastId) == 'job.recovered' then
+  if lastType == 'job.recovered' then
     return not isUp and 'job_down' or nil
   end
   return isUp and 'job_up' or nil
 end
 
-local function replay(delivery)
-  local finishedAt = bullmq.finishedAt(bullmq.deliveries, delivery.id)
-  if not finishedAt or isChanged(finishedAt) then
-    return { result = (finishedAt or input.asOf) and 'changed' or 'unfinished' }
+local function replay(job, isSuperseded)
+  if not job.finishedAt or isChanged(job.finishedAt) then
+    return (job.finishedAt or input.asOf) and 'changed' or 'unfinished'
   end
-  local warning = delivery.isOrdered and warningOf(delivery) or nil
-  if
-    input.skipsMisleading and warning or input.bulk and record.read(delivery.id, 'isReplaced').isReplaced
-  then
-    return { result = 'skipped', warning = warning }
-  end
-  if not input.isDryRun then
-    if delivery.isSuperseded then
-      superseded.mark(delivery.id)
+  local delivery = (record.isOrdered(job.type) or not input.isDryRun) and record.salvage(job.id, job.data)
+  local warning = delivery and delivery.isOrdered and warningOf(delivery, isSuperseded) or nil
+  if input.skipsMisleading and warning or input.bulk and job.isReplaced then
+    return 'skipped', warning
+  elseif not input.isDryRun then
+    if isSuperseded then
+      superseded.mark(job.id)
     end
     moves.replay(delivery)
   end
-  return { result = 'replayed', warning = warning }
+  return 'replayed', warning
 end
 
-local results = {}
-for position, delivery in ipairs(input.deliveries) do
-  results[position] = replay(delivery)
-end
+local results, lastWarning = {}, nil
+local count = record.each(input.ids, function(job)
+  local isChecked = input.isSuperseded ~= nil and job.id == input.ids[1]
+  if input.bulk and (job.state == 'delivered' or not record.isInBulk(job, input.bulk)) then
+    return
+  elseif not isChecked and record.isOrdered(job.type) and record.hasReason(job, 'internal_error') then
+    -- One whose record could not be read was not in its order, and so was never marked.
+    return false
+  end
+  local result, warning = replay(job, isChecked and input.isSuperseded)
+  results[result], lastWarning = (results[result] or 0) + 1, warning
+end)
 if not input.isDryRun then
   clock.save()
   moves.announce()
 end
-return cjson.encode(results)
+return cjson.encode({ count = count, results = results, warning = lastWarning })

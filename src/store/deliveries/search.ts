@@ -5,7 +5,7 @@ import { defineScript, luaList } from '../../redis/script.js';
 import { readDeliveries, type RecordedDelivery } from './history.js';
 import type { DeliveryState } from './job.js';
 
-interface HistoryFilter {
+export interface HistoryFilter {
   /** Without it, every tenant's match, but an id below means the one with no tenant. */
   tenant?: Scope;
   channel?: string | undefined;
@@ -39,12 +39,12 @@ interface Walk {
   batchSize: number;
 }
 
-/** The deliveries that match, a batch at a time. */
-export async function* findDeliveries(
+/** The ids that the index has for a filter, a batch at a time. A delivery's state may have changed since. */
+export async function* findIds(
   store: Store,
   filter: HistoryFilter,
   { cursor, isOldestFirst = false, batchSize }: Walk,
-): AsyncGenerator<RecordedDelivery[]> {
+): AsyncGenerator<string[]> {
   const { tenant, state, since, until } = filter;
   const [channel, event, job] = [filter.channel, filter.event, filter.job].map((id) =>
     id === undefined ? id : nameIn(tenant, id),
@@ -60,13 +60,24 @@ export async function* findDeliveries(
   };
   do {
     const found = await searchScript(store, search);
-    const deliveries = await readDeliveries(store, found.ids);
-    // The index has only digests, and an event's id as a filter is any text.
-    const isExact = (tenant ?? event) !== undefined;
-    yield deliveries.filter(
+    yield found.ids;
+    search.cursor = found.reached;
+  } while (search.cursor !== undefined);
+}
+
+/** The deliveries that match, a batch at a time. */
+export async function* findDeliveries(
+  store: Store,
+  filter: HistoryFilter,
+  walk: Walk,
+): AsyncGenerator<RecordedDelivery[]> {
+  const { tenant, event, state } = filter;
+  // The index has only digests, and an event's id as a filter is any text.
+  const isExact = (tenant ?? event) !== undefined;
+  for await (const ids of findIds(store, filter, walk)) {
+    yield (await readDeliveries(store, ids)).filter(
       (delivery) =>
         (state === undefined || delivery.state === state) && (!isExact || delivery.tenant === tenant),
     );
-    search.cursor = found.reached;
-  } while (search.cursor !== undefined);
+  }
 }

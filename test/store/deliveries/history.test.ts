@@ -110,7 +110,7 @@ describe('replay', () => {
       // As a real batch takes.
       direct.pass(1);
     });
-    expect([progress, await answerAll(direct)]).toEqual([[100, 130], ids]);
+    expect([progress, await answerAll(direct)]).toEqual([[50, 100, 130], ids]);
   });
 
   test('of many skips what a later delivery superseded, even once that is forgotten; of one warns', async () => {

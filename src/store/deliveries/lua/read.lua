@@ -9,24 +9,13 @@ local ids = require('store/deliveries/ids')
 local input = require('redis/request').input
 local record = require('store/deliveries/record')
 
-local MOST_BYTES = 256 * 1024
-
-local deliveries, bytes, count = {}, 0, 0
-while count < #input.ids and bytes < MOST_BYTES do
-  count = count + 1
-  local id = input.ids[count]
-  local data = bullmq.data(bullmq.deliveries, id)
-  if data then
-    local delivery = record.read(id, 'state', 'reason', 'superseded', 'digest')
-    delivery.id, delivery.data = id, data
-    delivery.acceptedAt = clock.toWall(ids.millisecondsOf(id))
-    delivery.finishedAt = bullmq.finishedAt(bullmq.deliveries, id)
-    delivery.attempts = bullmq.logLines(bullmq.deliveries, id)
-    table.insert(deliveries, delivery)
-    bytes = bytes + #data
-    for _, attempt in ipairs(delivery.attempts) do
-      bytes = bytes + #attempt
-    end
-  end
-end
+local deliveries = {}
+local count = record.each(input.ids, function(job)
+  local marks = record.read(job.id, 'superseded', 'digest')
+  job.superseded, job.digest = marks.superseded, marks.digest
+  job.acceptedAt = clock.toWall(ids.millisecondsOf(job.id))
+  job.attempts = bullmq.logLines(bullmq.deliveries, job.id)
+  table.insert(deliveries, job)
+  return #table.concat(job.attempts)
+end)
 return cjson.encode({ deliveries = deliveries, count = count })

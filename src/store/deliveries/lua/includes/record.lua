@@ -7,7 +7,7 @@ local names = require('redis/names')
 
 local record = {}
 
-local MOST_ATTEMPTS_KEPT = 100
+local MOST_ATTEMPTS_KEPT, MOST_BYTES = 100, 256 * 1024
 
 function record.key(id)
   return bullmq.jobKey(bullmq.deliveries, id)
@@ -15,6 +15,23 @@ end
 
 function record.read(id, ...)
   return hash.read(bullmq.jobKey(bullmq.deliveries, id), ...)
+end
+
+-- Nothing for one that does not exist.
+function record.job(id)
+  local name, data, finishedOn, state, reason, isReplaced =
+    unpack(redis.call('HMGET', record.key(id), 'name', 'data', 'finishedOn', 'state', 'reason', 'isReplaced'))
+  return data
+      and {
+        id = id,
+        type = name,
+        data = data,
+        finishedAt = tonumber(finishedOn),
+        state = state or nil,
+        reason = reason or nil,
+        isReplaced = isReplaced,
+      }
+    or nil
 end
 
 function record.typeOf(id)
@@ -37,13 +54,49 @@ function record.parse(id, text)
     type = event.type,
     isOrdered = record.isOrdered(event.type),
     isRecovery = event.type == 'job.recovered' or nil,
-    incidentStartedAt = event.type == 'job.failed'
-      and type(event.incident) == 'table'
-      and event.incident.started_at,
+    incidentStartedAt = event.type == 'job.failed' and type(event.incident) == 'table' and type(
+      event.incident.started_at
+    ) == 'string' and event.incident.started_at,
     refusal = data.refusal,
     traceparent = data.traceparent,
     isTest = data.isTest,
   }
+end
+
+-- The same, but of a damaged one it gives the id alone.
+function record.salvage(id, text)
+  local isRead, delivery = pcall(record.parse, id, text)
+  return isRead and delivery or { id = id, channel = '' }
+end
+
+-- Works on the stored jobs at the start of a list, until it has read a script's share, or `work` gives false. That
+-- may instead give how many more bytes it has read. Gives how many of the ids are done with.
+function record.each(list, work)
+  local bytes = 0
+  for position, id in ipairs(list) do
+    local job = record.job(id)
+    local more = job and work(job)
+    if more == false then
+      return position - 1
+    end
+    bytes = bytes + (job and #job.data or 0) + (more or 0)
+    if bytes >= MOST_BYTES then
+      return position
+    end
+  end
+  return #list
+end
+
+-- Whether it failed for this reason or, while it is pending, its last attempt did. JSON escapes quotes within a text.
+function record.hasReason(job, code)
+  local text = job.reason or bullmq.logLines(bullmq.deliveries, job.id, 1)[1] or ''
+  return string.find(text, '"code":"' .. code .. '"', 1, true) ~= nil
+end
+
+-- Whether a bulk change is for it. Few need parsing to show that they are no test send.
+function record.isInBulk(job, bulk)
+  local isTest = string.find(job.data, '"isTest":true', 1, true) and record.salvage(job.id, job.data).isTest
+  return not isTest and (not bulk.reason or record.hasReason(job, bulk.reason))
 end
 
 function record.exists(id)
