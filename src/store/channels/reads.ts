@@ -90,7 +90,7 @@ async function listByName(
   const [wanted, found] = [folded(name), new Array<{ id: string; position: string }>()];
   let { cursor } = search;
   do {
-    const { named, reached } = await listNames(store, { ...search, cursor });
+    const { named, reached } = await listNames(store, { ...search, cursor, name: wanted });
     found.push(...named.filter((channel) => folded(channel.name).includes(wanted)));
     cursor = reached;
   } while (cursor !== undefined && found.length <= limit);

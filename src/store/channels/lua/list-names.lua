@@ -1,5 +1,6 @@
--- Gives the names in the next stretch of channels, newest first. The caller searches, as Lua folds only ASCII.
--- Input:  tenant?, status?, cursor?
+-- Gives the names in the next stretch of channels that may hold a text, newest first. Lua folds only ASCII, so the
+-- caller decides.
+-- Input:  name: the folded text; tenant?, status?, cursor?
 -- Output: named: a list of { id, name, position }; reached?: the cursor to go on from
 
 local input = require('redis/request').input
@@ -13,7 +14,9 @@ local ids, positions, reached =
   listing.before(lists.key(input.status or 'all', input.tenant), input.cursor, STRETCH)
 local named = {}
 for index, id in ipairs(ids) do
-  local name = redis.call('HGET', keys.channel(id), 'name')
-  named[#named + 1] = name and { id = id, name = name, position = positions[index] } or nil
+  local name = redis.call('HGET', keys.channel(id), 'name') or ''
+  if string.find(string.upper(name), input.name, 1, true) or string.find(name, '[\128-\255]') then
+    named[#named + 1] = { id = id, name = name, position = positions[index] }
+  end
 end
 return cjson.encode({ named = named, reached = reached })
