@@ -1,7 +1,6 @@
 import { Keyring } from '../store/channels/keyring.js';
 import { createMachinePolicy, type DestinationPolicy } from '../egress/policy.js';
 import { createVet } from '../egress/vet.js';
-import { openQueues, type Queues } from '../redis/queues/queues.js';
 import type { Settings } from '../base/settings.js';
 import type { Tracing } from '../base/tracing/span.js';
 import { connectProducer, type ProducerConnection } from './connection.js';
@@ -9,7 +8,6 @@ import { connectProducer, type ProducerConnection } from './connection.js';
 /** What the operations of one producer or operator share. */
 export interface Context extends ProducerConnection {
   settings: Settings;
-  queues: Queues;
   keyring: Keyring;
   policy: DestinationPolicy;
   vet: ReturnType<typeof createVet>;
@@ -26,7 +24,6 @@ export function openContext(settings: Settings, tracing?: Tracing): Context {
     keyring,
     policy,
     vet: createVet(settings),
-    queues: openQueues(connection.store),
     tracing,
     close: () => connection.close().then(() => tracing?.stop()),
   };

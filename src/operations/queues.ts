@@ -34,12 +34,17 @@ function queueIn(status: FleetStatus, name: Queue['name']): Queue {
 export const queuesIn = (status: FleetStatus): Queue[] => names.map((name) => queueIn(status, name));
 
 export function createQueueOperations(context: Context): QueueOperations {
-  const { store, queues, use, replicated } = context;
+  const { store, use, replicated } = context;
+
+  async function pause(name: Queue['name']): Promise<void> {
+    const queue = (await import('../redis/queues/open.js')).openQueue(name, store);
+    await queue.pause().finally(() => queue.close());
+  }
 
   async function change(given: string, action: 'pause' | 'resume'): Promise<Queue> {
     const name = parseRequest(queueNameSchema, given, 'name');
     return use(async () => {
-      await replicated(() => (action === 'pause' ? queues[name].pause() : resumeQueue(store, name)));
+      await replicated(() => (action === 'pause' ? pause(name) : resumeQueue(store, name)));
       return queueIn(await readFleetStatus(context), name);
     });
   }

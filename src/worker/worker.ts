@@ -5,7 +5,7 @@ import { createMachinePolicy } from '../egress/policy.js';
 import { createQueueReader } from '../intake/readers/queue-reader.js';
 import { startStreamReader } from '../intake/readers/stream-reader.js';
 import { createSharedMetrics } from '../operations/metrics.js';
-import { openQueues } from '../redis/queues/queues.js';
+import { openQueues } from '../redis/queues/open.js';
 import { within } from '../base/deadline.js';
 import { createComplainer, type Logger } from '../base/logger.js';
 import { createProbes, serveProbes } from '../operations/probes.js';

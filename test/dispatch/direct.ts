@@ -5,7 +5,7 @@ import { loadSettings, type Environment } from '../../src/base/settings.js';
 import type { EventType } from '../../src/contract/event.js';
 import { checkPending, createTurnTaker, reportOf, type Claim, type Report } from '../../src/dispatch/turn.js';
 import { reviewIncidents } from '../../src/intake/alerting/alerting.js';
-import { openContext, type Context } from '../../src/operations/context.js';
+import { openTestContext, type TestContext } from '../support/context.js';
 import { notifierOn, type Notifier } from '../../src/operations/notifier.js';
 import type { Outcome } from '../../src/providers/provider.js';
 import { parseDefinition } from '../../src/store/channels/definition.js';
@@ -57,7 +57,7 @@ export const discord = (id: string | number) => ({
 
 export interface DirectDispatcher {
   notifier: Notifier;
-  context: Context;
+  context: TestContext;
   /** For test/support/stored.ts, and for commands to the server itself. */
   client: Redis;
   /** Stores a channel, with no look-up of its name. */
@@ -111,7 +111,7 @@ async function openDispatcher(
   Math.random = () => 0.5;
   cleanUps.push(() => ([Date.now, Math.random] = [realNow, realRandom]));
   const settings = loadSettings({ REDIS_URL: redis.url, NOTIFY_ENCRYPTION_KEYS: generateKey(), ...changes });
-  const real = openContext(settings);
+  const real = openTestContext(settings);
   const store = { ...real.store, microseconds: () => (microseconds += STEP_MICROSECONDS) };
   const context = { ...real, store };
   const [notifier, takeTurn, open] = [

@@ -6,13 +6,13 @@ import { Queue } from 'bullmq';
 import { generateKey } from '../../src/store/channels/keyring.js';
 import { createEgress, type Egress } from '../../src/egress/egress.js';
 import { startStreamReader } from '../../src/intake/readers/stream-reader.js';
-import { openContext } from '../../src/operations/context.js';
 import { notifierOn } from '../../src/operations/notifier.js';
 import { createComplainer, createLogger } from '../../src/base/logger.js';
 import { loadSettings, type Environment } from '../../src/base/settings.js';
 import { TIMINGS, type Timings } from '../../src/base/timings.js';
 import { startWorker, type WorkerOverrides } from '../../src/worker/worker.js';
 import { sharedCertificate } from './certificates.js';
+import { openTestContext } from './context.js';
 import { startDns } from './dns.js';
 import { isIdle } from './idle.js';
 import { runCommand, startWorkerProcess, type WorkerProcessOptions } from './processes.js';
@@ -59,7 +59,7 @@ async function createWorld(
   cleanUps.push(receiver.stop, () => inbox.close());
 
   function connect(more?: Environment) {
-    const context = openContext(settingsWith(more));
+    const context = openTestContext(settingsWith(more));
     cleanUps.push(context.close);
     return { context, notifier: notifierOn(context) };
   }

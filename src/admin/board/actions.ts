@@ -2,10 +2,10 @@ import type { AppControllerRoute, BullBoardRequest } from '@bull-board/api/typin
 import { z } from 'zod';
 import { isKnownDelivery } from '../../store/deliveries/history.js';
 import { asInboxRecord } from '../../intake/inbox-record.js';
-import type { Context } from '../../operations/context.js';
 import type { Notifier } from '../../operations/notifier.js';
 import { DELIVERIES_QUEUE, INBOX_QUEUE } from '../../redis/queues/queues.js';
 import { NotifyError } from '../../base/errors.js';
+import type { BoardContext } from './queues.js';
 
 type Handler = AppControllerRoute['handler'];
 type Answer = Awaited<ReturnType<Handler>>;
@@ -40,7 +40,7 @@ const DONE: Answer = { status: 204, body: {} };
 const isFinished = (state: string): boolean => state === 'failed' || state === 'completed';
 
 /** Only a job that was set aside still has its messages. */
-async function retryIfSetAside(inbox: Context['queues']['inbox'], id: string): Promise<boolean> {
+async function retryIfSetAside(inbox: BoardContext['queues']['inbox'], id: string): Promise<boolean> {
   const job = await inbox.getJob(id);
   if (job === undefined || asInboxRecord(job.data)?.sealed === undefined) return false;
   await job.retry();
@@ -48,7 +48,7 @@ async function retryIfSetAside(inbox: Context['queues']['inbox'], id: string): P
 }
 
 /** The only changes that the board may make. BullMQ's own would miss the state kept beside a delivery. */
-function allowedChanges({ store, queues }: Context, notifier: Notifier): Record<string, Action> {
+function allowedChanges({ store, queues }: BoardContext, notifier: Notifier): Record<string, Action> {
   const { deliveries } = notifier;
   const switchQueues =
     (change: 'pause' | 'resume'): Action =>
@@ -119,7 +119,7 @@ function unquote(error: unknown): never {
 /** Bull Board's routes, with every change refused unless it is listed above. */
 export function restrictRoutes(
   routes: AppControllerRoute[],
-  context: Context,
+  context: BoardContext,
   notifier: Notifier,
 ): AppControllerRoute[] {
   const changes = allowedChanges(context, notifier);

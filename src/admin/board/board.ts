@@ -4,6 +4,7 @@ import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Context } from '../../operations/context.js';
 import type { Notifier } from '../../operations/notifier.js';
+import { openQueues } from '../../redis/queues/open.js';
 import type { Complain, Logger } from '../../base/logger.js';
 import { BOARD_PATH, CONSOLE_PATH } from '../access.js';
 import { explain, sendProblem, type Problem } from '../problem.js';
@@ -24,11 +25,12 @@ export async function serveBoard(
   complain: Complain,
   logger: Logger,
 ): Promise<void> {
+  const parts = { ...context, queues: openQueues(context.store) };
   let staticDirectory = '';
 
   class Adapter extends FastifyAdapter {
     override setApiRoutes(routes: AppControllerRoute[]): FastifyAdapter {
-      return super.setApiRoutes(restrictRoutes(routes, context, notifier));
+      return super.setApiRoutes(restrictRoutes(routes, parts, notifier));
     }
 
     override setStaticPath(route: string, directory: string): FastifyAdapter {
@@ -46,7 +48,7 @@ export async function serveBoard(
     pollingInterval: { forceInterval: 5, showSetting: false },
     miscLinks: [{ text: 'Console', url: CONSOLE_PATH }],
   };
-  createBullBoard({ queues: boardQueues(context, notifier), serverAdapter, options: { uiConfig } });
+  createBullBoard({ queues: boardQueues(parts, notifier), serverAdapter, options: { uiConfig } });
 
   await app.register(async (scope) => {
     // In place of Bull Board's own handler, which repeats any error's message and may add its stack.

@@ -7,6 +7,7 @@ import { withWaits } from '../../dispatch/waits.js';
 import { asInboxRecord, showInboxData } from '../../intake/inbox-record.js';
 import type { Context } from '../../operations/context.js';
 import type { Notifier } from '../../operations/notifier.js';
+import type { Queues } from '../../redis/queues/open.js';
 import { maskForJob } from '../../providers/job-secrets.js';
 import { codeOf } from '../../base/errors.js';
 import { parseJson } from '../../base/json-text.js';
@@ -14,6 +15,8 @@ import { readUnparsedJob } from '../../redis/queues/internals.js';
 import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';
 import { describeAttempt, describeWaiting, LABELS, titleOf, titleOfMessages } from './describe.js';
+
+export type BoardContext = Context & { queues: Queues };
 
 const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 0, stalledCounter: 0 };
 
@@ -106,7 +109,7 @@ class DeliveriesQueue extends RedactedQueue {
   readonly #store: Store;
   readonly #notifier: Notifier;
 
-  constructor({ queues, store }: Context, notifier: Notifier) {
+  constructor({ queues, store }: BoardContext, notifier: Notifier) {
     super(queues.deliveries, {
       description: 'One job for each event and channel. Retry replays it with fresh attempts.',
       externalJobUrl: ({ id }) => ({
@@ -164,7 +167,7 @@ class DeliveriesQueue extends RedactedQueue {
   };
 }
 
-export function boardQueues(context: Context, notifier: Notifier): BullMQAdapter[] {
+export function boardQueues(context: BoardContext, notifier: Notifier): BullMQAdapter[] {
   const description =
     'Messages that come by the stream are not shown or counted here, but in the console. A refused message has lost its credentials, so it must be sent again.';
   return [new DeliveriesQueue(context, notifier), new RedactedQueue(context.queues.inbox, { description })];

@@ -1,4 +1,4 @@
-import { createComplainer, type Logger } from '../logger.js';
+import type { Logger } from '../logger.js';
 import { findCollector } from './collector.js';
 import type { Tracing } from './span.js';
 
@@ -17,6 +17,7 @@ function warnOnce(): (cause: string) => void {
 export async function startTracing(logger?: Logger): Promise<Tracing | undefined> {
   const collector = findCollector(process.env);
   if (collector === undefined) return undefined;
+  const { createComplainer } = await import('../logger.js');
   const onLoss = logger ? createComplainer(logger).bind(undefined, LOST) : warnOnce();
   if ('mistake' in collector) {
     onLoss(`tracing is off, as ${collector.mistake}`);

@@ -1,7 +1,7 @@
 import type { Keyring } from '../../store/channels/keyring.js';
 import type { Fleet } from '../../dispatch/fleet.js';
 import type { Complain } from '../../base/logger.js';
-import type { Queues } from '../../redis/queues/queues.js';
+import type { Queues } from '../../redis/queues/open.js';
 import type { Timings } from '../../base/timings.js';
 import type { Tracing } from '../../base/tracing/span.js';
 import type { BatchParts } from './batch.js';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { generateKey } from '../../../src/store/channels/keyring.js';
 import { createEgress } from '../../../src/egress/egress.js';
-import { openContext } from '../../../src/operations/context.js';
+import { openTestContext } from '../../support/context.js';
 import { notifierOn } from '../../../src/operations/notifier.js';
 import { createLogger } from '../../../src/base/logger.js';
 import { loadSettings, type Environment } from '../../../src/base/settings.js';
@@ -64,7 +64,7 @@ async function openSite(cleanUps: (() => unknown)[], handler?: Handler) {
 
     /** A producer, with three ways in. Each throws unless Redis has acknowledged the message. */
     connect(more: WithRedis) {
-      const context = openContext(loadSettings({ ...environment, ...more }));
+      const context = openTestContext(loadSettings({ ...environment, ...more }));
       cleanUps.push(context.close);
       const notifier = notifierOn(context);
       return {
