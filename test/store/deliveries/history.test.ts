@@ -113,6 +113,19 @@ describe('replay', () => {
     expect([progress, await answerAll(direct)]).toEqual([[50, 100, 130], ids]);
   });
 
+  test("of many, like cancelling, reaches large events, and takes no event's field for a mark of ours", async () => {
+    const { notifier } = await openDispatcher();
+    const { deliveries } = notifier;
+    const more = { isTest: true, code: 'timeout', padding: 'x'.repeat(150_000) };
+    for (const id of ['1', '2', '3', '4', '5'])
+      await notifier.enqueue({ event: sampleEvent({ id, ...more }), channels: [webhook('a')] });
+    expect(await deliveries.cancelMany({ reason: 'timeout' })).toMatchObject({ cancelled: 0 });
+    expect(await deliveries.cancelMany()).toMatchObject({ cancelled: 5 });
+    const progress: number[] = [];
+    await deliveries.replayMany({ reason: 'cancelled' }, ({ replayed }) => progress.push(replayed));
+    expect(progress).toEqual([2, 4, 5]);
+  });
+
   test('of many skips what a later delivery superseded, even once that is forgotten; of one warns', async () => {
     const direct = await openDispatcher({ NOTIFY_KEEP_DELIVERED_COUNT: '0' });
     const { deliveries } = direct.notifier;
@@ -187,6 +200,17 @@ describe('replay', () => {
     expect((await direct.notifier.deliveries.replay(older)).warning).toContain('may mislead');
     expect((await direct.notifier.deliveries.replay(newer)).warning).toBeNull();
   });
+});
+
+test('a bulk cancel goes by the reason of the last attempt', async () => {
+  const world = await createWorld(LONG_BACKOFF);
+  const { deliveries } = world.notifier;
+  world.receiver.on('/1', () => 500);
+  const [receipt] = await send(world, world.webhook(1));
+  await world.startWorker();
+  await waitFor('an attempt', async () => (await deliveries.get(receipt.delivery_id!)).reason);
+  expect(await deliveries.cancelMany({ reason: 'timeout' })).toMatchObject({ cancelled: 0 });
+  expect(await deliveries.cancelMany({ reason: 'http_status' })).toMatchObject({ cancelled: 1 });
 });
 
 test('a worker prunes the history by itself', async () => {
