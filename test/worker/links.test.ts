@@ -79,4 +79,5 @@ test('a confirmation goes by HTTP and by command, and its link is nowhere but in
   expect(shown.filter(({ status }) => status !== 200)).toEqual([]);
   const all = [shown, sent, command, echoed, world.logs, await dumpRedis(world.redis.client)];
   expect(JSON.stringify(all)).not.toContain('s3cret');
+  expect(JSON.stringify(shown)).not.toContain('sealedLink');
 });

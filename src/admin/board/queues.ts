@@ -22,10 +22,10 @@ const LEFT_OUT = { opts: {}, progress: 0, returnvalue: 'null', attemptsStarted: 
 
 type Shown = Pick<JobJson, 'name' | 'data'> & Partial<JobJson>;
 
-function withoutJobSecrets(data: string, { event }: Delivery): string {
+function withoutSecrets(data: string, { event }: Delivery): string {
   const mask = maskForJob(event.job.url);
-  return JSON.stringify(JSON.parse(data), (_key, value: unknown) =>
-    typeof value === 'string' ? mask(value) : value,
+  return JSON.stringify(JSON.parse(data), (key, value: unknown) =>
+    key === 'sealedLink' ? undefined : typeof value === 'string' ? mask(value) : value,
   );
 }
 
@@ -151,9 +151,7 @@ class DeliveriesQueue extends RedactedQueue {
       ...(waiting && labelled(waiting.reason === 'backoff' ? LABELS.backingOff : LABELS.waiting)),
       // An unreadable record is not known to be free of credentials.
       data:
-        delivery.event_id === ''
-          ? (await super.present(stored)).data
-          : withoutJobSecrets(stored.data, delivery),
+        delivery.event_id === '' ? (await super.present(stored)).data : withoutSecrets(stored.data, delivery),
       // BullMQ keeps the last failure of a job that went on to succeed, and counts a wait as an attempt.
       failedReason: delivery.state === 'delivered' ? '' : stored.failedReason,
       attemptsMade: delivery.attempts.length,
