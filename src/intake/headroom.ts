@@ -35,8 +35,9 @@ export async function makeRoom(store: Store, hasTime: () => boolean): Promise<Me
   for (let isFirst = true; ; isFirst = false) {
     const { usedBytes = 0, maxBytes = 0 } = await readRedisInfo(store);
     const isShort = maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.short;
+    const isFull = usedBytes > maxBytes * MEMORY_SHARES.producer;
     const roomBytes = Math.max(0, Math.floor(maxBytes * MEMORY_SHARES.shared - usedBytes));
-    const hasMore = await giveWayScript(store, { maxBytes, isShort, roomBytes, isFirst });
+    const hasMore = await giveWayScript(store, { maxBytes, isShort, isFull, roomBytes, isFirst });
     if (!hasMore || !hasTime()) return { usedBytes, maxBytes };
   }
 }

@@ -169,22 +169,37 @@ async function deliverAll(dispatcher: DirectDispatcher) {
   await dispatcher.run();
 }
 
-describe('when history has filled Redis', () => {
+describe('when Redis is short', () => {
   const open = useDispatcher();
   const padded = (bytes: number, fields = {}) => ({ padding: 'x'.repeat(bytes), ...fields });
 
-  /** Gives the receipts of a new failure, sent when Redis has had to make room. */
-  async function failWhenShort({ client, context, notifier }: DirectDispatcher, tenant: string) {
-    await client.config('SET', 'maxmemory', Math.round((await usedBytes(client)) / 0.79));
-    try {
-      await makeRoom(context.store, () => true);
-      return await notifier.enqueue(runOf(tenant, 1, 1, false, { channel: webhook('a') }));
-    } finally {
-      await client.config('SET', 'maxmemory', 0);
-    }
+  /** Has room made in a Redis of which `share` is used, and then does `work` in it. */
+  async function whenShort({ client, context }: DirectDispatcher, share: number, work: () => unknown) {
+    await client.config('SET', 'maxmemory', Math.round((await usedBytes(client)) / share));
+    return makeRoom(context.store, () => true)
+      .then(work)
+      .finally(() => client.config('SET', 'maxmemory', 0));
   }
 
-  test('that of many small tenants costs nobody an alert', async () => {
+  const failWhenShort = (dispatcher: DirectDispatcher, tenant: string) =>
+    whenShort(dispatcher, 0.79, () =>
+      dispatcher.notifier.enqueue(runOf(tenant, 1, 1, false, { channel: webhook('a') })),
+    );
+
+  test('unread messages cost no waiting alert, until they could not be read otherwise', async () => {
+    const dispatcher = await open();
+    const { notifier, client } = dispatcher;
+    await notifier.enqueue(
+      times(60, (run) => runOf('hog', 1, run, run % 2 === 1, { channel: webhook('a') })),
+    );
+    for (let entry = 0; entry < 60; entry++)
+      await client.xadd('{cronengine}:messages', '*', 'data', 'x'.repeat(100_000));
+    const countPending = async () => (await notifier.tenants.get('hog')).pending;
+    expect(await whenShort(dispatcher, 0.77, countPending)).toBe(60);
+    expect(await whenShort(dispatcher, 0.9, countPending)).toBe(1);
+  });
+
+  test('the history of many small tenants costs nobody an alert', async () => {
     const dispatcher = await open();
     const { notifier } = dispatcher;
     await notifier.enqueue(times(400, (index) => everyRun(`small${index}`, ['none'], padded(12_000))));

@@ -1,6 +1,6 @@
 -- One step of making room. A holder may keep a multiple of the room that is left, so the largest meet each limit first,
 -- and some room always stays for the others. Once nobody has more to give, it sets the shares that intake goes by.
--- Input:  maxBytes, isShort, roomBytes, isFirst: of these steps
+-- Input:  maxBytes, isShort, isFull: producers are being refused, roomBytes, isFirst: of these steps
 -- Output: whether there is more to do
 
 local batch = require('redis/batch')
@@ -27,6 +27,7 @@ if not input.isShort then
   return cjson.encode(false)
 end
 holdings.touch(input.isFirst and '')
+holdings.touch(input.isFirst and input.isFull and redis.call('ZREVRANGE', holdings.BYTES, 0, 0)[1])
 if weighing.catchUp() then
   return cjson.encode(true)
 end
@@ -41,7 +42,8 @@ local unread = weighing.key(keys.messages())
 local keptByAll, heldByOne = input.maxBytes * KEPT_BY_ALL, input.maxBytes * HELD_BY_ONE
 local keptBytes = keptByAll / (redis.call('ZCARD', holdings.BYTES) + 1)
 local historyShare = math.ceil(HISTORY * (input.roomBytes - input.maxBytes * RESERVED))
-local waitingShare = math.max(WAITING * input.roomBytes, keptBytes) + unread / 4
+-- In a full Redis, what waits could keep the unread from ever being read.
+local waitingShare = math.max(WAITING * input.roomBytes, keptBytes) + (input.isFull and 0 or unread / 4)
 
 local function giveWay(holder)
   local bytes = weighing.rank(holder)
