@@ -161,7 +161,7 @@ export async function reportsWithDefinitions(lab: Lab): Promise<Row[]> {
 }
 
 /** Only healthy runs name it, so nothing is ever sent to it. */
-function channelOfSomeType(id: number): { id: number } {
+function channelOfSomeType(id: number): { id: number; name: string } {
   const token = (length: number): string => String(id).padStart(length, 'x');
   const fields = [
     { type: 'webhook', url: `https://customer-${id}.receiver.test/hooks/${id}`, secret: token(32) },
@@ -179,16 +179,13 @@ function channelOfSomeType(id: number): { id: number } {
 
 /** Each cron job has a channel of its own, of one of five types. The worker that stored them is not the one measured. */
 export async function distinctDefinitions(lab: Lab): Promise<Row[]> {
-  const service = await openService(lab, []);
+  const [earlier, service] = [await openService(lab, []), await openService(lab, [])];
   const channels = Array.from({ length: lab.scaled(JOBS) }, (_, id) => channelOfSomeType(id));
-  const arrays = (named: readonly unknown[], tenants: number): Trial<Drained> =>
-    reading(lab, service, JOBS, (count) =>
-      addEntries(lab, textsOf(partsOf(reportsFor(count, named, tenants)))),
-    );
-  const storer = await service.startWorker();
-  const first = [await arrays(channels, 0)(false), await arrays(channels, 10_000)(false)];
+  const arrays = (named: readonly unknown[], tenants: number, by = service): Trial<Drained> =>
+    reading(lab, by, JOBS, (count) => addEntries(lab, textsOf(partsOf(reportsFor(count, named, tenants)))));
+  const storer = await earlier.startWorker();
+  const first = [await arrays(channels, 0, earlier)(false), await arrays(channels, 10_000, earlier)(false)];
   await lab.processes.stop(storer, 'SIGTERM');
-  service.workers.pop();
   await service.startWorker();
   const [plain, plainById, shared, sharedById] = await interleave(
     lab,

@@ -1,11 +1,12 @@
 import type { BatchResult } from '../redis/batch.js';
+import { sendInTurn } from '../redis/overlap.js';
 import { RecurringError } from '../base/errors.js';
 import { nameIn } from '../base/names.js';
 import { createChannelWriter, type ChannelParts } from './definitions.js';
 import type { HeadroomCheck } from './headroom.js';
 import { DELIVERY_OVERHEAD_BYTES } from './limits.js';
 import { copiesOf } from './plan.js';
-import { queuePlans, receiptsOf } from './queue-plans.js';
+import { encodePlans, queuePlans, receiptsOf, type EncodedPlans } from './queue-plans.js';
 import type { ReadMessage } from './read-call.js';
 import type { Receipt } from './receipt.js';
 
@@ -21,14 +22,14 @@ function footprintOf({ plan, eventBytes }: ReadMessage): number {
   return (copiesOf(plan) || 1) * (eventBytes + DELIVERY_OVERHEAD_BYTES);
 }
 
-function* partsOf(messages: readonly ReadMessage[]): Generator<{ part: ReadMessage[]; bytes: number }> {
+function* partsOf(messages: readonly ReadMessage[]): Generator<{ plans: EncodedPlans; bytes: number }> {
   let part: ReadMessage[] = [];
   let bytes = 0;
   for (const message of messages) {
     part.push(message);
     bytes += footprintOf(message);
     if (bytes < BYTES_PER_PART && message !== messages.at(-1)) continue;
-    yield { part, bytes };
+    yield { plans: encodePlans(part), bytes };
     [part, bytes] = [[], 0];
   }
 }
@@ -60,12 +61,13 @@ export function createAccept(parts: ChannelParts, checkHeadroom: HeadroomCheck):
     if (refusedCount > 0) await checkHeadroom(refusedCount * BYTES_PER_REFUSAL).catch(() => undefined);
     markClosesBeforeFailures(messages);
     const results: BatchResult[] = [];
-    let fault: RecurringError | undefined;
-    for (const { part, bytes } of partsOf(messages)) {
+    // With no room, no channel is written either.
+    if (messages.length > 0) await checkHeadroom(0);
+    const fault = await writeChannels(messages).then(() => undefined, keepFault);
+    await sendInTurn(partsOf(messages), async ({ plans, bytes }) => {
       await checkHeadroom(bytes);
-      if (results.length === 0) fault = await writeChannels(messages).then(() => undefined, keepFault);
-      results.push(...(await queuePlans(store, part, settings.channelBacklog)));
-    }
+      results.push(...(await queuePlans(store, plans, settings.channelBacklog)));
+    });
     if (fault) throw fault;
     return messages.map(({ plan }, position) => receiptsOf(plan, results[position]));
   };

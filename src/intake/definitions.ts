@@ -55,18 +55,19 @@ export function createChannelWriter(
 
   /** The channels that are stored as every mention of them has it. */
   function findUnchanged(mentions: readonly Mention[]): Promise<Set<string>> {
-    const byName = new Map<string, { given: string | undefined; enqueuedAt: number | undefined }>();
+    const [byName, mixed] = [
+      new Map<string, { id: string; given: string; enqueuedAt: number | undefined }>(),
+      new Set<string>(),
+    ];
     for (const { name, channel, message } of mentions) {
-      const [given, earlier] = ['given' in channel ? channel.given : undefined, byName.get(name)];
-      byName.set(name, {
-        given: earlier && earlier.given !== given ? undefined : given,
-        enqueuedAt: message.enqueuedAt && Math.max(message.enqueuedAt, earlier?.enqueuedAt ?? 0),
-      });
+      const earlier = byName.get(name);
+      if ('given' in channel && channel.given === (earlier ?? channel).given) {
+        const enqueuedAt = message.enqueuedAt && Math.max(message.enqueuedAt, earlier?.enqueuedAt ?? 0);
+        byName.set(name, { id: name, given: channel.given, enqueuedAt });
+      } else mixed.add(name);
     }
-    const asked = [];
-    for (const [id, { given, enqueuedAt }] of byName)
-      if (given !== undefined) asked.push({ id, fingerprint: fingerprintOf(id, given), enqueuedAt });
-    return recognise(store, asked);
+    for (const name of mixed) byName.delete(name);
+    return recognise(store, [...byName.values()], ({ id, given }) => fingerprintOf(id, given));
   }
 
   return async (messages) => {

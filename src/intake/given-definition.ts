@@ -1,8 +1,7 @@
-import { check } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
-import { storedIdSchema } from '../providers/credentials.js';
 import {
   parseDefinition,
+  parseId,
   parseReference,
   type ChannelReference,
   type Definition,
@@ -33,11 +32,11 @@ export function givenDefinition(
   path: Path,
   omissions: Omissions,
 ): GivenDefinition | undefined {
-  const id = isRecord(input) ? check(storedIdSchema, input.id).data : undefined;
-  if (id === undefined) return undefined;
+  const named = isRecord(input) && parseId(input.id, path);
+  if (!named || 'refusal' in named) return undefined;
   let result: ReturnType<GivenDefinition['read']>;
   const channel: GivenDefinition = {
-    id,
+    id: named.id,
     given: JSON.stringify(input, withSymbols),
     read() {
       if ('refusal' in channel) return undefined;

@@ -65,12 +65,15 @@ function reportText(tenant: Scope, rules: readonly ReadRule[], body: string): st
   return `${JSON.stringify(rules.map((rule) => ruleOf(tenant, rule)))}\n${body}`;
 }
 
-/** Sends the plans to Redis, where each is counted and has its deliveries queued in one step. */
-export function queuePlans(
-  store: Store,
+/** Plans as their script takes them. */
+export interface EncodedPlans {
+  messages: object[];
+  texts: string[];
+}
+
+export function encodePlans(
   plans: readonly { plan: Plan; body?: string; enqueuedAt?: number }[],
-  mostPerChannel: number,
-): Promise<BatchResult[]> {
+): EncodedPlans {
   const texts: string[] = [];
   const messages = plans.map(({ plan, body = bodyOf(plan), enqueuedAt }) => {
     const { tenant, traceparent, jobId, event, targets, rules, action, isTest, sealedLink } = plan;
@@ -92,6 +95,15 @@ export function queuePlans(
       })),
     };
   });
+  return { messages, texts };
+}
+
+/** Sends plans to Redis, where each is counted and has its deliveries queued in one step. */
+export function queuePlans(
+  store: Store,
+  { messages, texts }: EncodedPlans,
+  mostPerChannel: number,
+): Promise<BatchResult[]> {
   const time = toSeconds(Date.now());
   return acceptScript(
     store,

@@ -9,7 +9,7 @@ import type { Channel } from '../store/channels/reads.js';
 import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
 import { TEST_WAIT_MS } from '../dispatch/turn.js';
 import type { Plan } from '../intake/plan.js';
-import { queuePlans, receiptsOf } from '../intake/queue-plans.js';
+import { encodePlans, queuePlans, receiptsOf } from '../intake/queue-plans.js';
 import { NotifyError } from '../base/errors.js';
 import type { Scope } from '../base/names.js';
 import { toSeconds } from '../base/text.js';
@@ -76,7 +76,7 @@ export async function sendTest(
     isTest: true,
     sealedLink: link && keyring.seal(event.id, link),
   };
-  const [result] = await queuePlans(store, [{ plan }], settings.channelBacklog);
+  const [result] = await queuePlans(store, encodePlans([{ plan }]), settings.channelBacklog);
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);
   const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;
   while (performance.now() < deadline) {

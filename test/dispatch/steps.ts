@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import type { EventType } from '../../src/contract/event.js';
 import type { Outcome } from '../../src/providers/provider.js';
-import { queuePlans, receiptsOf } from '../../src/intake/queue-plans.js';
+import { encodePlans, queuePlans, receiptsOf } from '../../src/intake/queue-plans.js';
 import { sampleEvent } from '../support/events.js';
 import { DELIVERED, type DirectDispatcher } from './direct.js';
 
@@ -23,7 +23,7 @@ export async function acceptMany(
 export async function acceptTest({ context }: DirectDispatcher, id: string) {
   const event = sampleEvent({ type: 'job.run.succeeded' });
   const plan = { jobId: 0, channels: [{ id }], event, targets: [{ id }], isTest: true };
-  const [result] = await queuePlans(context.store, [{ plan }], { mostPerChannel: 1000 });
+  const [result] = await queuePlans(context.store, encodePlans([{ plan }]), { mostPerChannel: 1000 });
   return receiptsOf(plan, result)[0].delivery_id!;
 }
 

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { useDispatcher, webhook } from '../dispatch/direct.js';
 import { answerAll } from '../dispatch/steps.js';
 import { sampleEvent } from '../support/events.js';
+import { deduplicationSets } from '../support/stored.js';
 import { useWorld } from '../support/world.js';
 
 const [openDispatcher, createWorld] = [useDispatcher(), useWorld()];
@@ -44,6 +45,19 @@ test('a repeat is a duplicate for 24 hours, even when the history is gone, and n
   direct.pass(60_000);
   const [again] = await enqueue(message);
   expect([again.status, await answerAll(direct)]).toEqual(['queued', [again.delivery_id]]);
+});
+
+test('what finds repeats is kept for a day after each event, and dropped as later ones come', async () => {
+  const { notifier, client, pass } = await openDispatcher();
+  const DAY_MS = 24 * 3_600_000;
+  for (const gap of [0, 120_000, 2 * DAY_MS]) {
+    pass(gap);
+    await notifier.enqueue(Array.from({ length: 300 }, () => ({ event: sampleEvent(), channels: ['a'] })));
+    const wrong = (await deduplicationSets(client)).filter(
+      ({ oldest, newest, endsAt }) => newest - oldest > DAY_MS || endsAt < newest + DAY_MS - 1000,
+    );
+    expect(wrong).toEqual([]);
+  }
 });
 
 test('a bad channel leaves one failed delivery, stops no other, and can be mended and sent again', async () => {

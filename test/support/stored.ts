@@ -104,3 +104,15 @@ export const historyKeys = async (client: Redis) =>
 /** The tenant's erasure has come to the inbox jobs that a reader holds. */
 export const isErasureAtHeldJobs = async (client: Redis, tenant: string) =>
   (await client.hget(`${PREFIX}tenant:record:${tenant}`, 'reached')) === '5 0';
+
+/** Of each set that finds repeats: when its oldest and newest entries were made, and when Redis will drop it. */
+export async function deduplicationSets(client: Redis) {
+  const keys = await client.keys(`${PREFIX}seen:???`);
+  return Promise.all(
+    keys.map(async (key) => {
+      const entries = await client.zrange(key, '0', '-1', 'WITHSCORES');
+      const [oldest, newest] = [Number(entries[1]) / 1000, Number(entries.at(-1)) / 1000];
+      return { oldest, newest, endsAt: await client.pexpiretime(key) };
+    }),
+  );
+}

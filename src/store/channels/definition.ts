@@ -117,11 +117,16 @@ export function parseDefinition(
 
 export type ChannelReference = { id: string } | Definition | BadChannel;
 
-/** Reads a channel as a message names it: by a stored one's id, or whole. */
-export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
-  if (typeof input === 'object' && input !== null) return parseDefinition(input, policy, path);
+export function parseId(input: unknown, path: Path): { id: string } | BadChannel {
   // The usual id, of which nothing else needs checking.
   if (Number.isSafeInteger(input)) return { id: String(input) };
   const id = check(storedIdSchema, input);
   return id.success ? { id: id.data } : invalid(null, id.error, path);
+}
+
+/** Reads a channel as a message names it: by a stored one's id, or whole. */
+export function parseReference(input: unknown, policy: DestinationPolicy, path: Path): ChannelReference {
+  return typeof input === 'object' && input !== null
+    ? parseDefinition(input, policy, path)
+    : parseId(input, path);
 }

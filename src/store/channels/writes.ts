@@ -4,6 +4,7 @@ import { batchResultsSchema, valueOf, type BatchResult } from '../../redis/batch
 import { NotifyError, reasonSchema } from '../../base/errors.js';
 import { nameIn, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
+import { sendInTurn, stretchesOf } from '../../redis/overlap.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import type { Definition } from './definition.js';
 import { detailsOf, identityOf } from './details.js';
@@ -11,8 +12,8 @@ import type { Keyring } from './keyring.js';
 import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
-const DEFINITIONS_PER_CALL = 100;
-const FINGERPRINTS_PER_CALL = 500;
+const DEFINITIONS_PER_CALL = 50;
+const FINGERPRINTS_PER_CALL = 125;
 const CHANNEL_OVERHEAD_BYTES = 1400;
 
 const obstacleSchema = z.union([z.enum(['erased', 'changed']), reasonSchema]).optional();
@@ -85,10 +86,10 @@ export async function putChannels(
     ...new Map(byDate.map((definition) => [nameIn(definition.tenant, definition.id), definition])).values(),
   ];
   const results = new Map<string, BatchResult | undefined>();
-  for (let start = 0; start < latest.length; start += DEFINITIONS_PER_CALL) {
-    const sealed = latest
-      .slice(start, start + DEFINITIONS_PER_CALL)
-      .map((definition) => seal(keyring, definition));
+  const stretches = stretchesOf(latest, DEFINITIONS_PER_CALL, (stretch) =>
+    stretch.map((definition) => seal(keyring, definition)),
+  );
+  await sendInTurn(stretches, async (sealed) => {
     await makeRoom?.(sealed.reduce((bytes, each) => bytes + each.sealed.length + CHANNEL_OVERHEAD_BYTES, 0));
     const stored = await putScript(store, {
       keyIds: keyring.ids,
@@ -101,7 +102,7 @@ export async function putChannels(
       );
     }
     sealed.forEach(({ id }, index) => results.set(id, stored[index]));
-  }
+  });
   const obstacles = new Map<string, Obstacle>();
   for (const [name, result] of results) {
     const obstacle = valueOf(result, obstacleSchema);
@@ -110,21 +111,28 @@ export async function putChannels(
   return obstacles;
 }
 
-type Fingerprinted = Pick<SealedDefinition, 'id' | 'fingerprint' | 'enqueuedAt'>;
+const recogniseScript = defineScript<object, boolean[]>('store/channels/recognise', luaList(z.boolean()));
 
-const recogniseScript = defineScript<{ channels: Fingerprinted[] }, boolean[]>(
-  'store/channels/recognise',
-  luaList(z.boolean()),
-);
-
-/** Gives the names of the channels that have these fingerprints. Each then counts as having been stored again. */
-export async function recognise(store: Store, all: readonly Fingerprinted[]): Promise<Set<string>> {
+/**
+ * Gives the names of the channels that were stored with the fingerprints that these have. Each then counts as having
+ * been stored again.
+ */
+export async function recognise<Channel extends Pick<DatedDefinition, 'id' | 'enqueuedAt'>>(
+  store: Store,
+  channels: readonly Channel[],
+  fingerprintOf: (channel: Channel) => string,
+): Promise<Set<string>> {
   const known = new Set<string>();
-  for (let start = 0; start < all.length; start += FINGERPRINTS_PER_CALL) {
-    const channels = all.slice(start, start + FINGERPRINTS_PER_CALL);
-    const isKnown = await recogniseScript(store, { channels });
-    for (const [index, { id }] of channels.entries()) if (isKnown[index]) known.add(id);
-  }
+  // Lua reads three lists much faster than a list of objects.
+  const stretches = stretchesOf(channels, FINGERPRINTS_PER_CALL, (stretch) => ({
+    ids: stretch.map(({ id }) => id),
+    fingerprints: stretch.map(fingerprintOf),
+    dates: stretch.map(({ enqueuedAt }) => enqueuedAt ?? false),
+  }));
+  await sendInTurn(stretches, async (stretch) => {
+    const isKnown = await recogniseScript(store, stretch);
+    for (const [index, id] of stretch.ids.entries()) if (isKnown[index]) known.add(id);
+  });
   return known;
 }
 

@@ -1,5 +1,5 @@
 -- Finds the channels that were stored from these very definitions, and moves their dates as storing them again would.
--- Input:  channels: a list of { id, fingerprint, enqueuedAt? }
+-- Input:  ids, and for each of them in fingerprints and dates: its own, and its enqueuedAt or false
 -- Output: whether each was. A damaged one was not
 
 local clock = require('redis/clock')
@@ -7,10 +7,10 @@ local input = require('redis/request').input
 local keys = require('redis/keys')
 
 local known = {}
-for index, channel in ipairs(input.channels) do
-  local key, definedAt = keys.channel(channel.id), clock.dateOf(channel.enqueuedAt)
+for index, id in ipairs(input.ids) do
+  local key, definedAt = keys.channel(id), clock.dateOf(input.dates[index])
   local stored = redis.pcall('HMGET', key, 'fingerprint', 'definedAt')
-  known[index] = stored[1] == channel.fingerprint
+  known[index] = stored[1] == input.fingerprints[index]
   if known[index] and definedAt > tonumber(stored[2]) then
     redis.call('HSET', key, 'definedAt', clock.text(definedAt))
   end
