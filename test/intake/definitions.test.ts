@@ -109,7 +109,7 @@ test('what is wrong with it is said each time, also where only the policy or a f
   expect((await send(A, { settings })).reasons).toEqual(['blocked_destination']);
   expect((await send(carrying(hook('a', { secret: NaN })))).reasons).toEqual(['invalid_channel']);
   const amended = carrying({ ...slack('s'), timezone: 'Nowhere' });
-  for (const _ of [1, 2]) expect((await send(amended)).reasons).toEqual(['invalid_message']);
+  for (let time = 0; time < 2; time++) expect((await send(amended)).reasons).toEqual(['invalid_message']);
 });
 
 test('a key that has been rotated out recognises nothing', async () => {
