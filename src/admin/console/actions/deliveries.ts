@@ -58,7 +58,9 @@ export const deliveryActions: Record<string, Action> = {
     subject: 'delivery',
     home,
     async perform({ notifier, query: { id = '' } }) {
-      const { waiting } = await notifier.deliveries.send(id);
+      const found = await notifier.deliveries.get(id);
+      // Hastened, one that waits for a shortage would be on its way for a moment, only to meet that again.
+      const { waiting } = found.waiting?.reason === 'shortage' ? found : await notifier.deliveries.send(id);
       if (waiting === null || waiting.reason === 'queued')
         return { tone: 'good', text: 'The delivery is tried as soon as a worker takes it.' };
       return {
