@@ -51,9 +51,12 @@ export async function findMatches(
 ): Promise<Matches> {
   // In Redis, a tab parts a tenant from its id.
   const [name, { jobs, channels }] = [given.replaceAll('\t', ' '), within(visit.notifier, tenant)];
-  const namedKinds = cursor === undefined ? kinds.filter((kind) => kind !== 'event') : [];
+  const byId = visit.lookups.find({ id: name, kinds, tenant, cursor });
+  // Names take longer, and an event's id that was found is not meant as one.
+  const isEvent = name.startsWith('evt_') && (await byId).matches.length > 0;
+  const namedKinds = cursor === undefined && !isEvent ? kinds.filter((kind) => kind !== 'event') : [];
   const [{ matches, reached }, ...pages] = await Promise.all([
-    visit.lookups.find({ id: name, kinds, tenant, cursor }),
+    byId,
     ...namedKinds.map(async (kind) => ({
       kind,
       ...(await (kind === 'job' ? jobs : channels).list({ name, limit: MOST_BY_NAME })),
