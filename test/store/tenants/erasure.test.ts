@@ -80,7 +80,7 @@ async function fill(world: World, tenant: string) {
 const readAll = ({ notifier }: World, tenant: string) => {
   const { channels, deliveries, incidents, notices } = notifier.tenant(tenant);
   return Promise.all([
-    notifier.tenants.get(tenant),
+    notifier.tenants.get(tenant).then((found) => ({ ...found, bytes: 0 })),
     ...[channels, deliveries, incidents, notices].map((part) => part.list({ limit: 500 })),
   ]);
 };
