@@ -1,10 +1,10 @@
 import { Cluster, Command, type Redis } from 'ioredis';
 import type { Store } from './connection.js';
 import { readRedisInfo } from './info.js';
+import { readScript } from './lua-source.js';
 import { isWaitDenied, LONGEST_WAIT_MS, unconfirmed, watchReplicas } from './replica-watch.js';
 
-// A full Redis takes a script's write once that has deleted something.
-const MARK = "redis.call('DEL', KEYS[1]) redis.call('SET', KEYS[1], '', 'PX', 60000)";
+const MARK = readScript('redis/mark-replicated');
 
 /** Runs work that writes, and throws `unavailable` unless enough replicas then have all that it wrote or read. */
 export type Replicated = <Result>(work: () => Promise<Result>) => Promise<Result>;

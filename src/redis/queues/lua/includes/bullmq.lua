@@ -33,6 +33,10 @@ function bullmq.jobKey(queue, id)
   return queue .. id
 end
 
+function bullmq.logKey(queue, id)
+  return queue .. id .. ':logs'
+end
+
 function bullmq.exists(queue, id)
   return redis.call('HEXISTS', queue .. id, 'name') == 1
 end
@@ -49,10 +53,6 @@ function bullmq.dataBytes(queue, id)
   return redis.call('HSTRLEN', queue .. id, 'data')
 end
 
-function bullmq.addedAt(queue, id)
-  return tonumber(redis.call('HGET', queue .. id, 'timestamp'))
-end
-
 function bullmq.finishedAt(queue, id)
   return tonumber(redis.call('HGET', queue .. id, 'finishedOn'))
 end
@@ -63,16 +63,16 @@ end
 
 -- Gives the number of lines.
 function bullmq.log(queue, id, line, mostLines)
-  local count = redis.call('RPUSH', queue .. id .. ':logs', line)
+  local count = redis.call('RPUSH', bullmq.logKey(queue, id), line)
   if count > mostLines then
-    redis.call('LPOP', queue .. id .. ':logs')
+    redis.call('LPOP', bullmq.logKey(queue, id))
   end
   return count
 end
 
 -- All of them, or the last `count`.
 function bullmq.logLines(queue, id, count)
-  return redis.call('LRANGE', queue .. id .. ':logs', count and -count or '0', '-1')
+  return redis.call('LRANGE', bullmq.logKey(queue, id), count and -count or '0', '-1')
 end
 
 -- A new job is in no state until it is parked or made to wait.
@@ -239,7 +239,7 @@ function bullmq.completeWaiting(queue, id, isKept)
   if isKept then
     bullmq.finish(queue, id, nil, 'processedOn', WALL_TIME, 'ats', '1', 'atm', '1')
   else
-    redis.call('DEL', queue .. id, queue .. id .. ':logs')
+    redis.call('DEL', queue .. id, bullmq.logKey(queue, id))
   end
   -- A producer or an operator may be listening for this.
   -- stylua: ignore
@@ -264,7 +264,7 @@ function bullmq.ready(queue)
   local due = redis.call('ZCOUNT', queue .. 'delayed', 0, clock.text((clock.now + 1) * DELAY_SCALE - 1))
   return redis.call('LLEN', queue .. 'active'),
     bullmq.countWaiting(queue) + prioritized + due,
-    math.min(since, firstId and bullmq.addedAt(queue, firstId) or since)
+    math.min(since, firstId and tonumber(redis.call('HGET', queue .. firstId, 'timestamp')) or since)
 end
 
 -- In these three, `ending` is `completed` or `failed`, and `time` is the latest end that counts.

@@ -42,7 +42,7 @@ end
 -- For the oldest of a pile, which may have been replayed since.
 function pruning.take(pile, id)
   piles.removeUpTo(pile, id)
-  if history.isIn(pile.state, id) and record.read(id, 'finishedOn').finishedOn then
+  if history.isIn(pile.state, id) and bullmq.finishedAt(bullmq.deliveries, id) then
     pruning.remove(pile.state, id)
   else
     jobsLeft = jobsLeft - 1

@@ -25,7 +25,7 @@ function weighing.key(key)
 end
 
 function weighing.delivery(id)
-  return DELIVERY_BYTES + weighing.key(record.key(id)) + weighing.key(record.key(id) .. ':logs')
+  return DELIVERY_BYTES + weighing.key(record.key(id)) + weighing.key(bullmq.logKey(bullmq.deliveries, id))
 end
 
 local function sumOver(members, count, weigh)
