@@ -183,45 +183,44 @@ local function tryVisit(channelId, room, share)
   return batch.tryInTurn(failFront, channelId, batch.tryInTurn(error, rank, 0).fault).value, 1
 end
 
+-- Says whether it has left its lane empty.
 local function moveOn(channelId, rank, room, lane, limit)
   local isAhead = rank == line.TEST or limit and rates.isFavoured(settling.channel(channelId))
-  turns.move(channelId, room, lane, limit and limit.name or turns.OPEN, turns.laneOf(channelId, isAhead))
+  local newRoom = limit and limit.name or turns.OPEN
+  local wasLast = turns.move(channelId, room, lane, newRoom, turns.laneOf(channelId, isAhead))
   if limit and limit ~= POOL then
     turns.close(limit.name, holds.freeAt(limit.name, limit.size))
   end
+  return wasLast
 end
 
 -- Gives the room's own limit, if that has stopped a channel.
 local function serveLane(room, lane, share)
-  local key = turns.laneKey(room, lane)
-  local channelIds = redis.call('ZRANGE', key, '0', clock.text(share - 1))
-  local isServed, hasStayed, closing, wanted = false, false, nil, want
+  local channelIds = redis.call('ZRANGE', turns.laneKey(room, lane), '0', clock.text(share - 1))
+  local isServed, isEmptied, closing, wanted = false, false, nil, want
   for _, channelId in ipairs(channelIds) do
     local rank, taken, limit, restsUntil = tryVisit(channelId, room, math.ceil(share / #channelIds))
     closing = limit and limit.name == room and limit or nil
     isServed = isServed or taken > 0 or not closing
     if not rank or restsUntil then
       steps = steps - (taken > 0 and 0 or 1)
-      turns.leave(channelId, room, lane)
+      isEmptied = turns.leave(channelId, room, lane)
       if restsUntil then
         turns.rest(channelId, restsUntil)
       end
     elseif not closing and (limit or turns.isAhead(lane) and rank ~= line.TEST and room == turns.OPEN) then
       steps = steps - 1
-      moveOn(channelId, rank, room, lane, limit)
-    else
-      hasStayed = true
-      if taken > 0 then
-        turns.requeueChannel(channelId, rank, room, lane)
-      end
+      isEmptied = moveOn(channelId, rank, room, lane, limit)
+    elseif taken > 0 then
+      turns.requeueChannel(channelId, rank, room, lane)
     end
     if closing or isSpent() then
       break
     end
   end
-  if not hasStayed and redis.call('EXISTS', key) == 0 then
+  if #channelIds == 0 then
     redis.call('ZREM', turns.roomKey(room), lane)
-  elseif isServed then
+  elseif isServed and not isEmptied then
     turns.requeueLane(room, lane, math.max(wanted - want, holds.count('tenant:' .. lane)))
   end
   return closing

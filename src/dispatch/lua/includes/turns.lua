@@ -84,24 +84,25 @@ function turns.close(room, time)
   redis.call('ZADD', turns.TIMERS, clock.text(time), room)
 end
 
--- Takes a channel from the place that `turns.placeOf` gives.
+-- Takes a channel from the place that `turns.placeOf` gives. Says whether it was the last in its lane, which then goes.
 function turns.leave(channelId, room, lane)
   if not room then
-    return
+    return false
   end
   redis.call('HDEL', PLACES, channelId)
   if lane then
     redis.call('ZREM', turns.laneKey(room, lane), channelId)
     if redis.call('EXISTS', turns.laneKey(room, lane)) == 1 then
-      return
+      return false
     end
     redis.call('ZREM', turns.roomKey(room), lane)
     if redis.call('EXISTS', turns.roomKey(room)) == 1 then
-      return
+      return true
     end
     redis.call('ZREM', turns.ROOMS, room)
   end
   redis.call('ZREM', turns.TIMERS, room)
+  return lane ~= nil
 end
 
 -- For a channel with no place. A lane that is in the room already keeps its score.
@@ -122,12 +123,14 @@ local function joinOpen(channelId, rank, shift)
   join(channelId, turns.OPEN, lane, laneScore(lane, shift), channelScore(rank, shift))
 end
 
--- To a room in which it is to wait. It has not had its turn, so it keeps its scores.
+-- To a room in which it is to wait. It has not had its turn, so it keeps its scores. Gives what
+-- `turns.leave` does.
 function turns.move(channelId, room, lane, newRoom, newLane)
   local score = newLane == lane and redis.call('ZSCORE', turns.roomKey(room), lane) or laneScore(newLane)
   local scoreInLane = redis.call('ZSCORE', turns.laneKey(room, lane), channelId)
-  turns.leave(channelId, room, lane)
+  local wasLast = turns.leave(channelId, room, lane)
   join(channelId, newRoom, newLane, score, scoreInLane)
+  return wasLast
 end
 
 -- For a channel with no place.
