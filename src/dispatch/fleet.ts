@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Settings } from '../base/settings.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
-import { channelStatuses } from '../store/channels/record.js';
 import { limitsOf } from './turn.js';
 
 export interface Fleet {
@@ -34,14 +33,14 @@ const statusSchema = z
     deliveries: queueSchema,
     pendingDeliveries: z.number(),
     oldestPending: z.object({ id: z.string(), since: z.number(), ageMs: z.number() }).optional(),
-    openIncidents: z.number(),
     untoldIncidents: z.number(),
     reports: z.number(),
     reportedAt: z.number().optional(),
     /** Those that have lately had an event refused as `backlog_full`. */
     fullChannels: z.object({ count: z.number(), someIds: luaList(z.string()) }),
     invalidRequests: z.record(z.string(), z.number()),
-    channels: z.record(z.enum(channelStatuses), z.number()),
+    /** How long a test send may wait for its turn. */
+    testWaitMs: z.number(),
   })
   .transform(({ workers, ...status }) => ({
     ...status,
@@ -55,5 +54,5 @@ const statusScript = defineScript<object, FleetStatus>('dispatch/fleet-status', 
 
 /** The state of the whole deployment, the same from any process. */
 export function readFleetStatus({ store, settings }: Fleet): Promise<FleetStatus> {
-  return statusScript(store, { statuses: channelStatuses, ...limitsOf(settings) });
+  return statusScript(store, limitsOf(settings));
 }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { isIncidentType } from '../contract/event.js';
-import { isDeliveryData, type DeliveryData } from '../store/deliveries/job.js';
-import { parseJson } from '../base/json-text.js';
+import { readDeliveryData, type DeliveryData } from '../store/deliveries/job.js';
 import { nameIn } from '../base/names.js';
 import type { Store } from '../redis/connection.js';
 import { defineScript, luaList } from '../redis/script.js';
@@ -38,10 +37,10 @@ const gatherScript = defineScript<
 /** Up to the first that cannot be read, which none after it may overtake. */
 function readGroup(group: readonly { id: string; data: string }[]): Waiting[] {
   const read: Waiting[] = [];
-  for (const { id, data } of group) {
-    const parsed = parseJson(data);
-    if (!('value' in parsed && isDeliveryData(parsed.value))) break;
-    read.push({ id, data: parsed.value });
+  for (const { id, data: text } of group) {
+    const data = readDeliveryData(text);
+    if (data === undefined) break;
+    read.push({ id, data });
   }
   return read;
 }

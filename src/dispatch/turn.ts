@@ -10,7 +10,6 @@ import { defineScript, luaList } from '../redis/script.js';
 import { sealedChannelSchema } from '../store/channels/opener.js';
 import type { Placement } from '../store/deliveries/job.js';
 
-export const TEST_WAIT_MS = 15_000;
 export const MOST_FAULTS = 3;
 
 // What an attempt may take beyond its timeout, to be prepared and recorded.

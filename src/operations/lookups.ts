@@ -3,8 +3,7 @@ import { readFleetStatus } from '../dispatch/fleet.js';
 import { withWaits } from '../dispatch/waits.js';
 import type { Delivery } from '../store/deliveries/history.js';
 import { findDeliveries } from '../store/deliveries/search.js';
-import { readLatestNotices } from '../store/notices/latest.js';
-import type { Notice } from '../store/notices/notices.js';
+import { listLatestNotices, type Notice } from '../store/notices/notices.js';
 import type { Context } from './context.js';
 import { countCustomers } from './customers.js';
 import { existsScript, findId, type Findings, type IdSearch, type Thing } from './find.js';
@@ -44,11 +43,9 @@ export function createLookups(context: Context): Lookups {
 
     async latestNotices(given, cursor) {
       const tenant = given === undefined ? given : parseTenant(given);
-      const before = parseRequest(noticeQuerySchema.shape.after, cursor, 'cursor') ?? undefined;
+      const after = parseRequest(noticeQuerySchema.shape.after, cursor, 'cursor') ?? undefined;
       const { limit } = noticeQuerySchema.parse({});
-      const found = await use(() => readLatestNotices(store, { tenant, before, limit: limit + 1 }));
-      const items = found.slice(0, limit);
-      return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+      return use(() => listLatestNotices(store, { tenant, after, limit }));
     },
 
     longestPending: (filter, count) =>

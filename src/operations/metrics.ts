@@ -9,6 +9,7 @@ import { readShortages } from './shortages.js';
 import { shortages } from '../egress/shortage.js';
 import { readFleetStatus, type Fleet } from '../dispatch/fleet.js';
 import { FormatError } from '../store/migrations/format.js';
+import { readTotals } from './totals.js';
 
 export const METRIC_PREFIX = 'cronengine_notify_';
 
@@ -36,6 +37,7 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
   const [status, info] = await Promise.all([readFleetStatus(fleet), readRedisInfo(fleet.store)]);
   const waits = Object.entries((await readBacklog(fleet.store, status)).waiting);
   const customers = await countCustomers(fleet.store, status);
+  const { channels } = await readTotals(fleet.store, undefined);
   const lacking = (await readShortages(fleet.store)).map(({ shortage }) => shortage);
   const registry = new Registry();
   function gauge(name: string, help: string, values: number | Record<string, number>, label = 'queue'): void {
@@ -95,7 +97,7 @@ async function readFleetGauges(fleet: Fleet): Promise<Registry> {
     'shortage',
   );
   gauge('workers', 'Live workers.', status.workers);
-  gauge('channels', 'Stored channels.', status.channels, 'status');
+  gauge('channels', 'Stored channels.', channels, 'status');
   gauge(
     'full_channels',
     'Channels whose every-run events were refused in the last five minutes.',

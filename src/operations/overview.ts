@@ -4,6 +4,7 @@ import { defineScript } from '../redis/script.js';
 import { backlogSchema, readBacklog } from './backlog.js';
 import { readFleetStatus, type Fleet } from '../dispatch/fleet.js';
 import { queueSchema, queuesIn } from './queues.js';
+import { readTotals } from './totals.js';
 
 const RECENT = { count: 60, stepMs: 60_000 };
 
@@ -38,7 +39,11 @@ const recentScript = defineScript<typeof RECENT, Overview['recent']>(
 );
 
 export async function readOverview(fleet: Fleet): Promise<Overview> {
-  const [status, recent] = await Promise.all([readFleetStatus(fleet), recentScript(fleet.store, RECENT)]);
+  const [status, totals, recent] = await Promise.all([
+    readFleetStatus(fleet),
+    readTotals(fleet.store, undefined),
+    recentScript(fleet.store, RECENT),
+  ]);
   const { oldestPending } = status;
   return {
     workers: status.workers,
@@ -47,10 +52,10 @@ export async function readOverview(fleet: Fleet): Promise<Overview> {
     in_flight: status.deliveries.active,
     ...(await readBacklog(fleet.store, status)),
     oldest_pending: oldestPending ? { id: oldestPending.id, since: timeOf(oldestPending.since) } : null,
-    open_incidents: status.openIncidents,
+    open_incidents: totals.open_incidents,
     untold_incidents: status.untoldIncidents,
     last_report_at: status.reportedAt === undefined ? null : timeOf(status.reportedAt),
-    channels: status.channels,
+    channels: totals.channels,
     recent,
   };
 }

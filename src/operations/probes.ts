@@ -1,11 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { isIP, type AddressInfo } from 'node:net';
-import { z } from 'zod';
 import { within } from '../base/deadline.js';
 import type { Store } from '../redis/connection.js';
-import { defineScript } from '../redis/script.js';
 import { FormatError } from '../store/migrations/format.js';
+import { nowScript } from './once.js';
 
 interface ProbeAnswer {
   status: number;
@@ -30,11 +29,10 @@ function answer(problem: string | false): ProbeAnswer {
   return { status: problem ? 503 : 200, contentType: 'text/plain', body: `${problem || 'ok'}\n` };
 }
 
-const readyScript = defineScript<object, number>('operations/ready', z.number());
-
 async function problemWith(store: Store): Promise<string | false> {
   if (store.redis.status !== 'ready') return 'Redis is unreachable';
-  const problem = readyScript(store, {}).then(
+  // Overfilling deletes a key, which shows that Redis lets our scripts write, and works on a full one too.
+  const problem = nowScript({ ...store, mayOverfill: true }, {}).then(
     (): false => false,
     (error: unknown) => (error instanceof FormatError ? error.problem : 'Redis did not run a script'),
   );

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Page } from '../base/page.js';
 import { channelIdSchema } from '../contract/ids.js';
 import { channelStatuses } from '../store/channels/record.js';
 import { expecting, flag, integer, moment, text } from '../contract/fields.js';
@@ -9,11 +10,7 @@ import { NOTICE_ID } from '../store/notices/notices.js';
 import { NotifyError, reasonSchema } from '../base/errors.js';
 import { MOST_TENANT_CONCURRENCY } from '../base/settings.js';
 
-/** Part of a list, newest first. Pass `next_cursor` back as `cursor` for the next part. */
-export interface Page<Item> {
-  items: Item[];
-  next_cursor: string | null;
-}
+export type { Page };
 
 const LIMIT_FORM = 'a whole number from 1 to 500';
 const limit = integer(LIMIT_FORM)

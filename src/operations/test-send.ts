@@ -7,7 +7,6 @@ import { linkField } from '../providers/reader.js';
 import { typesThatPeopleRead } from '../providers/registry.js';
 import type { Channel } from '../store/channels/reads.js';
 import { readDeliveries, type Delivery } from '../store/deliveries/history.js';
-import { TEST_WAIT_MS } from '../dispatch/turn.js';
 import type { Plan } from '../intake/plan.js';
 import { encodePlans, queuePlans, receiptsOf } from '../intake/queue-plans.js';
 import { NotifyError } from '../base/errors.js';
@@ -59,7 +58,7 @@ export async function sendTest(
       `confirm_url: a ${type} channel cannot show a link to confirm; leave it out. These can: ${typesThatPeopleRead.join(', ')}.`,
     );
   }
-  const { workers, deliveries } = await readFleetStatus(context);
+  const { workers, deliveries, testWaitMs } = await readFleetStatus(context);
   if (workers === 0 || deliveries.isPaused) {
     const cause = workers === 0 ? 'No worker is running' : 'The deliveries queue is paused';
     throw new NotifyError('unavailable', `${cause}, so the test cannot be sent.`);
@@ -78,7 +77,7 @@ export async function sendTest(
   };
   const [result] = await queuePlans(store, encodePlans([{ plan }]), settings.channelBacklog);
   const ids = receiptsOf(plan, result).flatMap(({ delivery_id }) => delivery_id ?? []);
-  const deadline = performance.now() + TEST_WAIT_MS + settings.timeoutMs;
+  const deadline = performance.now() + testWaitMs + settings.timeoutMs;
   while (performance.now() < deadline) {
     const [delivery] = await readDeliveries(store, ids);
     if (delivery === undefined) throw new NotifyError('not_found', 'The test send has been removed.');

@@ -1,5 +1,4 @@
 import { messageOf, RecurringError } from '../base/errors.js';
-import { parseJson } from '../base/json-text.js';
 import { traceIdOf } from '../base/tracing/traceparent.js';
 import {
   MOST_FAULTS,
@@ -9,7 +8,7 @@ import {
   type Failures,
   type Report,
 } from '../dispatch/turn.js';
-import { acceptedAt, isDeliveryData, placementOf, type DeliveryData } from '../store/deliveries/job.js';
+import { acceptedAt, placementOf, readDeliveryData, type DeliveryData } from '../store/deliveries/job.js';
 import {
   createDeliver,
   logFieldsOf,
@@ -56,8 +55,7 @@ export function createProcessor(parts: DeliveryParts): Processor {
 
   return {
     async process(claim, token, time) {
-      const parsed = parseJson(claim.data);
-      const data = 'value' in parsed && isDeliveryData(parsed.value) ? parsed.value : undefined;
+      const data = readDeliveryData(claim.data);
       let ending: Ending;
       try {
         if (data === undefined) throw new RecurringError('Its record in Redis cannot be read');

@@ -1,19 +1,18 @@
 -- The state of the whole deployment.
--- Input:  statuses: the channel statuses to count; providers and tenantSlots: as in dispatch/limits
--- Output: workers: as in dispatch/workers, pendingDeliveries, oldestPending?: { id, since, ageMs }, openIncidents,
---         untoldIncidents, reports, reportedAt?,
---         channels: counts by status, fullChannels: { count, someIds }, invalidRequests: counts by channel type,
+-- Input:  providers and tenantSlots: as in dispatch/limits
+-- Output: workers: as in dispatch/workers, pendingDeliveries, oldestPending?: { id, since, ageMs }, untoldIncidents,
+--         reports, reportedAt?, fullChannels: { count, someIds }, invalidRequests: counts by channel type, testWaitMs,
 --         and inbox and deliveries: { backlog, active, oldestWaitingMs, failed, isPaused }.
 --         The stream's entries count in the inbox
-
 local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
+local countReady = require('dispatch/readiness')
 local holds = require('dispatch/holds')
 local input = require('redis/request').input
 local keys = require('redis/keys')
+local line = require('dispatch/line')
 local record = require('store/deliveries/record')
-local waits = require('dispatch/waits')
 local workers = require('dispatch/workers')
 
 local MOST_LOOKED_AT, UNTOLD_AFTER_MS = 100, 10 * 60000
@@ -49,26 +48,21 @@ local function countStream()
     first and tonumber(string.match(first[1], '^%d+')) or math.huge
 end
 
-local channels = {}
-for _, status in ipairs(input.statuses) do
-  channels[status] = redis.call('ZCARD', keys.channels(status))
-end
 local invalidRequests = {}
 for channelType, limits in pairs(input.providers) do
   invalidRequests[channelType] = limits.invalid and holds.count('invalid:' .. channelType)
 end
 local reports, reportedAt = unpack(redis.call('HMGET', keys.fleet('state'), 'reports', 'reportedAt'))
-local ready, readySince = waits.countReady(input.tenantSlots)
+local ready, readySince = countReady(input.tenantSlots)
 return cjson.encode({
   invalidRequests = invalidRequests,
   workers = workers.list(),
   pendingDeliveries = redis.call('ZCARD', keys.history('pending')),
   oldestPending = oldestPending(),
-  openIncidents = redis.call('ZCARD', keys.incidents('open')),
   untoldIncidents = redis.call('ZCOUNT', keys.incidents('untold'), '-inf', clock.now - UNTOLD_AFTER_MS),
   reports = tonumber(reports) or 0,
   reportedAt = reportedAt and clock.toWall(tonumber(reportedAt)) or nil,
-  channels = channels,
+  testWaitMs = line.TEST_WAIT_MS,
   fullChannels = {
     count = redis.call('ZCOUNT', keys.channels('full'), clock.now, '+inf'),
     someIds = redis.call('ZRANGEBYSCORE', keys.channels('full'), clock.now, '+inf', 'LIMIT', 0, 5),

@@ -15,7 +15,7 @@ local record = require('store/deliveries/record')
 
 local MOST_READ, MOST_BYTES = 150, 256 * 1024
 
-local deletedAt = tonumber(channels.read(input.channel).deletedAt) or 0
+local deletedAt = tonumber(channels.readFields(input.channel).deletedAt) or 0
 local read, bytes, isGathered, hasGroup = 0, 0, {}, {}
 for _, jobId in ipairs(input.jobs) do
   hasGroup[jobId] = true

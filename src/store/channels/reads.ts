@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pageOf, type Page } from '../../base/page.js';
 import { shownTenant } from '../../contract/ids.js';
 import { reasonSchema } from '../../base/errors.js';
 import type { Scope } from '../../base/names.js';
@@ -63,12 +64,7 @@ interface ChannelSearch {
   limit: number;
 }
 
-interface ChannelPage {
-  items: Channel[];
-  next_cursor: string | null;
-}
-
-const listScript = defineScript<ChannelSearch, ChannelPage>(
+const listScript = defineScript<ChannelSearch, Page<Channel>>(
   'store/channels/list',
   z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }),
 );
@@ -86,7 +82,7 @@ const listNames = defineScript<Omit<ChannelSearch, 'limit'>, z.infer<typeof name
 async function listByName(
   store: Store,
   { limit, name = '', ...search }: ChannelSearch,
-): Promise<ChannelPage> {
+): Promise<Page<Channel>> {
   const [wanted, found] = [folded(name), new Array<{ id: string; position: string }>()];
   let { cursor } = search;
   do {
@@ -94,12 +90,12 @@ async function listByName(
     found.push(...named.filter((channel) => folded(channel.name).includes(wanted)));
     cursor = reached;
   } while (cursor !== undefined && found.length <= limit);
-  const items = await Promise.all(found.slice(0, limit).map(({ id }) => getChannel(store, { id })));
-  const last = found.length > limit ? found[limit - 1] : undefined;
-  return { items: items.filter((item) => item !== null), next_cursor: last?.position ?? null };
+  const page = pageOf(found, limit, ({ position }) => position);
+  const channels = await Promise.all(page.items.map(({ id }) => getChannel(store, { id })));
+  return { ...page, items: channels.filter((channel) => channel !== null) };
 }
 
-export async function listChannels(store: Store, search: ChannelSearch): Promise<ChannelPage> {
+export async function listChannels(store: Store, search: ChannelSearch): Promise<Page<Channel>> {
   if (search.name) return listByName(store, search);
   const page = await listScript(store, { ...search, limit: Math.min(search.limit, CHANNELS_PER_CALL) });
   if (page.next_cursor === null || search.limit <= CHANNELS_PER_CALL) return page;

@@ -73,34 +73,22 @@ const storedSchema = z
       attempts.filter((attempt) => attempt !== undefined),
     ),
   })
-  .transform(
-    ({
-      id,
-      data,
-      state,
-      reason,
-      acceptedAt,
-      finishedAt,
-      superseded,
-      digest,
-      attempts,
-    }): RecordedDelivery => ({
-      id,
-      ...tenantField(data.tenant),
-      event_id: data.event.id,
-      channel_id: data.channel || null,
-      state: finishedAt === undefined ? 'pending' : (state ?? 'failed'),
-      reason: reason ?? attempts.at(-1)?.error ?? null,
-      accepted_at: new Date(acceptedAt).toISOString(),
-      finished_at: finishedAt === undefined ? null : new Date(finishedAt).toISOString(),
-      superseded: superseded !== undefined,
-      test: data.isTest,
-      digest_id: digest ?? null,
-      fallback_for: data.fallbackFor ?? null,
-      attempts,
-      event: data.event,
-    }),
-  );
+  .transform(({ id, data, state, reason, finishedAt, attempts, ...stored }): RecordedDelivery => ({
+    id,
+    ...tenantField(data.tenant),
+    event_id: data.event.id,
+    channel_id: data.channel || null,
+    state: finishedAt === undefined ? 'pending' : (state ?? 'failed'),
+    reason: reason ?? attempts.at(-1)?.error ?? null,
+    accepted_at: new Date(stored.acceptedAt).toISOString(),
+    finished_at: finishedAt === undefined ? null : new Date(finishedAt).toISOString(),
+    superseded: stored.superseded !== undefined,
+    test: data.isTest,
+    digest_id: stored.digest ?? null,
+    fallback_for: data.fallbackFor ?? null,
+    attempts,
+    event: data.event,
+  }));
 
 const readScript = defineScript<{ ids: string[] }, { deliveries: RecordedDelivery[]; count: number }>(
   'store/deliveries/read',

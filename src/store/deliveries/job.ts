@@ -1,40 +1,36 @@
 import { z } from 'zod';
-import { eventSchema, incidentSchema, isIncidentType, type WebhookEvent } from '../../contract/event.js';
-import { reasonSchema, type Reason } from '../../base/errors.js';
-import { nameIn, type Scope } from '../../base/names.js';
-
-/** As in intake/lua/includes/seen.lua. */
-export const DEDUPLICATION_MS = 24 * 3_600_000;
-
-/** A delivery's BullMQ job data. It names its channel and never holds a credential in the clear. */
-export interface DeliveryData {
-  tenant?: Scope;
-  /** Empty when the message gave no usable id. */
-  channel: string;
-  event: WebhookEvent;
-  /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
-  refusal?: Reason;
-  /** Its message's trace context. */
-  traceparent?: string;
-  /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
-  isTest?: true | undefined;
-  /** Makes a test a request to confirm the channel: its link, sealed under the event's id. */
-  sealedLink?: string | undefined;
-}
+import { parseJson } from '../../base/json-text.js';
+import { eventSchema, incidentSchema, isIncidentType } from '../../contract/event.js';
+import { reasonSchema } from '../../base/errors.js';
+import { nameIn } from '../../base/names.js';
 
 const dataSchema = z.object({
   tenant: z.string().optional(),
+  /** Empty when the message gave no usable id. */
   channel: z.string(),
   event: eventSchema,
+  /** Why intake refused the channel. The delivery fails with this, and a replay tries the stored channel. */
   refusal: reasonSchema.optional(),
+  /** Its message's trace context. */
   traceparent: z.string().optional(),
+  /** An operator's test: sent once, ahead of all else, whatever the channel's status. */
   isTest: z.literal(true).optional(),
+  /** Makes a test a request to confirm the channel: its link, sealed under the event's id. */
   sealedLink: z.string().optional(),
 });
 
+/** A delivery's BullMQ job data. It names its channel and never holds a credential in the clear. */
+export type DeliveryData = z.infer<typeof dataSchema>;
+
 /** It checks and does not copy, so that the body keeps the order of its fields. */
-export function isDeliveryData(data: unknown): data is DeliveryData {
+function isDeliveryData(data: unknown): data is DeliveryData {
   return dataSchema.safeParse(data).success;
+}
+
+/** Nothing if the text is damaged. */
+export function readDeliveryData(text: string): DeliveryData | undefined {
+  const parsed = parseJson(text);
+  return 'value' in parsed && isDeliveryData(parsed.value) ? parsed.value : undefined;
 }
 
 /** Where a delivery stands in the scripts' keys: the names of its channel and its cron job. */
@@ -48,12 +44,7 @@ export interface Placement {
   incidentStartedAt?: string | undefined;
 }
 
-export function placementOf({
-  tenant,
-  channel,
-  event,
-  isTest,
-}: Pick<DeliveryData, 'tenant' | 'channel' | 'event' | 'isTest'>): Placement {
+export function placementOf({ tenant, channel, event, isTest }: DeliveryData): Placement {
   const isAlert = event.type === 'job.failed' && 'incident' in event;
   const incidentStartedAt = isAlert ? incidentSchema.safeParse(event.incident).data?.started_at : undefined;
   return {

@@ -2,12 +2,11 @@ import { z } from 'zod';
 import type { Store } from '../../redis/connection.js';
 import { defineScript } from '../../redis/script.js';
 import type { Settings } from '../../base/settings.js';
-import { DEDUPLICATION_MS } from './job.js';
 
 type Retention = Pick<Settings, 'keepDeliveredHours' | 'keepDeliveredCount' | 'keepFailedHours'>;
 
 const pruneScript = defineScript<Retention, boolean>('store/deliveries/prune', z.boolean());
-const tidyScript = defineScript<{ keptMs: number }, number>('store/deliveries/tidy', z.number());
+const tidyScript = defineScript<object, number>('store/deliveries/tidy', z.number());
 
 /** Removes some of the history that is past its age or count. Says whether there may be more. */
 export function pruneHistory(store: Store, settings: Retention): Promise<boolean> {
@@ -17,5 +16,5 @@ export function pruneHistory(store: Store, settings: Retention): Promise<boolean
 
 /** Checks the next stretch of the index for entries with no job, and says how many it removed. */
 export function tidyIndex(store: Store): Promise<number> {
-  return tidyScript(store, { keptMs: DEDUPLICATION_MS });
+  return tidyScript(store, {});
 }

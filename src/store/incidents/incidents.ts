@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pageOf, type Page } from '../../base/page.js';
 import { shownTenant } from '../../contract/ids.js';
 import { tenantField, type Scope } from '../../base/names.js';
 import type { Store } from '../../redis/connection.js';
@@ -65,17 +66,9 @@ const listScript = defineScript<
   }),
 );
 
-function show({
-  tenant,
-  job,
-  jobName,
-  failures,
-  row,
-  startedAt,
-  untoldSince,
-  rules: given,
-}: Stored): Incident {
-  const rules = given.toSorted((left, right) =>
+function show(stored: Stored): Incident {
+  const { tenant, job, jobName, failures, row, startedAt, untoldSince } = stored;
+  const rules = stored.rules.toSorted((left, right) =>
     left.channel_id.localeCompare(right.channel_id, 'en', { numeric: true }),
   );
   return {
@@ -98,15 +91,17 @@ export async function getIncident(store: Store, job: string): Promise<Incident |
   return stored && show(stored);
 }
 
+interface IncidentSearch {
+  tenant: Scope;
+  untold?: boolean | undefined;
+  cursor?: string | undefined;
+  limit: number;
+}
+
 export async function listIncidents(
   store: Store,
-  {
-    tenant,
-    untold = false,
-    cursor,
-    limit,
-  }: { tenant: Scope; untold?: boolean | undefined; cursor?: string | undefined; limit: number },
-): Promise<{ items: Incident[]; next_cursor: string | null }> {
+  { tenant, untold = false, cursor, limit }: IncidentSearch,
+): Promise<Page<Incident>> {
   const found: (Stored & { position: string })[] = [];
   let before = cursor;
   do {
@@ -119,8 +114,6 @@ export async function listIncidents(
     found.push(...incidents);
     before = reached;
   } while (before !== undefined && found.length <= limit);
-  return {
-    items: found.slice(0, limit).map(show),
-    next_cursor: found.length > limit ? (found[limit - 1]?.position ?? null) : null,
-  };
+  const page = pageOf(found, limit, ({ position }) => position);
+  return { ...page, items: page.items.map(show) };
 }

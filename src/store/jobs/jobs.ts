@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { reasonSchema, type Reason } from '../../base/errors.js';
 import { tenantField, type Scope } from '../../base/names.js';
+import { pageOf, type Page } from '../../base/page.js';
 import { folded, shorten, toSeconds } from '../../base/text.js';
 import { shownTenant } from '../../contract/ids.js';
 import { maskForJob } from '../../providers/job-secrets.js';
@@ -111,7 +112,7 @@ interface JobSearch {
 export async function listJobs(
   store: Store,
   { tenant, name = '', cursor = '', limit }: JobSearch,
-): Promise<{ items: Job[]; next_cursor: string | null }> {
+): Promise<Page<Job>> {
   const [, start = FIRST_PLACE, lastId = -Infinity] = JOB_CURSOR.exec(cursor) ?? [];
   const [wanted, found] = [folded(name) || undefined, new Array<{ job: Job; place: string }>()];
   for (let from: string | undefined = start; from !== undefined && found.length <= limit;) {
@@ -121,11 +122,8 @@ export async function listJobs(
         if (place !== start || job.id > Number(lastId)) found.push({ job, place });
     from = reached;
   }
-  const last = found.length > limit ? found[limit - 1] : undefined;
-  return {
-    items: found.slice(0, limit).map(({ job }) => job),
-    next_cursor: last ? `${last.place}_${last.job.id}` : null,
-  };
+  const page = pageOf(found, limit, ({ place, job }) => `${place}_${job.id}`);
+  return { ...page, items: page.items.map(({ job }) => job) };
 }
 
 /** Each call looks at the next stretch of all jobs, for those that have run out. */

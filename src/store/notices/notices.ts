@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { reasonSchema } from '../../base/errors.js';
 import type { Scope } from '../../base/names.js';
+import { pageOf, type Page } from '../../base/page.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, jsonText, luaList } from '../../redis/script.js';
 
@@ -45,6 +46,7 @@ export type NoticePage = z.infer<typeof noticePageSchema>;
 
 interface Stretch {
   tenant: Scope;
+  isNewestFirst?: true;
   after?: string | undefined;
   limit: number;
 }
@@ -62,4 +64,9 @@ export async function listNotices(store: Store, stretch: Stretch): Promise<Notic
     next_cursor: items.at(-1)?.id ?? stretch.after ?? null,
     ...(isMissing && { missed: true }),
   };
+}
+
+export async function listLatestNotices(store: Store, stretch: Stretch): Promise<Page<Notice>> {
+  const { notices } = await listScript(store, { ...stretch, isNewestFirst: true, limit: stretch.limit + 1 });
+  return pageOf(notices, stretch.limit, ({ id }) => id);
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Page } from '../../base/page.js';
 import { toSeconds } from '../../base/text.js';
 import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
@@ -36,7 +37,7 @@ const getScript = defineScript<{ tenant: string }, Stored | null>(
   'store/tenants/get',
   storedSchema.nullable(),
 );
-const listScript = defineScript<Stretch, { items: Stored[]; next_cursor: string | null }>(
+const listScript = defineScript<Stretch, Page<Stored>>(
   'store/tenants/list',
   z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }),
 );
@@ -62,10 +63,7 @@ export async function getTenant(store: Store, tenant: string): Promise<Tenant | 
   return (await withBytes(store, stored ? [stored] : []))[0];
 }
 
-export async function listTenants(
-  store: Store,
-  stretch: Stretch,
-): Promise<{ items: Tenant[]; next_cursor: string | null }> {
+export async function listTenants(store: Store, stretch: Stretch): Promise<Page<Tenant>> {
   const isByBytes = stretch.sort === 'bytes';
   if (isByBytes && stretch.cursor === undefined) while (await rankTenants(store, {}));
   const { items: stored, next_cursor } = await listScript(store, stretch);

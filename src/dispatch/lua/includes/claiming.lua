@@ -43,7 +43,7 @@ end
 -- Someone is waiting for a test's result, so it does not sit out a long pause.
 local function pauseReasonOf(channel, id)
   local pausedUntil = limits.pausedUntil(channel)
-  if pausedUntil > record.since(id) + moves.TEST_WAIT_MS then
+  if pausedUntil > record.since(id) + line.TEST_WAIT_MS then
     local message = 'Not sent, as the receiver has asked for a pause, of which %d seconds are left.'
     return { code = 'expired', message = string.format(message, math.ceil((pausedUntil - clock.now) / 1000)) }
   end

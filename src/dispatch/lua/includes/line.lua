@@ -12,6 +12,8 @@ local line =
 
 -- The alerts' band has a second half, for the retries of a failing channel.
 line.LATE = BAND / 2
+-- A test send that has stood in it for this long expires.
+line.TEST_WAIT_MS = 15000
 
 local STATES = { [0] = 'ready', 'ready', 'backingOff', 'behind', 'away' }
 

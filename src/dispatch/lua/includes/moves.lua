@@ -19,7 +19,7 @@ local tenantBacklog = require('store/tenants/backlog')
 local turns = require('dispatch/turns')
 
 -- `failed` has what this script has failed, for the worker's log and metrics.
-local moves = { TEST_WAIT_MS = 15000, failed = {} }
+local moves = { failed = {} }
 
 local QUEUE = bullmq.deliveries
 
@@ -56,14 +56,14 @@ function moves.advance(delivery, oldestId)
 end
 
 -- Puts it in its channel's line, in the order of `time`. Gives the older one that it must wait for, if any.
-function moves.queue(delivery, time)
+local function queue(delivery, time)
   bullmq.park(QUEUE, delivery.id)
   local oldestId = delivery.id
   if delivery.isOrdered then
     order.join(delivery)
     oldestId = order.first(delivery)
   elseif delivery.isTest then
-    redis.call('ZADD', turns.TIMERS, record.since(delivery.id) + moves.TEST_WAIT_MS, 'test:' .. delivery.id)
+    redis.call('ZADD', turns.TIMERS, record.since(delivery.id) + line.TEST_WAIT_MS, 'test:' .. delivery.id)
   end
   local isNext = oldestId == delivery.id
   moves.rank(delivery.channel, delivery.id, isNext and line.readyRank(delivery, time) or line.BEHIND)
@@ -72,7 +72,7 @@ end
 
 -- The same for one that has been in the line, and may have been tried ahead of an older one. Says whether it is ready.
 function moves.requeue(delivery, time)
-  local oldestId = moves.queue(delivery, time)
+  local oldestId = queue(delivery, time)
   if oldestId then
     redis.call('HDEL', record.key(delivery.id), 'dueAt')
     moves.advance(delivery, oldestId)
@@ -85,7 +85,7 @@ function moves.accept(delivery, data)
   history.add(delivery)
   bullmq.create(QUEUE, delivery.id, delivery.type, data)
   if not delivery.isRefused then
-    return moves.queue(delivery, ids.millisecondsOf(delivery.id))
+    return queue(delivery, ids.millisecondsOf(delivery.id))
   elseif delivery.isOrdered then
     order.join(delivery)
   end
@@ -182,7 +182,7 @@ function moves.replay(delivery)
     'doom'
   )
   history.reopen(delivery.id)
-  local isFirst = not moves.queue(delivery, clock.now)
+  local isFirst = not queue(delivery, clock.now)
   if isFirst and formerFirstId and line.stateOf(delivery.channel, formerFirstId) == 'ready' then
     moves.rank(delivery.channel, formerFirstId, line.BEHIND)
   end

@@ -45,7 +45,7 @@ function settling.wakeReleased()
   end
 end
 
-function settling.release(attempt, held)
+local function release(attempt, held)
   wake(turns.timerOf(attempt.channel))
   for _, name in ipairs(held) do
     limits.release(name, attempt)
@@ -60,7 +60,7 @@ function settling.abandon(delivery)
   for _, limit in ipairs(channel.sealed and limits.of(channel, delivery.isTest) or {}) do
     held[#held + 1] = holds.endOf(limit.name, delivery.id) > 0 and limit.name or nil
   end
-  settling.release({ id = delivery.id, channel = channel.id, paceMs = channel.paceMs }, held)
+  release({ id = delivery.id, channel = channel.id, paceMs = channel.paceMs }, held)
 end
 
 local function recordHealth(channel, report)
@@ -114,7 +114,7 @@ local function learnFrom(report)
   -- A rotation of keys may have renamed the destination meanwhile.
   local isRenamed = isCurrent and channel.paceKey ~= report.paceKey
   if isRenamed then
-    settling.release(report, { 'destination:' .. channel.paceKey })
+    release(report, { 'destination:' .. channel.paceKey })
   end
   if report.pauseMs then
     holds.takeFor('destination:' .. (isRenamed and channel or report).paceKey, holds.PAUSE, report.pauseMs)
@@ -179,7 +179,7 @@ local function retry(report, isCurrent, attempts)
 end
 
 local function settle(report)
-  settling.release(report, report.held)
+  release(report, report.held)
   if report.hasStalled then
     redis.call('HDEL', record.key(report.id), 'stalls')
   end

@@ -7,7 +7,7 @@ local keys = require('redis/keys')
 
 local seen = {}
 
-local KEPT_MS = 24 * 3600000
+local KEPT_MS = ids.DEDUPLICATION_MS
 -- A set is trimmed, and has its life renewed, at most this often.
 local TRIM_MS = 60000
 

@@ -5,10 +5,8 @@ local batch = require('redis/batch')
 local bullmq = require('redis/queues/bullmq')
 local channels = require('store/channels/channel')
 local clock = require('redis/clock')
-local hash = require('redis/hash')
 local history = require('store/deliveries/history')
 local ids = require('store/deliveries/ids')
-local keys = require('redis/keys')
 local moves = require('dispatch/moves')
 local names = require('redis/names')
 local overtaking = require('dispatch/overtaking')
@@ -21,8 +19,7 @@ local sending = { count = 0 }
 local whole, brief = {}, {}
 
 local function readChannel(id, ...)
-  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt', ...)
-  channel.id = id
+  local channel = channels.readFields(id, ...)
   channel.closedReason = channels.closedReason(channel)
   return channel
 end

@@ -2,10 +2,8 @@
 -- Input:  id
 -- Output: { id, revision, sealed, learned?, name? }, or null
 
-local hash = require('redis/hash')
+local channels = require('store/channels/channel')
 local input = require('redis/request').input
-local keys = require('redis/keys')
 
-local channel = hash.read(keys.channel(input.id), 'revision', 'sealed', 'learned', 'name')
-channel.id = input.id
+local channel = channels.readFields(input.id, 'revision', 'learned', 'name')
 return cjson.encode(channel.sealed and channel or cjson.null)

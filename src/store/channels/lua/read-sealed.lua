@@ -2,7 +2,7 @@
 -- Input:  after: a position, or '0' to start
 -- Output: channels: a list of { id, revision, sealed, learned? }; reached?: the position to go on from
 
-local hash = require('redis/hash')
+local channels = require('store/channels/channel')
 local input = require('redis/request').input
 local keys = require('redis/keys')
 local listing = require('redis/listing')
@@ -11,9 +11,7 @@ local STRETCH = 100
 
 local listed, _, reached = listing.after(keys.channels('all'), input.after, STRETCH)
 local found = {}
-for _, id in ipairs(listed) do
-  local channel = hash.read(keys.channel(id), 'revision', 'sealed', 'learned')
-  channel.id = id
-  table.insert(found, channel)
+for index, id in ipairs(listed) do
+  found[index] = channels.readFields(id, 'revision', 'learned')
 end
 return cjson.encode({ channels = found, reached = reached })

@@ -1,12 +1,12 @@
 -- Checks the next stretch of the index for entries whose job is gone, such as one that was removed by hand.
--- Input:  keptMs: how long such an entry stays, since a repeat of its message can still bring the job back
+-- Such an entry stays for as long as a repeat of its message can still bring the job back.
+-- Input:  nothing
 -- Output: how many it removed
 
 local clock = require('redis/clock')
 local hash = require('redis/hash')
 local history = require('store/deliveries/history')
 local ids = require('store/deliveries/ids')
-local input = require('redis/request').input
 local keys = require('redis/keys')
 local record = require('store/deliveries/record')
 
@@ -19,7 +19,7 @@ local members = redis.call('ZRANGEBYLEX', key, '(' .. (cursor.member or ''), '+'
 local removed = 0
 for _, member in ipairs(members) do
   local id = string.sub(member, -ids.LENGTH)
-  if ids.microsecondsOf(id) / 1000 < clock.now - input.keptMs and not record.exists(id) then
+  if ids.microsecondsOf(id) / 1000 < clock.now - ids.DEDUPLICATION_MS and not record.exists(id) then
     removed = removed + redis.call('ZREM', key, member)
   end
 end

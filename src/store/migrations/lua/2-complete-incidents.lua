@@ -3,8 +3,8 @@
 -- Output: the same
 
 local hash = require('redis/hash')
-local listing = require('redis/listing')
 local progress = require('store/migrations/progress')
+local walks = require('store/migrations/walks')
 
 local key = progress.key
 local STRETCH, MOST_DELIVERIES = 100, 100
@@ -14,12 +14,8 @@ local workLeft = 256 * 1024
 
 -- Gives the job's name and, by channel, the microsecond of the incident's latest alert.
 local function readHistory(jobId, startedAt)
-  local digest, name, latest = redis.sha1hex('job ' .. jobId), nil, {}
-  local shard, tag = key('history:' .. string.sub(digest, 1, 3)), string.sub(digest, 4, 15)
-  for _, member in
-    ipairs(redis.call('ZREVRANGEBYLEX', shard, '(' .. tag .. 'e', '(' .. tag, 'LIMIT', 0, MOST_DELIVERIES))
-  do
-    local id = string.sub(member, #tag + 1)
+  local name, latest = nil, {}
+  for _, id in ipairs(walks.deliveriesOf(jobId, MOST_DELIVERIES)) do
     local isWanted = not name or redis.call('HGET', key('deliveries:' .. id), 'name') == 'job.failed'
     local text = isWanted and workLeft > -1e6 and redis.call('HGET', key('deliveries:' .. id), 'data') or ''
     workLeft = workLeft - #text - 100
@@ -60,13 +56,8 @@ local function complete(jobId)
 end
 
 return progress.run(function(cursor)
-  local listed, positions, reached =
-    listing.after(key('incidents:open'), tonumber(cursor) and cursor, STRETCH)
-  for index, jobId in ipairs(listed) do
+  return walks.incidents(cursor, STRETCH, function(jobId)
     pcall(complete, jobId)
-    if workLeft <= 0 then
-      return positions[index]
-    end
-  end
-  return reached
+    return workLeft <= 0
+  end)
 end)

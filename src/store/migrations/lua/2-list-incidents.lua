@@ -5,9 +5,10 @@
 
 local listing = require('redis/listing')
 local progress = require('store/migrations/progress')
+local walks = require('store/migrations/walks')
 
 local key = progress.key
-local KEYS_SCANNED, DELIVERIES_READ, MOST_BYTES = 1000, 200, 256 * 1024
+local KEYS_SCANNED, DELIVERIES_READ = 1000, 200
 local STATES = { 'pending', 'delivered', 'failed' }
 
 local function list(jobId)
@@ -35,32 +36,15 @@ local function jobIn(text)
 end
 
 local function walkHistory(cursor)
-  local state, after = string.match(cursor, '^(%d) (.*)$')
-  state = tonumber(state) or 1
-  local ids = redis.call(
-    'ZRANGEBYLEX',
-    key('history:' .. STATES[state]),
-    '(' .. (after or ''),
-    '+',
-    'LIMIT',
-    0,
-    DELIVERIES_READ
-  )
-  local bytes = 0
-  for index, id in ipairs(ids) do
-    local text = redis.call('HGET', key('deliveries:' .. id), 'data') or ''
+  return walks.history(STATES, cursor, DELIVERIES_READ, function(_, text)
     local isRead, jobId = pcall(jobIn, text)
     list(isRead and jobId)
-    bytes = bytes + #text
-    if bytes > MOST_BYTES or index == DELIVERIES_READ then
-      return state .. ' ' .. id
-    end
-  end
-  return STATES[state + 1] and state + 1 .. ' '
+  end)
 end
 
 return progress.run(function(cursor)
   -- The question itself fails where the command has been renamed.
   local hasScan, mayScan = pcall(redis.acl_check_cmd, 'SCAN', '0')
+  -- A walk of the history that has begun goes on.
   return (hasScan and mayScan and not string.find(cursor, ' ') and scan or walkHistory)(cursor)
 end)

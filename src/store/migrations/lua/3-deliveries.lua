@@ -7,9 +7,10 @@ local bullmq = require('redis/queues/bullmq')
 local clock = require('redis/clock')
 local later = require('redis/later')
 local progress = require('store/migrations/progress')
+local walks = require('store/migrations/walks')
 
 local key, QUEUE = progress.key, bullmq.deliveries
-local STRETCH, MOST_BYTES = 100, 256 * 1024
+local STRETCH = 100
 local BACKING_OFF = clock.text(2e13 + clock.now)
 
 -- Says whether it is backing off.
@@ -29,12 +30,11 @@ local function lineUp(id, text, job)
   return redis.call('ZREM', key('gate:backoff:' .. channelId), id) == 1
 end
 
-local function migrate(id)
-  local job = key('deliveries:' .. id)
-  local text = bullmq.data(QUEUE, id)
+local function migrate(id, text)
   if not text then
-    return 0
+    return
   end
+  local job = key('deliveries:' .. id)
   redis.call('HDEL', job, 'heldBy', 'waitsFor', 'readyAt', 'pass', 'shares', 'isHurried', 'gathersFor')
   local isRead, isBackingOff = pcall(lineUp, id, text, job)
   if bullmq.finishedAt(QUEUE, id) then
@@ -44,19 +44,11 @@ local function migrate(id)
   elseif not (isRead and isBackingOff) then
     bullmq.promote(QUEUE, id)
   end
-  return #text
 end
 
 local function part(cursor)
-  local ids, bytes =
-    redis.call('ZRANGEBYLEX', key('history:pending'), '(' .. cursor, '+', 'LIMIT', 0, STRETCH), 0
-  for index, id in ipairs(ids) do
-    bytes = bytes + migrate(id)
-    if bytes > MOST_BYTES or index == #ids then
-      return id
-    end
-  end
-  return bullmq.loosen(QUEUE, 10 * STRETCH) and cursor or nil
+  return walks.history({ 'pending' }, cursor, STRETCH, migrate)
+    or bullmq.loosen(QUEUE, 10 * STRETCH) and cursor
 end
 
 local result = progress.run(part)

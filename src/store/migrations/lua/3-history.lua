@@ -1,12 +1,13 @@
--- Puts each finished delivery on its holder's pile. The cursor is a state and an id.
+-- Puts each finished delivery on its holder's pile.
 -- Input:  as in store/migrations/progress
 -- Output: the same
 
 local bullmq = require('redis/queues/bullmq')
 local progress = require('store/migrations/progress')
+local walks = require('store/migrations/walks')
 
 local key, QUEUE = progress.key, bullmq.deliveries
-local STRETCH, MOST_BYTES = 200, 256 * 1024
+local STRETCH = 200
 
 local function pileUp(id, state, text)
   local data = cjson.decode(text)
@@ -19,16 +20,7 @@ local function pileUp(id, state, text)
 end
 
 return progress.run(function(cursor)
-  local state, after = string.match(cursor ~= '' and cursor or 'delivered ', '^(%a+) (.*)$')
-  local ids, bytes =
-    redis.call('ZRANGEBYLEX', key('history:' .. state), '(' .. after, '+', 'LIMIT', 0, STRETCH), 0
-  for index, id in ipairs(ids) do
-    local text = bullmq.data(QUEUE, id) or ''
+  return walks.history({ 'delivered', 'failed' }, cursor, STRETCH, function(id, text, state)
     pcall(pileUp, id, state, text)
-    bytes = bytes + #text
-    if bytes > MOST_BYTES or index == #ids then
-      return state .. ' ' .. id
-    end
-  end
-  return state == 'delivered' and 'failed ' or nil
+  end)
 end)

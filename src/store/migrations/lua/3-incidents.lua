@@ -4,9 +4,9 @@
 -- Output: the same
 
 local clock = require('redis/clock')
-local listing = require('redis/listing')
 local names = require('redis/names')
 local progress = require('store/migrations/progress')
+local walks = require('store/migrations/walks')
 
 local key = progress.key
 local STRETCH, MOST_DELIVERIES, KEPT_MS = 60, 20, 400 * 24 * 3600000
@@ -14,12 +14,8 @@ local STRETCH, MOST_DELIVERIES, KEPT_MS = 60, 20, 400 * 24 * 3600000
 local bytesLeft = 256 * 1024
 
 local function bodyOf(jobId, old)
-  local digest = redis.sha1hex('job ' .. jobId)
-  local shard, tag = key('history:' .. string.sub(digest, 1, 3)), string.sub(digest, 4, 15)
-  for _, member in
-    ipairs(redis.call('ZREVRANGEBYLEX', shard, '(' .. tag .. 'e', '(' .. tag, 'LIMIT', 0, MOST_DELIVERIES))
-  do
-    local deliveryKey = key('deliveries:' .. string.sub(member, #tag + 1))
+  for _, id in ipairs(walks.deliveriesOf(jobId, MOST_DELIVERIES)) do
+    local deliveryKey = key('deliveries:' .. id)
     local data = redis.call('HGET', deliveryKey, 'name') == 'job.failed'
         and redis.call('HGET', deliveryKey, 'data')
       or ''
@@ -147,16 +143,11 @@ local function migrate(jobId)
 end
 
 return progress.run(function(cursor)
-  local listed, positions, reached =
-    listing.after(key('incidents:open'), tonumber(cursor) and cursor, STRETCH)
-  for index, jobId in ipairs(listed) do
+  return walks.incidents(cursor, STRETCH, function(jobId)
     -- One that cannot be read is removed at its review.
     if not pcall(migrate, jobId) then
       redis.call('ZADD', key('incidents:due'), clock.now, jobId)
     end
-    if bytesLeft <= 0 then
-      return positions[index]
-    end
-  end
-  return reached
+    return bytesLeft <= 0
+  end)
 end)

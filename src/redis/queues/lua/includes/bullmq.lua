@@ -53,6 +53,10 @@ function bullmq.dataBytes(queue, id)
   return redis.call('HSTRLEN', queue .. id, 'data')
 end
 
+function bullmq.addedAt(queue, id)
+  return tonumber(redis.call('HGET', queue .. id, 'timestamp'))
+end
+
 function bullmq.finishedAt(queue, id)
   return tonumber(redis.call('HGET', queue .. id, 'finishedOn'))
 end
@@ -264,7 +268,7 @@ function bullmq.ready(queue)
   local due = redis.call('ZCOUNT', queue .. 'delayed', 0, clock.text((clock.now + 1) * DELAY_SCALE - 1))
   return redis.call('LLEN', queue .. 'active'),
     bullmq.countWaiting(queue) + prioritized + due,
-    math.min(since, firstId and tonumber(redis.call('HGET', queue .. firstId, 'timestamp')) or since)
+    math.min(since, firstId and bullmq.addedAt(queue, firstId) or since)
 end
 
 -- In these three, `ending` is `completed` or `failed`, and `time` is the latest end that counts.

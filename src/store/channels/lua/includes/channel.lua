@@ -8,13 +8,20 @@ local tenants = require('store/tenants/tenant')
 
 local channels = {}
 
--- A channel that is not stored has no `sealed`.
-function channels.read(id)
+-- These fields, and those that `channels.closedReason` needs. A channel that is not stored has no `sealed`.
+function channels.readFields(id, ...)
+  local channel = hash.read(keys.channel(id), 'sealed', 'disabled', 'deletedAt', ...)
+  channel.id = id
+  return channel
+end
+
+-- All that the dispatcher goes by, and any further fields.
+function channels.read(id, ...)
   -- stylua: ignore
-  local channel = hash.read(keys.channel(id), 'type', 'sealed', 'learned', 'revision', 'paceKey', 'paceMs',
-    'disabled', 'deletedAt', 'failures', 'succeededAt', 'probeAt', 'goneUntil', 'reason', 'isSlow', 'destination',
-    'senderKey', 'logsIn', 'digestLimit', 'isBroken', 'downUntil', 'name', 'refusals', 'doubts')
-  channel.id, channel.tenant = id, names.tenantOf(id)
+  local channel = channels.readFields(id, 'type', 'learned', 'revision', 'paceKey', 'paceMs', 'failures',
+    'succeededAt', 'probeAt', 'goneUntil', 'reason', 'isSlow', 'destination', 'senderKey', 'logsIn', 'digestLimit',
+    'isBroken', 'downUntil', 'name', 'refusals', 'doubts', ...)
+  channel.tenant = names.tenantOf(id)
   channel.paceMs = tonumber(channel.paceMs) or 0
   channel.failures = tonumber(channel.failures) or 0
   return channel

@@ -2,6 +2,9 @@
 
 local ids = { LENGTH = 14 }
 
+-- For this long, a repeat of an event for a channel leads to the same id.
+ids.DEDUPLICATION_MS = 24 * 3600000
+
 function ids.at(microseconds)
   return string.format('d%013x', microseconds)
 end

@@ -1,13 +1,12 @@
 -- An incident as it is shown.
 
+local channels = require('store/channels/channel')
 local clock = require('redis/clock')
-local hash = require('redis/hash')
 local incidents = require('store/incidents/incident')
-local keys = require('redis/keys')
 local names = require('redis/names')
 
 local function ruleOf(channelId, record)
-  local isRead, channel = pcall(hash.read, keys.channel(channelId), 'sealed', 'movedAt')
+  local isRead, channel = pcall(channels.readFields, channelId, 'movedAt')
   local isTold = isRead and incidents.isTold(record, channel)
   return {
     channel_id = names.idOf(channelId),
