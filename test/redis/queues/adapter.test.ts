@@ -147,6 +147,10 @@ test("we read a job's data, lock, log and end as BullMQ does, and it ignores our
   ]);
   expect((await readUnparsedJob(queue, 'j'))?.data).toBe('{"é":1}');
   const job = await take();
+  await job.log('first');
+  const logKey = String(await lua('logKey', 'j'));
+  expect(await redis.client.lrange(logKey, 0, -1)).toEqual(['first']);
+  await job.clearLogs();
   expect([await lua('holdsLock', 'j', TOKEN), await lua('holdsLock', 'j', 'other')]).toEqual([
     [true],
     [false],

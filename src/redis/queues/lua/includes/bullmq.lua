@@ -57,8 +57,11 @@ function bullmq.addedAt(queue, id)
   return tonumber(redis.call('HGET', queue .. id, 'timestamp'))
 end
 
+-- The field, for reading it together with others.
+bullmq.FINISHED_AT = 'finishedOn'
+
 function bullmq.finishedAt(queue, id)
-  return tonumber(redis.call('HGET', queue .. id, 'finishedOn'))
+  return tonumber(redis.call('HGET', queue .. id, bullmq.FINISHED_AT))
 end
 
 function bullmq.failureOf(queue, id)
