@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 /** Settles as `work` does or, once the time is up, as `late` does. The work itself goes on. */
 export async function within<Result, Late>(
   milliseconds: number,
@@ -13,4 +15,9 @@ export async function within<Result, Late>(
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Returns after so long, or as soon as the signal says to stop. */
+export function rest(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return sleep(milliseconds, undefined, { signal }).catch(() => undefined);
 }

@@ -4,12 +4,15 @@ import { compiled } from '../base/compiled.js';
 
 const MOST_ISSUES_NAMED = 10;
 
+/** Where a value sits in its message. */
+export type Path = readonly PropertyKey[];
+
 /** A key is repeated only when it reads as a field's name: a misplaced credential can end up as a key. */
 export function nameOf(key: PropertyKey): string {
   return /^[a-z_][a-z_ -]{0,29}\d{0,2}$/i.test(String(key)) ? String(key) : '(a key not shown)';
 }
 
-export function formatPath(path: readonly PropertyKey[]): string {
+export function formatPath(path: Path): string {
   return path
     .map((key) => (typeof key === 'number' ? `[${key}]` : `.${nameOf(key)}`))
     .join('')
@@ -29,7 +32,7 @@ function causeOf({ input, message }: z.core.$ZodIssue): string {
 }
 
 /** Names each wrong field by its path, with the cause. `root` is where the checked value sits. */
-export function linesOf(issues: readonly z.core.$ZodIssue[], root: readonly PropertyKey[]): string[] {
+export function linesOf(issues: readonly z.core.$ZodIssue[], root: Path): string[] {
   return issues.flatMap((issue) => {
     const path = [...root, ...issue.path];
     return issue.code === 'unrecognized_keys'
@@ -43,6 +46,6 @@ export function joinLines(lines: readonly string[]): string {
   return `${lines.slice(0, MOST_ISSUES_NAMED).join('. ')}${more > 0 ? `. And ${more} more` : ''}.`;
 }
 
-export function describeIssues(error: z.ZodError, root: readonly PropertyKey[] = []): string {
+export function describeIssues(error: z.ZodError, root: Path = []): string {
   return joinLines(linesOf(error.issues, root));
 }

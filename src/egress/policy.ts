@@ -137,13 +137,14 @@ export function createDestinationPolicy(options: DestinationPolicyOptions = {}):
   return buildPolicy(options, []);
 }
 
+export function addressesOf(interfaces: ReturnType<typeof networkInterfaces>): string[] {
+  return Object.values(interfaces).flatMap((entries = []) => entries.map(({ address }) => address));
+}
+
 /** The policy of a running process, which also refuses the addresses of its own machine. */
 export function createMachinePolicy(
   options: DestinationPolicyOptions,
   interfaces = networkInterfaces(),
 ): DestinationPolicy {
-  const addresses = Object.values(interfaces).flatMap((entries = []) =>
-    entries.map(({ address }) => address),
-  );
-  return buildPolicy(options, addresses);
+  return buildPolicy(options, addressesOf(interfaces));
 }

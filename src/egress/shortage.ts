@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import { addressesOf } from './policy.js';
 import ipaddr from 'ipaddr.js';
 
 /** What a worker can lack. A send that fails for one of these says nothing of its receiver. */
@@ -57,9 +58,7 @@ export const describeShortage = (shortage: Shortage): string => DESCRIPTIONS[sho
 
 function ownAddresses(): string[] {
   try {
-    return Object.values(networkInterfaces()).flatMap((entries = []) =>
-      entries.map(({ address }) => address),
-    );
+    return addressesOf(networkInterfaces());
   } catch {
     // Listing them takes a descriptor.
     return [];

@@ -1,3 +1,4 @@
+import type { Path } from '../contract/issues.js';
 import type { DestinationPolicy } from '../egress/policy.js';
 import {
   parseDefinition,
@@ -7,8 +8,6 @@ import {
   type Definition,
 } from '../store/channels/definition.js';
 import { isRecord, type Omissions } from './lenient.js';
-
-type Path = readonly PropertyKey[];
 
 /** A definition in a message. Only its id has been read, as Redis may have the rest already. */
 export interface GivenDefinition {

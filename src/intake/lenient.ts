@@ -1,7 +1,5 @@
 import type { z } from 'zod';
-import { check, formatPath, linesOf } from '../contract/issues.js';
-
-type Path = readonly PropertyKey[];
+import { check, formatPath, linesOf, type Path } from '../contract/issues.js';
 
 /** What was left out of one message, a line for each field. */
 export type Omissions = string[];

@@ -1,7 +1,6 @@
+import type { Path } from '../contract/issues.js';
 import { isCredential } from '../providers/credentials.js';
 import { providerCredentials, providers } from '../providers/registry.js';
-
-type Path = PropertyKey[];
 
 const CHANNEL_KEYS = new Set(['channels', 'channel', 'notify']);
 // These tell of a credential with no type beside them, as `token` or `routing_key` does not.

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Page } from '../base/page.js';
 import { getSealed, isSame, refusalOfNewId, withChanges } from '../store/channels/change.js';
 import { parseDefinition, type BadChannel, type Definition } from '../store/channels/definition.js';
 import { openChannel } from '../store/channels/opener.js';
@@ -10,7 +11,7 @@ import { NotifyError, reasonSchema, type Reason } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { HeadroomCheck } from '../intake/headroom.js';
 import type { Context } from './context.js';
-import { channelQuerySchema, parseRequest, type ChannelQuery, type Page } from './requests.js';
+import { channelQuerySchema, parseRequest, type ChannelQuery } from './requests.js';
 import { sendTest, type TestOptions } from './test-send.js';
 
 // Someone is waiting at a settings page.

@@ -1,16 +1,10 @@
+import type { Page } from '../base/page.js';
 import { closeIncident } from '../intake/alerting/alerting.js';
 import { getIncident, listIncidents, type Incident } from '../store/incidents/incidents.js';
 import { NotifyError } from '../base/errors.js';
 import { nameIn, type Scope } from '../base/names.js';
 import type { Context } from './context.js';
-import {
-  incidentQuerySchema,
-  parseJobId,
-  parseRequest,
-  type IncidentQuery,
-  type JobId,
-  type Page,
-} from './requests.js';
+import { incidentQuerySchema, parseJobId, parseRequest, type IncidentQuery, type JobId } from './requests.js';
 
 /** A job with no open incident throws `not_found`. */
 export interface IncidentOperations {

@@ -1,15 +1,9 @@
 import { NotifyError } from '../base/errors.js';
 import type { Scope } from '../base/names.js';
+import type { Page } from '../base/page.js';
 import { getJob, listJobs, type Job } from '../store/jobs/jobs.js';
 import type { Context } from './context.js';
-import {
-  jobQuerySchema,
-  parseJobId,
-  parseRequest,
-  type JobId,
-  type JobQuery,
-  type Page,
-} from './requests.js';
+import { jobQuerySchema, parseJobId, parseRequest, type JobId, type JobQuery } from './requests.js';
 
 /** A job is known from its first report until 35 days after its last, and while its incident is open. */
 export interface JobOperations {

@@ -1,4 +1,5 @@
 import type { Scope } from '../base/names.js';
+import type { Page } from '../base/page.js';
 import { readFleetStatus } from '../dispatch/fleet.js';
 import { withWaits } from '../dispatch/waits.js';
 import type { Delivery } from '../store/deliveries/history.js';
@@ -9,7 +10,7 @@ import { countCustomers } from './customers.js';
 import { existsScript, findId, type Findings, type IdSearch, type Thing } from './find.js';
 import { readHindrances } from './hindrances.js';
 import { nowScript } from './once.js';
-import { noticeQuerySchema, pageQuerySchema, parseRequest, type Page } from './requests.js';
+import { noticeQuerySchema, pageQuerySchema, parseRequest } from './requests.js';
 import { parseTenant } from './tenants.js';
 
 /** Why no delivery moves at all, if that is so. */

@@ -1,3 +1,4 @@
+import type { Page } from '../base/page.js';
 import { tenantIdSchema } from '../contract/ids.js';
 import { NotifyError } from '../base/errors.js';
 import { settle } from './settling/settle.js';
@@ -14,7 +15,6 @@ import {
   parseRequest,
   tenantFieldsSchema,
   tenantQuerySchema,
-  type Page,
   type TenantFields,
   type TenantQuery,
 } from './requests.js';

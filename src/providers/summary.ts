@@ -6,8 +6,8 @@ import {
   type EventType,
   type WebhookEvent,
 } from '../contract/event.js';
-import { shorten, shortenMiddle } from '../base/text.js';
-import { count, formatDuration } from './chat/duration.js';
+import { shorten, shortenMiddle, counted } from '../base/text.js';
+import { formatDuration } from './chat/duration.js';
 import { toLink, type Link } from './chat/link.js';
 import { readable, readableLine } from './chat/text.js';
 import { describeTime } from './chat/time.js';
@@ -88,7 +88,7 @@ function describeIncident(event: WebhookEvent, timezone: string | undefined): st
   const { data } = incidentSchema.safeParse(incident);
   if (data === undefined) return null;
   const failures =
-    count(data.failures, 'failure') + (data.failures > 1 && data.in_a_row === undefined ? ' in a row' : '');
+    counted(data.failures, 'failure') + (data.failures > 1 && data.in_a_row === undefined ? ' in a row' : '');
   if (isReminder(event))
     return `Reminder: it has been failing since ${describeTime(data.started_at, timezone)}, with ${failures}.`;
   if (!isSuccessType(type)) return `${failures} so far.`;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { rest } from '../base/deadline.js';
 import type { Complain, Logger } from '../base/logger.js';
 import type { Timings } from '../base/timings.js';
 import { workerSchema } from '../dispatch/fleet.js';
@@ -96,7 +96,7 @@ export function joinFleet(parts: MembershipParts, startWork: () => Work): Member
         .catch((error: unknown) => {
           if (!signal.aborted) complain('could not join the fleet', error);
         });
-      if (!isEager) await sleep(timings.heartbeatMs, undefined, { signal }).catch(() => undefined);
+      if (!isEager) await rest(timings.heartbeatMs, signal);
     }
   }
 

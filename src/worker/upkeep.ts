@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { rest } from '../base/deadline.js';
 import type { Complain } from '../base/logger.js';
 import type { Settings } from '../base/settings.js';
 import type { Timings } from '../base/timings.js';
@@ -64,7 +64,7 @@ export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
         tryTo('finish a change to a tenant', () => inSteps(settleTenants)),
         tryTo('tidy the index', () => tidyIndex(store)),
         round % RARELY === 0 && tryTo('prune jobs', pruneJobs),
-        sleep(timings.upkeepMs, undefined, { signal }).catch(() => undefined),
+        rest(timings.upkeepMs, signal),
       ]);
     }
   }
@@ -73,7 +73,7 @@ export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
     while (!signal.aborted) {
       await Promise.all([
         tryTo('review incidents', () => inSteps(() => reviewIncidents(store))),
-        sleep(timings.reviewMs, undefined, { signal }).catch(() => undefined),
+        rest(timings.reviewMs, signal),
       ]);
     }
   }

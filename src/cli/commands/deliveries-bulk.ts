@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { counted } from '../../base/text.js';
 import type { CancelSummary, ReplayedDelivery, ReplaySummary } from '../../operations/deliveries.js';
 import type { ReplayFilter } from '../../operations/requests.js';
 import { defineTask, single, withScope } from '../define.js';
 import { filters } from '../filters.js';
 import { wrongUsage } from '../output/failure.js';
 import { printResult, showProgress, type OutputOptions } from '../output/print.js';
-import { counted } from '../output/text.js';
 import { describeDelivery } from '../output/views.js';
 
 type BulkOptions = OutputOptions & ReplayFilter & { all?: true; dryRun?: true };

@@ -1,9 +1,9 @@
+import { counted } from '../../base/text.js';
 import type { Diagnosis } from '../../operations/doctor.js';
 import { defineTask, environmentOf } from '../define.js';
 import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { table } from '../output/table.js';
-import { counted } from '../output/text.js';
 
 function describeDiagnosis({ ok, findings }: Diagnosis): string[] {
   const rows = findings.flatMap(({ check, ok, message, fix }) => [

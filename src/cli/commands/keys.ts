@@ -1,9 +1,9 @@
+import { counted } from '../../base/text.js';
 import { generateKey } from '../../store/channels/keyring.js';
 import type { Rotation } from '../../store/channels/rotation.js';
 import { defineCommand, defineTask, withNotifier } from '../define.js';
 import { FAILED } from '../output/failure.js';
 import { printResult, type OutputOptions } from '../output/print.js';
-import { counted } from '../output/text.js';
 
 const MOST_IDS_NAMED = 20;
 

@@ -2,7 +2,7 @@ import type { Overview } from '../../operations/overview.js';
 import { defineTask, withNotifier } from '../define.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { fields, table } from '../output/table.js';
-import { describeTime } from '../output/views.js';
+import { describeTime, totalsFields } from '../output/views.js';
 import { describeQueues } from './queues.js';
 
 function describeOverview(found: Overview): string[] {
@@ -20,10 +20,7 @@ function describeOverview(found: Overview): string[] {
       Oldest: oldest && `${oldest.id}, since ${describeTime(oldest.since)}`,
       'Last hour': `${total('delivered')} delivered, ${total('failed')} failed`,
       'Last report': found.last_report_at === null ? 'never' : describeTime(found.last_report_at),
-      'Jobs down': `${found.open_incidents} (${found.untold_incidents} of which nobody was told)`,
-      Channels: Object.entries(found.channels)
-        .map(([status, count]) => `${count} ${status}`)
-        .join(', '),
+      ...totalsFields(found),
     }),
     '',
     ...describeQueues(found.queues),

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { defineTask, takingTenant, withScope } from '../define.js';
 import { printResult, type OutputOptions } from '../output/print.js';
 import { fields } from '../output/table.js';
+import { totalsFields } from '../output/views.js';
 
 export const totals: Command = takingTenant(
   defineTask('totals', "count a tenant's jobs that are down, its channels and what waits", [
@@ -9,12 +10,6 @@ export const totals: Command = takingTenant(
   ]),
 ).action(async (options: OutputOptions) => {
   await printResult(options, await withScope(totals, (notifier) => notifier.totals()), (found) =>
-    fields({
-      'Jobs down': `${found.open_incidents} (${found.untold_incidents} of which nobody was told)`,
-      Channels: Object.entries(found.channels)
-        .map(([status, count]) => `${count} ${status}`)
-        .join(', '),
-      Pending: found.pending,
-    }),
+    fields({ ...totalsFields(found), Pending: found.pending }),
   );
 });

@@ -1,8 +1,8 @@
+import { counted } from '../../base/text.js';
 import { MOST_MESSAGES_PER_CALL } from '../../intake/limits.js';
 import type { ScopedNotifier } from '../../operations/notifier.js';
 import { NotifyError, TooLargeError } from '../../base/errors.js';
 import type { LineReceipt } from '../output/receipts.js';
-import { counted } from '../output/text.js';
 import type { Entry } from './values.js';
 
 // Small enough for its events never to be trimmed for each other's sake.

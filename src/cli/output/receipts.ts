@@ -1,8 +1,9 @@
+import { counted } from '../../base/text.js';
 import type { Receipt } from '../../intake/receipt.js';
 import { describeFailure, printFailure } from './failure.js';
 import { printLines, showProgress, write } from './print.js';
 import { table } from './table.js';
-import { counted, toJson } from './text.js';
+import { toJson } from './text.js';
 import { describeReason } from './views.js';
 
 const MOST_RECEIPTS_LISTED = 20;

@@ -17,7 +17,3 @@ export function escapeJson(json: string): string {
 export function toJson(value: unknown): string {
   return escapeJson(JSON.stringify(value));
 }
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
-}

@@ -1,11 +1,11 @@
+import type { Page } from '../../base/page.js';
+import type { Totals } from '../../operations/totals.js';
 import type { Channel } from '../../store/channels/reads.js';
 import type { Delivery } from '../../store/deliveries/history.js';
 import { describeWait } from '../../store/deliveries/waiting.js';
 import type { StoredChannel } from '../../operations/channels.js';
-import type { Page } from '../../operations/requests.js';
-import { shorten, toSeconds } from '../../base/text.js';
+import { shorten, toSeconds, counted } from '../../base/text.js';
 import { fields, table, type Cell } from './table.js';
-import { counted } from './text.js';
 
 export function describeReason(
   reason: { code: string; message: string } | null | undefined,
@@ -29,6 +29,16 @@ export function describePage<Item extends object>(
   const rows = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
   const more = next_cursor === null ? [] : ['', `There are more: add --cursor ${next_cursor}`];
   return [...table([Object.keys(columns), ...rows]), ...more];
+}
+
+/** What the overview and a tenant's totals both show. */
+export function totalsFields({ open_incidents, untold_incidents, channels }: Totals): Record<string, Cell> {
+  return {
+    'Jobs down': `${open_incidents} (${untold_incidents} of which nobody was told)`,
+    Channels: Object.entries(channels)
+      .map(([status, count]) => `${count} ${status}`)
+      .join(', '),
+  };
 }
 
 export function describeChannel(channel: Channel): string[] {

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { withSpan } from '../accept-span.js';
 import { createAccept } from '../accept.js';
 import { toRetryableRecord } from '../inbox-record.js';
-import { within } from '../../base/deadline.js';
+import { within, rest } from '../../base/deadline.js';
 import { openStore, type Store } from '../../redis/connection.js';
 import { createBatchReader } from './batch.js';
 import { readEntry, type Entry } from './entry.js';
@@ -21,8 +20,6 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   const lease = { reader: randomUUID(), leaseMs: timings.readerLeaseMs };
   const stopping = new AbortController();
   const { signal } = stopping;
-  const rest = (milliseconds: number): Promise<unknown> =>
-    sleep(milliseconds, undefined, { signal }).catch(() => undefined);
   const accept = createAccept(parts, createStreamHeadroomCheck(parts));
   const readBatch = createBatchReader(parts, withSpan(parts.tracing, 'stream', accept));
   let done: string[] = [];
@@ -39,7 +36,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
     // The main connection reports what is wrong with Redis, and the next turn finds what is wrong with the key.
     listener ??= openStore(settings, 'worker', () => undefined);
     const heard = (listening ??= waitForEntry(listener, timings.idleMs)
-      .catch(() => rest(LOOK_AGAIN_MS))
+      .catch(() => rest(LOOK_AGAIN_MS, signal))
       .finally(() => (listening = undefined)));
     // That connection may be the only one that is down.
     const deadline = performance.now() + timings.idleMs + LOOK_AGAIN_MS;
@@ -51,7 +48,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
   async function step(): Promise<unknown> {
     const turn = await takeTurn(store, lease, done);
     done = [];
-    if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS);
+    if (turn.count === undefined || signal.aborted) return rest(LOOK_AGAIN_MS, signal);
     if (turn.count === 0) return listen();
     const entries = (await fetchBatch(store, turn)).map(([origin, content]) =>
       readEntry(origin, content, parts),
@@ -68,7 +65,7 @@ export function startStreamReader(given: InboxParts): { stop(): Promise<void> } 
         if (!signal.aborted) complain(WAITING_FOR_MENDING, error);
         // A worker without this trouble can take over meanwhile.
         await leave();
-        await rest(timings.readerRestMs);
+        await rest(timings.readerRestMs, signal);
       });
     }
     await leave();

@@ -1,6 +1,6 @@
-import { shorten } from '../../base/text.js';
+import { shorten, counted } from '../../base/text.js';
 import { incidentSchema } from '../../contract/event.js';
-import { count, formatDuration } from '../chat/duration.js';
+import { formatDuration } from '../chat/duration.js';
 import { toLink, type Link } from '../chat/link.js';
 import { describeTime } from '../chat/time.js';
 import { downtimeMs } from '../summary.js';
@@ -44,9 +44,9 @@ function incidentNotes(
 function countNotes({ counts }: WaitingJob): (string | false)[] {
   const { 'job.run.failed': failed, 'job.run.succeeded': succeeded, test } = counts;
   return [
-    failed > 0 && `${count(failed, 'run')} failed`,
-    succeeded > 0 && `${count(succeeded, 'run')} succeeded`,
-    test > 0 && count(test, 'test'),
+    failed > 0 && `${counted(failed, 'run')} failed`,
+    succeeded > 0 && `${counted(succeeded, 'run')} succeeded`,
+    test > 0 && counted(test, 'test'),
   ];
 }
 

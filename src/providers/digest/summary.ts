@@ -1,5 +1,4 @@
-import { shorten } from '../../base/text.js';
-import { count } from '../chat/duration.js';
+import { shorten, counted } from '../../base/text.js';
 import { describeTime } from '../chat/time.js';
 import type { Foot } from '../foot.js';
 import type { Summary } from '../summary.js';
@@ -50,7 +49,7 @@ function sortByState(all: readonly GroupedJob[]): ByState {
 function totals(byState: ByState): string[] {
   return byState.map(
     ({ state, jobs }, index) =>
-      `${index === 0 ? count(jobs.length, 'job') : jobs.length} ${PRESENTATIONS[state].phrase}`,
+      `${index === 0 ? counted(jobs.length, 'job') : jobs.length} ${PRESENTATIONS[state].phrase}`,
   );
 }
 
@@ -105,8 +104,8 @@ function footerOf(covered: readonly GroupedJob[], later: ByState, { unread, time
   const events = covered.reduce((sum, { indexes }) => sum + indexes.length, 0);
   const latest = covered.reduce((time, { latestRunAt }) => (latestRunAt > time ? latestRunAt : time), '');
   const more = later.length > 0 ? `More follows: ${totals(later).join(', ')}.\n` : '';
-  const caveat = unread > 0 ? `${count(unread, 'other event')} still to come may change this.\n` : '';
-  return `${more}${caveat}Digest of ${count(events, 'event')}, up to ${describeTime(latest, timezone)}.`;
+  const caveat = unread > 0 ? `${counted(unread, 'other event')} still to come may change this.\n` : '';
+  return `${more}${caveat}Digest of ${counted(events, 'event')}, up to ${describeTime(latest, timezone)}.`;
 }
 
 /** `later` are the jobs that are left for other messages. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { expecting, nullable } from '../../contract/fields.js';
-import { check, describeIssues, formatPath, linesOf } from '../../contract/issues.js';
+import { check, describeIssues, formatPath, linesOf, type Path } from '../../contract/issues.js';
 import type { DestinationPolicy } from '../../egress/policy.js';
 import { storedIdSchema } from '../../providers/credentials.js';
 import { providers, type Sender } from '../../providers/registry.js';
@@ -50,8 +50,6 @@ export interface BadChannel {
   id: string | null;
   refusal: Reason;
 }
-
-type Path = readonly PropertyKey[];
 
 function invalid(id: string | null, error: z.ZodError, path: Path): BadChannel {
   return { id, refusal: { code: 'invalid_channel', message: describeIssues(error, path) } };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Page } from '../../base/page.js';
 import { toSeconds } from '../../base/text.js';
 import type { Store } from '../../redis/connection.js';
+import { stretchesOf } from '../../redis/overlap.js';
 import { defineScript, luaList } from '../../redis/script.js';
 
 const WEIGHED_PER_CALL = 25;
@@ -48,10 +49,8 @@ export const rankTenants = defineScript<{ rechecks?: boolean }, boolean>('store/
 
 async function withBytes(store: Store, tenants: readonly Stored[]): Promise<Tenant[]> {
   const weights: number[] = [];
-  for (let start = 0; start < tenants.length; start += WEIGHED_PER_CALL) {
-    const ids = tenants.slice(start, start + WEIGHED_PER_CALL).map(({ id }) => id);
+  for (const ids of stretchesOf(tenants, WEIGHED_PER_CALL, (stretch) => stretch.map(({ id }) => id)))
     weights.push(...(await weighScript(store, { tenants: ids })));
-  }
   return tenants.map((tenant, index) => ({
     ...tenant,
     bytes: 1000 * Math.ceil((weights[index] ?? 0) / 1000),

@@ -147,10 +147,6 @@ test("we read a job's data, lock, log and end as BullMQ does, and it ignores our
   ]);
   expect((await readUnparsedJob(queue, 'j'))?.data).toBe('{"é":1}');
   const job = await take();
-  await job.log('first');
-  const logKey = String(await lua('logKey', 'j'));
-  expect(await redis.client.lrange(logKey, 0, -1)).toEqual(['first']);
-  await job.clearLogs();
   expect([await lua('holdsLock', 'j', TOKEN), await lua('holdsLock', 'j', 'other')]).toEqual([
     [true],
     [false],
@@ -160,6 +156,7 @@ test("we read a job's data, lock, log and end as BullMQ does, and it ignores our
   for (const line of ['two', 'three']) await lua('log', 'j', line, 2);
   expect([(await queue.getJobLogs('j')).logs]).toEqual([['two', 'three']]);
   expect(await lua('logLines', 'j')).toEqual([['two', 'three']]);
+  expect(await redis.client.llen(String(await lua('logKey', 'j')))).toBe(2);
 
   expect(await lua('finishedAt', 'j')).toEqual([]);
   await job.moveToFailed(new Error('why'), TOKEN, false);

@@ -31,9 +31,8 @@ local due =
 local bytes = 0
 for _, jobId in ipairs(due) do
   local about = { tenant = names.tenantOf(jobId), job = jobId, receipts = {} }
-  local result = batch.tryInTurn(tenants.isErased(about.tenant) and function()
-    incidents.remove(jobId)
-  end or actions.review, about)
+  local result = tenants.isErased(about.tenant) and batch.tryInTurn(incidents.remove, jobId)
+    or batch.tryInTurn(actions.review, about)
   if result.fault then
     incidents.review(jobId, clock.now + AFTER_FAULT_MS)
   end

@@ -2,6 +2,7 @@
 
 local history = require('store/deliveries/history')
 local incidents = require('store/incidents/incident')
+local jobs = require('store/jobs/job')
 local keys = require('redis/keys')
 local names = require('redis/names')
 local record = require('store/deliveries/record')
@@ -17,9 +18,7 @@ end
 
 local function hasJob(tenant, id)
   local name = names.of(tenant, id)
-  return redis.call('HEXISTS', keys.jobs(tenant), id) == 1
-    or incidents.isOpen(name)
-    or isInHistory('job', name)
+  return jobs.exists(name) or incidents.isOpen(name) or isInHistory('job', name)
 end
 
 local function hasChannel(tenant, id)

@@ -63,7 +63,8 @@ end
 function events.ofIncident(about, incident, channelId, record, more)
   local eventType, run, sent =
     record.overAt and 'job.recovered' or 'job.failed', incident.state.run, record.sent
-  local id, createdAt = run.stem .. ENDINGS[eventType] .. run.suffix, run.firedAt
+  local ownId = run.stem .. ENDINGS[eventType] .. run.suffix
+  local id, createdAt = ownId, run.firedAt
   if run.isSpent or sent and sent.run == id and not sent.wasRefused or sending.find(about, id, channelId) then
     id, createdAt = string.format('%s_%x', id, clock.peek()), request.input.time
   end
@@ -75,7 +76,7 @@ function events.ofIncident(about, incident, channelId, record, more)
   local rest =
     string.format(',"incident":{"failures":%d,"started_at":"%s"%s}', record.failures, record.startedAt, flags)
   local event = eventOf(id, eventType, createdAt, incident.body .. rest .. fallback)
-  event.run = run.stem .. ENDINGS[eventType] .. run.suffix
+  event.run = ownId
   event.fallbackFor = (more.fallback or record.overAt) and record.fallbackFor or nil
   return event
 end

@@ -63,18 +63,16 @@ local function append(noticeType, about)
   -- The id is in the JSON too, so Redis cannot choose it.
   local microseconds = clock.unique()
   local id = string.format('%.0f-%d', math.floor(microseconds / 1000), microseconds % 1000)
-  local data = string.format(
-    '{"id":"%s","type":"%s","at":"%s"',
-    id,
-    noticeType,
-    timeText(clock.toWall(clock.now))
-  ) .. notices.markOf(tenant) .. field('channel_id', quoted(names.idOf(about.channel or ''))) .. field(
-    'delivery_id',
-    quoted(about.delivery)
-  ) .. field('job_id', about.job and about.job ~= '' and names.idOf(about.job)) .. field(
-    'reason',
-    about.reason
-  ) .. '}'
+  local at, jobId = timeText(clock.toWall(clock.now)), about.job and about.job ~= '' and names.idOf(about.job)
+  local data = table.concat({
+    string.format('{"id":"%s","type":"%s","at":"%s"', id, noticeType, at),
+    notices.markOf(tenant),
+    field('channel_id', quoted(names.idOf(about.channel or ''))),
+    field('delivery_id', quoted(about.delivery)),
+    field('job_id', jobId),
+    field('reason', about.reason),
+    '}',
+  })
   clock.save()
   add(nil, id, data)
   if tenant then
