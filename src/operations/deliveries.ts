@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pageOf, type Page } from '../base/page.js';
 import { isIncidentType } from '../contract/event.js';
 import {
   deliverySchema,
@@ -21,7 +22,6 @@ import {
   replayFilterSchema,
   replayOptionsSchema,
   type DeliveryQuery,
-  type Page,
   type ReplayFilter,
   type ReplayOptions,
 } from './requests.js';
@@ -147,8 +147,8 @@ export function createDeliveryOperations(context: Context, scope: Scope): Delive
         )) {
           if (found.push(...batch) > limit) break;
         }
-        const items = await withWaits(store, found.slice(0, limit));
-        return { items, next_cursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+        const page = pageOf(found, limit, ({ id }) => id);
+        return { ...page, items: await withWaits(store, page.items) };
       });
     },
 

@@ -16,7 +16,7 @@ local settling = require('dispatch/settling')
 local waits = require('dispatch/waits')
 
 local QUEUE, CURSOR = bullmq.deliveries, keys.history('cursor')
-local STRETCH, MOST_BYTES, MOST_LOCKS = 150, 256 * 1024, 5000
+local STRETCH, MOST_LOCKS = 150, 5000
 local EXPIRED =
   { code = 'expired', message = 'It was still held back when its time ran out, and was not sent.' }
 
@@ -55,16 +55,10 @@ end
 
 local pending =
   redis.call('ZRANGEBYLEX', keys.history('pending'), '(' .. (after or ''), '+', 'LIMIT', 0, STRETCH)
-local reached, bytes = pending[STRETCH], 0
-for _, id in ipairs(pending) do
-  local data = bullmq.data(QUEUE, id) or ''
-  batch.try(check, id, data)
-  bytes = bytes + #data
-  if bytes > MOST_BYTES then
-    reached = id
-    break
-  end
-end
+local count = record.each(pending, function(job)
+  batch.try(check, job.id, job.data)
+end)
+local reached = count < #pending and pending[count] or pending[STRETCH]
 if reached or after ~= '' then
   redis.call('HSET', CURSOR, 'checked', reached or '')
 end

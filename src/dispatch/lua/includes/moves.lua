@@ -154,13 +154,10 @@ end
 
 -- Ends whatever state a delivery is in, for a fault that its record or its channel's will meet again.
 function moves.failDamaged(id, channelId, fault)
-  local isRead, delivery = pcall(record.parse, id, bullmq.data(QUEUE, id))
+  local delivery = record.salvage(id, bullmq.data(QUEUE, id), channelId)
   local message = 'The service could not handle this delivery. ' .. fault .. '.'
   bullmq.withdraw(QUEUE, id)
-  moves.fail(
-    isRead and delivery or { id = id, channel = channelId or '' },
-    { code = 'internal_error', message = message }
-  )
+  moves.fail(delivery, { code = 'internal_error', message = message })
 end
 
 function moves.replay(delivery)

@@ -24,18 +24,8 @@ elseif input.cursor then
   below = input.cursor < below and input.cursor or below
 end
 
-local function boundsOf(term)
-  return '(' .. term.tag .. above, '(' .. term.tag .. below
-end
-
 local function idsOf(term, count)
-  local low, high = boundsOf(term)
-  local members = input.isOldestFirst and redis.call('ZRANGEBYLEX', term.key, low, high, 'LIMIT', 0, count)
-    or redis.call('ZREVRANGEBYLEX', term.key, high, low, 'LIMIT', 0, count)
-  for index, member in ipairs(members) do
-    members[index] = string.sub(member, #term.tag + 1)
-  end
-  return members
+  return history.idsBetween(term, above, below, count, not input.isOldestFirst)
 end
 
 local function idsOfEveryState(count)
@@ -53,7 +43,7 @@ end
 
 local function takeShortest(terms)
   for _, term in ipairs(terms) do
-    term.size = redis.call('ZLEXCOUNT', term.key, boundsOf(term))
+    term.size = redis.call('ZLEXCOUNT', term.key, '(' .. term.tag .. above, '(' .. term.tag .. below)
   end
   table.sort(terms, function(left, right)
     return left.size < right.size

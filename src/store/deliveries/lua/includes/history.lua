@@ -65,14 +65,19 @@ function history.remove(id, term)
   redis.call('ZREM', term.key, term.tag .. id)
 end
 
--- The ids under a term that come after one, oldest first.
-function history.idsAfter(term, id, count)
-  local members =
-    redis.call('ZRANGEBYLEX', term.key, '(' .. term.tag .. id, '(' .. term.tag .. 'e', 'LIMIT', 0, count)
+-- The ids under a term that lie between two others, oldest first unless `isNewestFirst`.
+function history.idsBetween(term, above, below, count, isNewestFirst)
+  local low, high = '(' .. term.tag .. above, '(' .. term.tag .. below
+  local members = isNewestFirst and redis.call('ZREVRANGEBYLEX', term.key, high, low, 'LIMIT', 0, count)
+    or redis.call('ZRANGEBYLEX', term.key, low, high, 'LIMIT', 0, count)
   for index, member in ipairs(members) do
     members[index] = string.sub(member, #term.tag + 1)
   end
   return members
+end
+
+function history.idsAfter(term, id, count)
+  return history.idsBetween(term, id, 'e', count)
 end
 
 function history.countSince(term, id)

@@ -19,8 +19,9 @@ end
 
 -- Nothing for one that does not exist.
 function record.job(id)
-  local name, data, finishedOn, state, reason, isReplaced =
-    unpack(redis.call('HMGET', record.key(id), 'name', 'data', 'finishedOn', 'state', 'reason', 'isReplaced'))
+  local name, data, finishedOn, state, reason, isReplaced = unpack(
+    redis.call('HMGET', record.key(id), 'name', 'data', bullmq.FINISHED_AT, 'state', 'reason', 'isReplaced')
+  )
   return data
       and {
         id = id,
@@ -46,6 +47,7 @@ end
 function record.parse(id, text)
   local data = cjson.decode(text)
   local event = data.event
+  local incident = event.type == 'job.failed' and type(event.incident) == 'table' and event.incident
   return {
     id = id,
     channel = names.of(data.tenant, data.channel),
@@ -54,19 +56,17 @@ function record.parse(id, text)
     type = event.type,
     isOrdered = record.isOrdered(event.type),
     isRecovery = event.type == 'job.recovered' or nil,
-    incidentStartedAt = event.type == 'job.failed' and type(event.incident) == 'table' and type(
-      event.incident.started_at
-    ) == 'string' and event.incident.started_at,
+    incidentStartedAt = incident and type(incident.started_at) == 'string' and incident.started_at,
     refusal = data.refusal,
     traceparent = data.traceparent,
     isTest = data.isTest,
   }
 end
 
--- The same, but of a damaged one it gives the id alone.
-function record.salvage(id, text)
+-- The same, but of a damaged one it gives only the id, and the channel if the caller knows that.
+function record.salvage(id, text, channelId)
   local isRead, delivery = pcall(record.parse, id, text)
-  return isRead and delivery or { id = id, channel = '' }
+  return isRead and delivery or { id = id, channel = channelId or '' }
 end
 
 -- Works on the stored jobs at the start of a list, until it has read a script's share, or `work` gives false. That
