@@ -11,9 +11,43 @@ const createWorld = useWorld();
 const fieldsOf = ({ definition }: { definition: object }) =>
   Object.fromEntries(Object.entries(definition).filter(([name]) => name !== 'type'));
 
-describe.each([...providers.keys()])('a %s channel', (type) => {
-  const { refusalCode: code = 'http_status' } = kits[type];
+const codeOf = (type: string) => kits[type].refusalCode ?? 'http_status';
 
+// All types at once, as most of its time is waiting.
+test('every type retries an outage, and waits as long as it is told to', async () => {
+  const world = await createWorld();
+  const started = await Promise.all(
+    [...providers.keys()].map(async (type) => ({ type, standIn: await kits[type].start(world.certificate) })),
+  );
+  for (const { standIn } of started) world.onEnd(standIn.stop);
+  await world.startWorker(Object.assign({}, ...started.map(({ standIn }) => standIn.environment)), {
+    ports: Object.fromEntries(started.map(({ standIn }) => [standIn.host, standIn.port])),
+  });
+
+  async function check({ type, standIn }: (typeof started)[number]) {
+    const [down, limited] = [standIn.createChannel(), standIn.createChannel()];
+    // Longer than the pace, which would hide a wait that is ignored.
+    const seconds = Math.floor(providers.get(type)!.parse(fieldsOf(limited)).pace().intervalMs / 1000) + 1;
+    standIn.script(down.target, standIn.answers.outage);
+    standIn.script(limited.target, standIn.answers.retry?.(seconds) ?? standIn.answers.outage);
+    const receipts = await world.notifier.enqueue({
+      event: sampleEvent(),
+      channels: [down, limited].map(({ definition }, index) => ({ id: `${type}-${index}`, ...definition })),
+    });
+    const retried = { state: 'delivered', attempts: [{ error: { code: codeOf(type) } }, { error: null }] };
+    expect(await Promise.all(receipts.map((receipt) => world.finished(receipt)))).toMatchObject([
+      retried,
+      retried,
+    ]);
+    const [first, second] = standIn.requestsTo(limited.target);
+    // SMTP cannot name a wait, so only the pace holds.
+    return second.at - first.at >= (standIn.answers.retry ? seconds : seconds - 1) * 1000 ? [] : [type];
+  }
+  const tooEarly = await Promise.all(started.map(check));
+  expect(tooEarly.flat()).toEqual([]);
+});
+
+describe.each([...providers.keys()])('a %s channel', (type) => {
   async function setUp() {
     const world = await createWorld();
     const standIn = await kits[type].start(world.certificate);
@@ -43,33 +77,13 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
     expect([standIn.accepted.length, standIn.refusals, standIn.pings]).toEqual([4, [], []]);
   });
 
-  test('retries an outage, and waits as long as it is told to', async () => {
-    const { standIn, deliver } = await setUp();
-    const [down, limited] = [standIn.createChannel(), standIn.createChannel()];
-    // Longer than the pace, which would hide a wait that is ignored.
-    const seconds = Math.floor(providers.get(type)!.parse(fieldsOf(limited)).pace().intervalMs / 1000) + 1;
-    standIn.script(down.target, standIn.answers.outage);
-    standIn.script(limited.target, standIn.answers.retry?.(seconds) ?? standIn.answers.outage);
-    for (const delivery of await Promise.all([deliver(down), deliver(limited)])) {
-      expect(delivery).toMatchObject({
-        state: 'delivered',
-        attempts: [{ error: { code } }, { error: null }],
-      });
-    }
-    const [first, second] = standIn.requestsTo(limited.target);
-    // SMTP cannot name a wait, so only the pace holds.
-    expect(second.at - first.at).toBeGreaterThanOrEqual(
-      (standIn.answers.retry ? seconds : seconds - 1) * 1000,
-    );
-  });
-
   test('fails a bad message for good, and stays active', async () => {
     const { world, standIn, deliver } = await setUp();
     const channel = standIn.createChannel();
     standIn.script(channel.target, standIn.answers.badMessage);
     expect(await deliver(channel)).toMatchObject({
       state: 'failed',
-      reason: { code },
+      reason: { code: codeOf(type) },
       attempts: [{ status: standIn.answers.badMessage.status }],
     });
     expect((await world.notifier.channels.get(1)).status).toBe('active');
@@ -106,14 +120,15 @@ describe.each([...providers.keys()])('a %s channel', (type) => {
       body: type === 'slack' || type === 'email' ? echo : { ok: false, message: echo, description: echo },
     });
     expect((await deliver(channel)).attempts[0].response).toContain('no such thing as [hidden] here');
+    // Another destination, which need not wait for the pace.
+    const inline = standIn.createChannel();
     await world.inbox.add('message', {
       event: sampleEvent(),
-      channels: [{ id: 'inline', ...channel.definition }],
+      channels: [{ id: 'inline', ...inline.definition }],
     });
     await world.drained();
     const listed = JSON.stringify(await world.notifier.channels.list());
-    expect([await dumpRedis(world.redis.client), ...world.logs, listed].join('\n')).not.toContain(
-      channel.credential,
-    );
+    const shown = [await dumpRedis(world.redis.client), ...world.logs, listed].join('\n');
+    for (const { credential } of [channel, inline]) expect(shown).not.toContain(credential);
   });
 });
