@@ -131,7 +131,7 @@ const turnSchema = z.object({
 
 export type Turn = z.infer<typeof turnSchema>;
 
-export interface Wish {
+interface Wish {
   reports: readonly Report[];
   want: number;
   /** How many of those may be for channels that keep hanging or failing. */

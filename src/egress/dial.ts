@@ -8,7 +8,7 @@ const LONGEST_HEAD_START_MS = 2000;
 // However short the deadline, this many silent addresses get their turn.
 const LEAST_TURNS = 5;
 
-export interface Dialled {
+interface Dialled {
   /** Open, unless no address could be reached. */
   connection?: Connection;
   setbacks: Setback[];

@@ -60,7 +60,7 @@ function refuse(message: string): never {
 }
 
 /** What a call's messages are read with. `scope` is set if the call is for one tenant alone. */
-export interface Reading {
+interface Reading {
   policy: DestinationPolicy;
   enqueuedAt: number;
   scope?: Scope;

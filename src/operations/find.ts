@@ -11,12 +11,14 @@ const ENOUGH_MATCHES = 50;
 export const ownedKinds = ['job', 'channel', 'event'] as const;
 export type OwnedKind = (typeof ownedKinds)[number];
 
+const thingSchema = z.object({
+  kind: z.enum([...ownedKinds, 'tenant', 'delivery']),
+  id: z.string(),
+  tenant: z.string().optional(),
+});
+
 /** Anything that has an id. */
-export interface Thing {
-  kind: OwnedKind | 'tenant' | 'delivery';
-  id: string;
-  tenant?: Scope;
-}
+export type Thing = z.infer<typeof thingSchema>;
 
 export interface Findings {
   matches: Thing[];
@@ -38,12 +40,14 @@ const findScript = defineScript<
 >(
   'operations/find',
   z.object({
-    matches: luaList(z.object({ kind: z.enum(ownedKinds), id: z.string(), tenant: z.string().optional() })),
+    matches: luaList(thingSchema),
     reached: z.string().optional(),
   }),
 );
 
-export const existsScript = defineScript<Thing, boolean>('operations/exists', z.boolean());
+export async function exists(store: Store, { kind, id, tenant }: Thing): Promise<boolean> {
+  return (await findScript(store, { wanted: [{ kind, id }], tenant })).matches.length > 0;
+}
 
 /** Ids belong to their tenant and no index spans tenants, so a bounded number are asked in turn. */
 export async function findId(store: Store, { id, kinds, tenant, cursor }: IdSearch): Promise<Findings> {

@@ -7,7 +7,7 @@ import { findDeliveries } from '../store/deliveries/search.js';
 import { listLatestNotices, type Notice } from '../store/notices/notices.js';
 import type { Context } from './context.js';
 import { countCustomers } from './customers.js';
-import { existsScript, findId, type Findings, type IdSearch, type Thing } from './find.js';
+import { exists, findId, type Findings, type IdSearch, type Thing } from './find.js';
 import { readHindrances } from './hindrances.js';
 import { nowScript } from './once.js';
 import { noticeQuerySchema, pageQuerySchema, parseRequest } from './requests.js';
@@ -40,7 +40,7 @@ export function createLookups(context: Context): Lookups {
       return use(() => findId(store, search));
     },
 
-    exists: (thing) => use(() => existsScript(store, thing)),
+    exists: (thing) => use(() => exists(store, thing)),
 
     async latestNotices(given, cursor) {
       const tenant = given === undefined ? given : parseTenant(given);

@@ -22,7 +22,7 @@ const beginScript = defineScript<object, z.infer<typeof beginningSchema>>(
 const noteScript = defineScript<object, boolean>('operations/note-once', z.boolean());
 export const nowScript = defineScript<object, string>('operations/now', z.string());
 
-export interface Occasion {
+interface Occasion {
   /** Names what is acted on. */
   subject: string;
   tenant: Scope;

@@ -94,7 +94,7 @@ export interface Credentials {
 }
 
 /** How a type that people read shows many events in one message. */
-export interface DigestFormat<Settings extends object, By extends Way = 'https'> {
+interface DigestFormat<Settings extends object, By extends Way = 'https'> {
   /** Whether the message would be within the provider's limits. That of any one job must be. */
   fits: (summary: DigestSummary) => boolean;
   render(

@@ -18,7 +18,7 @@ const COVERED_WEIGHT = 0.05;
 // A worker that has put a delivery off is this late for its timers, so that one that lacks nothing takes it next.
 const LATE_MS = 50;
 
-export interface DispatcherParts {
+interface DispatcherParts {
   settings: Settings;
   timings: Timings;
   store: Store;

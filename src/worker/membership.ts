@@ -30,7 +30,7 @@ interface Work {
   stop(): Promise<void>;
 }
 
-export interface Membership extends Work {
+interface Membership extends Work {
   /** Why the worker is not ready, if it is not. */
   problem: () => string | undefined;
   /** How far Redis's clock is ahead of this machine's. */

@@ -13,7 +13,7 @@ export interface FinishedSpan {
 }
 
 /** How a log line names a span. */
-export interface SpanIds {
+interface SpanIds {
   trace_id: string;
   span_id: string;
 }

@@ -23,7 +23,7 @@ export function readSettings(
 }
 
 /** What is sealed of a channel. */
-export interface Plain {
+interface Plain {
   type: string;
   settings: object;
   fallback?: string | undefined;

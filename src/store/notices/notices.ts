@@ -12,7 +12,7 @@ const codeSchema = z
   .describe('delivered and changed say why a channel has recovered.');
 
 // Loose, so that what a newer release writes stops no reader.
-export const noticeSchema = z.object({
+const noticeSchema = z.object({
   id: z.string(),
   type: z
     .string()
