@@ -23,7 +23,7 @@ local QUEUE, POOL = bullmq.deliveries, { name = turns.POOL }
 local ATTEMPTS_RECALLED = 8
 local DEFINITION_FAULTS = { invalid_channel = true, blocked_destination = true }
 
--- What is left of this turn. A step is a move of a channel, or the end of a delivery that is not sent.
+-- What is left of this turn. A step is a move of a channel, and the end of a delivery that is not sent takes two.
 local want, wantPooled, steps, bytes = input.want, input.wantPooled, 100, 256 * 1024
 local lockMs = clock.text(input.lockMs)
 
@@ -91,7 +91,7 @@ local function take(channel, id, isTest, reason)
     steps = steps - 1
     return moves.drop(channel.id, id)
   elseif reason or doom then
-    steps = steps - 1
+    steps = steps - 2
     return refuse(channel, id, data, doom and cjson.decode(doom) or reason)
   end
   local dueInMs, isPooled = (tonumber(dueAt) or 0) - clock.now, not isTest and limits.isPooled(channel)

@@ -7,7 +7,7 @@ local record = require('store/deliveries/record')
 local tenants = require('store/tenants/tenant')
 local turns = require('dispatch/turns')
 
-local MOST_SAMPLED = 200
+local MOST_SAMPLED = 100
 
 -- The sum of `valueOf` over a sorted set's members, from a sample if there are more than `most`.
 local function sum(key, most, valueOf)
