@@ -23,8 +23,8 @@ if not input.stretch then
 end
 
 local count = input.stretch.count
-local tenants, positions, hasMore = listing.before(keys.tenants('all'), input.stretch.before, count + 1)
+local tenants, positionAt, hasMore = listing.before(keys.tenants('all'), input.stretch.before, count + 1)
 for index = 1, math.min(#tenants, count) do
   examine(tenants[index])
 end
-return cjson.encode({ matches = matches, reached = hasMore and positions[count] })
+return cjson.encode({ matches = matches, reached = hasMore and positionAt(count) })

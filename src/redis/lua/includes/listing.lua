@@ -12,33 +12,32 @@ function listing.append(key, member)
   return position
 end
 
-local function split(flat, count)
-  local members, positions = {}, {}
-  for index = 1, #flat / 2 do
-    members[index], positions[index] = flat[2 * index - 1], string.format('%.0f', flat[2 * index])
+-- Writing a position costs more than finding its member, so each is looked up only if it is wanted.
+local function stretch(command, key, from, to, count)
+  local members = redis.call(command, key, from, to, 'LIMIT', 0, count)
+  local function positionAt(index)
+    return members[index] and string.format('%.0f', redis.call('ZSCORE', key, members[index]))
   end
-  return members, positions, positions[count]
+  return members, positionAt, positionAt(count)
 end
 
--- Both give the members, their positions, and where to go on from if there may be more.
+-- Both give the members, a function for the position of one, and where to go on from if there may be more.
 function listing.after(key, position, count)
-  local from = '(' .. (position or 0)
-  return split(redis.call('ZRANGEBYSCORE', key, from, '+inf', 'WITHSCORES', 'LIMIT', 0, count), count)
+  return stretch('ZRANGEBYSCORE', key, '(' .. (position or 0), '+inf', count)
 end
 
 function listing.before(key, position, count)
-  local from = position and '(' .. position or '+inf'
-  return split(redis.call('ZREVRANGEBYSCORE', key, from, '-inf', 'WITHSCORES', 'LIMIT', 0, count), count)
+  return stretch('ZREVRANGEBYSCORE', key, position and '(' .. position or '+inf', '-inf', count)
 end
 
 -- Newest first, as { items, next_cursor }.
 function listing.page(key, cursor, limit, viewOf)
-  local members, positions, hasMore = listing.before(key, cursor, limit + 1)
+  local members, positionAt, hasMore = listing.before(key, cursor, limit + 1)
   local items = {}
   for index = 1, math.min(#members, limit) do
     items[index] = viewOf(members[index])
   end
-  return { items = items, next_cursor = hasMore and positions[limit] or cjson.null }
+  return { items = items, next_cursor = hasMore and positionAt(limit) or cjson.null }
 end
 
 return listing

@@ -10,13 +10,13 @@ local lists = require('store/channels/lists')
 
 local STRETCH = 500
 
-local ids, positions, reached =
+local ids, positionAt, reached =
   listing.before(lists.key(input.status or 'all', input.tenant), input.cursor, STRETCH)
 local named = {}
 for index, id in ipairs(ids) do
   local name = redis.call('HGET', keys.channel(id), 'name') or ''
   if string.find(string.upper(name), input.name, 1, true) or string.find(name, '[\128-\255]') then
-    named[#named + 1] = { id = id, name = name, position = positions[index] }
+    named[#named + 1] = { id = id, name = name, position = positionAt(index) }
   end
 end
 return cjson.encode({ named = named, reached = reached })

@@ -36,10 +36,10 @@ local function readPart(tenant, cursor)
 end
 
 local position, cursor = string.match(input.place, '^(%d+)-(%d+)$')
-local tenant, others, positions = input.tenant, {}, {}
+local tenant, others, positionAt = input.tenant, {}, nil
 if not tenant then
   tenant = position ~= '0' and redis.call('ZRANGEBYSCORE', keys.tenants('all'), position, position)[1] or nil
-  others, positions = listing.after(keys.tenants('all'), position, MOST_TENANTS)
+  others, positionAt = listing.after(keys.tenants('all'), position, MOST_TENANTS)
 end
 
 local parts, passed = {}, 0
@@ -54,7 +54,7 @@ while position and work < STRETCH and passed < MOST_TENANTS do
   parts[#parts + 1] = jobs[1] and { place = place, jobs = jobs }
   if cursor == '0' then
     passed = passed + 1
-    tenant, position = others[passed], positions[passed]
+    tenant, position = others[passed], others[passed] and positionAt(passed)
   end
 end
 return cjson.encode({ parts = parts, reached = position and position .. '-' .. cursor })

@@ -26,11 +26,12 @@ end
 
 -- `work` is given each job that has an open incident, and says whether the script has done its share.
 function walks.incidents(cursor, count, work)
-  local listed, positions, reached =
+  local listed, positionAt, reached =
     listing.after(progress.key('incidents:open'), tonumber(cursor) and cursor, count)
   for index, jobId in ipairs(listed) do
+    local position = positionAt(index)
     if work(jobId) then
-      return positions[index]
+      return position
     end
   end
   return reached
