@@ -12,7 +12,9 @@ const KEY = /^[^=]*(?:key|token|secret|pass|pw|auth|sig)|[\da-f]{12}|(?=[a-z]{0,
 const isTelling = (text: string): boolean => text.length >= SHORTEST_PIECE;
 
 /** Read from the text, as an error quotes the URL as it was typed, even one that does not parse. */
-function secretsOf(url: string): string[] {
+function secretsOf(given: string): string[] {
+  if (!/[@?]/.test(given)) return [];
+  const url = given.trim().slice(0, LONGEST_READ);
   const form = hasUnescapedPassword(url) ? /^[^/]*\/\/(.*)@/s : /^(?:[^/]*\/\/)?([^/?#]*)@/;
   const [head = '', login = ''] = form.exec(url) ?? [];
   const query = /\?([^#]*)/.exec(url.slice(head.length))?.[1] ?? '';
@@ -33,7 +35,7 @@ function secretsOf(url: string): string[] {
 
 /** Hides the password and query of a job's own URL in a text that people will read, and cuts it to `mostRead`. */
 export function maskForJob(url: string, mostRead = LONGEST_READ): (text: string) => string {
-  const secrets = /[@?]/.test(url) ? secretsOf(url.trim().slice(0, LONGEST_READ)) : [];
+  const secrets = secretsOf(url);
   if (secrets.length === 0) return (text) => text;
   const mask = createMask({ secrets });
   const reach = Math.min(url.length, LONGEST_READ);
@@ -48,4 +50,14 @@ export function maskForJob(url: string, mostRead = LONGEST_READ): (text: string)
         return part.slice(start, part.length - broken.length);
       })
       .join(CUT_MARK);
+}
+
+/** The same for what is kept of a receiver's answer, which may have been cut inside one, with no mark. */
+export function maskAnswerForJob(url: string, answer: string): string {
+  const secrets = secretsOf(url);
+  if (secrets.length === 0) return answer;
+  const mask = createMask({ secrets }, SHORTEST_PIECE);
+  const [whole, cut] = [mask(answer), mask(answer, true)];
+  // Taken for cut, an answer that ends in no secret would still lose what looks like half an escape.
+  return whole.startsWith(cut) ? whole : cut;
 }

@@ -84,19 +84,19 @@ function decodeAll(text: string, { escapes, decode }: Encoding): { plain: string
 }
 
 /** Where each copy of a credential starts and ends. In a text that was cut, its last copy may be unfinished. */
-function* spansOf(credential: string, text: string, isCut: boolean): Generator<[number, number]> {
+function* spansOf(credential: string, text: string, shortestCut: number): Generator<[number, number]> {
   for (let at = text.indexOf(credential); at !== -1; at = text.indexOf(credential, at + credential.length)) {
     yield [at, at + credential.length];
   }
-  let length = isCut ? Math.min(credential.length, text.length) : 0;
-  while (length > 0 && !text.endsWith(credential.slice(0, length))) length--;
-  if (length > 0) yield [text.length - length, text.length];
+  let length = Math.min(credential.length, text.length);
+  while (length >= shortestCut && !text.endsWith(credential.slice(0, length))) length--;
+  if (length >= shortestCut) yield [text.length - length, text.length];
 }
 
 /** Hides a channel's credentials in text that a receiver wrote. `isCut` says that the text may end inside one. */
 export type Mask = (text: string, isCut?: boolean) => string;
 
-export function createMask(description: Hidden): Mask {
+export function createMask(description: Hidden, shortestCut = 1): Mask {
   let credentials: string[] | undefined;
 
   return (given, isCut = false) => {
@@ -111,7 +111,7 @@ export function createMask(description: Hidden): Mask {
       if (index > 0 && text.search(encoding.escapes) === -1) continue;
       const { plain, origins } = decodeAll(text, encoding);
       for (const credential of credentials) {
-        for (const [start, end] of spansOf(credential, plain, isCut)) {
+        for (const [start, end] of spansOf(credential, plain, isCut ? shortestCut : Infinity)) {
           spans.push([origins[start] ?? 0, origins[end] ?? text.length]);
         }
       }

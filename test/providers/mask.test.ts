@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { maskAnswerForJob } from '../../src/providers/job-secrets.js';
 import { createMask } from '../../src/providers/mask.js';
 
 const maskFor = (url: string, ...secrets: string[]) =>
@@ -45,4 +46,15 @@ test('hides any secret, plain or inside JSON', () => {
     }),
     { seed: 1, numRuns: 200 },
   );
+});
+
+test("an answer loses the start of a job's secret at its end, and nothing else", () => {
+  const url = 'https://example.com/?key=0123456789abcdef';
+  const answers = ['ok', 'Tom&Jerry', 'Bad ?key=0123', 'Bad %3Fkey%3D0123%3'];
+  expect(answers.map((answer) => maskAnswerForJob(url, answer))).toEqual([
+    'ok',
+    'Tom&Jerry',
+    'Bad ?[hidden]',
+    'Bad %3F[hidden]',
+  ]);
 });

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { RecordedDelivery } from '../../store/deliveries/history.js';
 import type { Attempt } from '../../store/deliveries/job.js';
 import { describeWait, type Waiting } from '../../store/deliveries/waiting.js';
-import { maskForJob } from '../../providers/job-secrets.js';
 import { shorten, toSeconds } from '../../base/text.js';
 
 const MOST_NAME_LENGTH = 80;
@@ -25,7 +24,7 @@ const timeIn = (time: string): string => toSeconds(Date.parse(time));
 export function titleOf({ tenant, event, channel_id, test }: RecordedDelivery): string {
   const channel = channel_id === null ? 'no channel' : `channel ${nameIn(channel_id)}`;
   const owner = tenant === undefined ? '' : ` · tenant ${nameIn(tenant)}`;
-  return `${test ? 'test' : event.type} · ${nameIn(maskForJob(event.job.url)(event.job.name))} (job ${event.job.id}) · ${channel}${owner}`;
+  return `${test ? 'test' : event.type} · ${nameIn(event.job.name)} (job ${event.job.id}) · ${channel}${owner}`;
 }
 
 export function describeWaiting(waiting: Waiting): string {

@@ -14,6 +14,7 @@ import { parseJson } from '../../base/json-text.js';
 import { readUnparsedJob } from '../../redis/queues/internals.js';
 import type { Store } from '../../redis/connection.js';
 import { CONSOLE_PATH } from '../access.js';
+import { masked } from '../masked.js';
 import { describeAttempt, describeWaiting, LABELS, titleOf, titleOfMessages } from './describe.js';
 
 export type BoardContext = Context & { queues: Queues };
@@ -123,7 +124,7 @@ class DeliveriesQueue extends RedactedQueue {
   }
 
   async #read(id: string): Promise<Delivery | undefined> {
-    return (await withWaits(this.#store, await readDeliveries(this.#store, [id])))[0];
+    return (await withWaits(this.#store, await readDeliveries(this.#store, [id]))).map(masked)[0];
   }
 
   async #warningOf({ id, state }: Delivery): Promise<string | null> {
@@ -158,11 +159,8 @@ class DeliveriesQueue extends RedactedQueue {
     };
   }
 
-  override getJobLogs = async (id: string): Promise<string[]> => {
-    const delivery = await this.#read(id);
-    // A receiver's answer may repeat the body.
-    return delivery?.attempts.map(describeAttempt).map(maskForJob(delivery.event.job.url)) ?? [];
-  };
+  override getJobLogs = async (id: string): Promise<string[]> =>
+    (await this.#read(id))?.attempts.map(describeAttempt) ?? [];
 }
 
 export function boardQueues(context: BoardContext, notifier: Notifier): BullMQAdapter[] {

@@ -1,36 +1,14 @@
 import { nameIn } from '../../base/names.js';
 import type { Standstill } from '../../operations/lookups.js';
-import { maskForJob } from '../../providers/job-secrets.js';
 import type { Channel } from '../../store/channels/reads.js';
 import type { Delivery } from '../../store/deliveries/history.js';
+import { masked } from '../masked.js';
 import { storedChannel, type Visit } from './visit.js';
 
 /** A delivery as pages take it: with what its fate depends on, and without the secrets of its job's URL. */
 export interface Inspected extends Delivery {
   channel: Channel | undefined;
   standstill: Standstill;
-}
-
-// A name, an error or a receiver's echo may quote the URL.
-function masked(delivery: Delivery): Delivery {
-  const { event, attempts, reason } = delivery;
-  const mask = maskForJob(event.job.url);
-  const maskReason = (given: Delivery['reason']): Delivery['reason'] =>
-    given && { ...given, message: mask(given.message) };
-  return {
-    ...delivery,
-    reason: maskReason(reason),
-    attempts: attempts.map((each) => ({
-      ...each,
-      error: maskReason(each.error),
-      response: each.response && mask(each.response),
-    })),
-    event: {
-      ...event,
-      job: { ...event.job, name: mask(event.job.name) },
-      run: { ...event.run, error: event.run.error && mask(event.run.error) },
-    },
-  };
 }
 
 export async function inspect(visit: Visit, deliveries: Delivery[]): Promise<Inspected[]> {
