@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { appRoutes } from '@bull-board/api/dist/routes.js';
 import { expect, jest, test } from '@jest/globals';
@@ -194,16 +194,23 @@ test.each([
 test('every language says what our actions do, and keeps the rest of its own words', async () => {
   const { call } = await openAdmin(await createWorld());
   const languages = readdirSync(join(projectRoot, 'node_modules/@bull-board/ui/dist/static/locales'));
-  const cancels = new Set();
+  const translations = JSON.parse(
+    readFileSync(join(projectRoot, 'src/admin/board/translations.json'), 'utf8'),
+  );
+  const [cancels, sayings] = [new Set(), new Set()];
   for (const language of languages) {
     const { JOB, QUEUE, CONFIRM } = (await call(`GET /board/static/locales/${language}/messages.json?v=1`))
       .body;
     const toasts = Object.entries(QUEUE.ACTIONS.TOAST).filter(([key]) => !key.includes('PENDING'));
     expect(toasts.length).toBeGreaterThan(2);
-    for (const [, text] of toasts) expect(text).toMatch(/^Retry all has finished$|would mislead/);
+    const { done, skipped } = translations[language.slice(0, 2)];
+    for (const [key, text] of toasts) expect(text).toBe(key.includes('SKIPPED') ? skipped : done);
+    expect(skipped).toContain('{{count}}');
+    sayings.add(skipped);
     expect(JOB.ACTIONS.CONFIRM.CLEAN).toContain('is cancelled');
     cancels.add(CONFIRM.CANCEL_BTN);
   }
+  expect(sayings.size).toBe(new Set(languages.map((language) => language.slice(0, 2))).size);
   expect(cancels).toContain('Abbrechen');
 });
 

@@ -149,6 +149,23 @@ test('on a phone, the board offers no retry that would mislead or be refused, an
   await world.notifier.queues.pause('inbox');
   await page.reload();
   await page.getByRole('status').getByText('This queue is paused.').waitFor();
+
+  await page.evaluate(() => {
+    const settings = JSON.parse(localStorage['board-settings']);
+    localStorage['board-settings'] = JSON.stringify({
+      ...settings,
+      state: { ...settings.state, language: 'de-DE' },
+    });
+  });
+  await page.goto(`${url}/board/queue/deliveries?status=failed`);
+  const warning = page.locator('[title="Group: would mislead"]');
+  expect(await warning.evaluate((label) => getComputedStyle(label, '::after').content)).toContain(
+    'irreführend',
+  );
+  expect(await controls()).toEqual(['lucide-refresh-cw']);
+  await page.getByRole('button', { name: 'Alle wiederholen' }).click();
+  await page.getByRole('button', { name: 'Bestätigen' }).click();
+  await page.getByText('Übersprungen: 1.').first().waitFor();
   expect(seen).toEqual({ origins: new Set([url]), troubles: [] });
 });
 

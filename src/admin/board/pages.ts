@@ -8,30 +8,26 @@ import { LABELS } from './describe.js';
 
 const SCRIPT_PATH = `${BOARD_PATH}/static/requests.js`;
 
-// Bull Board's own tell of what its actions would do to a plain BullMQ job. Ours stand in every language, in English
-// like the reasons beside them.
-const OUR_WORDS = {
-  JOB: {
-    ACTIONS: {
-      PROMOTE: 'Send now',
-      CLEAN: 'Remove',
-      CONFIRM: {
-        PROMOTE: 'Skip the rest of its backoff? Pace and order still hold.',
-        CLEAN: 'A waiting delivery is cancelled: it fails, and can be retried. Any other job is deleted.',
-      },
-    },
-  },
-  QUEUE: {
-    ACTIONS: {
-      TOAST: {
-        RETRY_DONE: 'Retry all has finished',
-        RETRY_QUEUES_DONE: 'Retry all has finished',
-        RETRY_SKIPPED:
-          'Skipped {{count}}. It leaves refused messages, test sends, and deliveries that would mislead or repeat.',
-      },
-    },
-  },
-};
+const wordsSchema = z.object({ misleading: z.string(), done: z.string(), skipped: z.string() });
+
+/** What a retry does and leaves, by language. All else of ours is in English, like the reasons beside it. */
+const TRANSLATIONS = z
+  .object({ en: wordsSchema })
+  .catchall(wordsSchema)
+  .parse(JSON.parse(await readFile(new URL('translations.json', import.meta.url), 'utf8')));
+
+/** Bull Board's own tell of what its actions would do to a plain BullMQ job. */
+function ourWords(locale: string): object {
+  const { done, skipped } = TRANSLATIONS[locale.slice(0, 2)] ?? TRANSLATIONS.en;
+  const CONFIRM = {
+    PROMOTE: 'Skip the rest of its backoff? Pace and order still hold.',
+    CLEAN: 'A waiting delivery is cancelled: it fails, and can be retried. Any other job is deleted.',
+  };
+  return {
+    JOB: { ACTIONS: { PROMOTE: 'Send now', CLEAN: 'Remove', CONFIRM } },
+    QUEUE: { ACTIONS: { TOAST: { RETRY_DONE: done, RETRY_QUEUES_DONE: done, RETRY_SKIPPED: skipped } } },
+  };
+}
 
 const branchSchema = z.record(z.string(), z.unknown());
 
@@ -74,6 +70,12 @@ ${REFUSED_CONTROLS.join(',\n')} { display: none !important }
 ${Object.values(LABELS)
   .map((label) => `${pill(label)}::after { content: "${label}"; font-size: .75rem }`)
   .join('\n')}
+${Object.entries(TRANSLATIONS)
+  .map(
+    ([language, { misleading }]) =>
+      `${pill(LABELS.misleading)}:lang(${language})::after { content: "${misleading}" }`,
+  )
+  .join('\n')}
 [title^="Group: "] { font-size: 0 !important; letter-spacing: 0 !important; display: flex; align-self: center }
 ${pill(LABELS.refusedChannel)}, ${pill(LABELS.misleading)} { background: #a4161a !important; color: #fff !important }
 [class^="titleWithLink-"] { flex-wrap: wrap }
@@ -95,7 +97,10 @@ const WEB_FONT = /<link href="https:\/\/fonts\.googleapis\.com[^>]*>/;
 export async function adjustPages(scope: FastifyInstance, staticDirectory: string): Promise<void> {
   for (const language of await readdir(join(staticDirectory, 'locales'))) {
     const path = `locales/${language}/messages.json`;
-    const words = reworded(JSON.parse(await readFile(join(staticDirectory, path), 'utf8')), OUR_WORDS);
+    const words = reworded(
+      JSON.parse(await readFile(join(staticDirectory, path), 'utf8')),
+      ourWords(language),
+    );
     scope.get(`${BOARD_PATH}/static/${path}`, () => words);
   }
   const script = await readFile(new URL('requests.js', import.meta.url));

@@ -1,6 +1,6 @@
 // Runs in the browser, between Bull Board and its requests. By itself it takes an error's body for data, and shows only
 // the errors that come in its own form.
-/* global document, location, XMLHttpRequest */
+/* global document, localStorage, location, XMLHttpRequest */
 {
   const LONGEST_WAIT_MS = 20_000;
   let isAboutAction = false;
@@ -39,6 +39,9 @@
     // Whatever else failed meanwhile is read afresh, unless that would lose what became of an action.
     if (document.getElementById('outage') && !isAboutAction) location.reload();
     else remove('outage');
+    // The style sheet words a label by this, and Bull Board does not set it.
+    document.documentElement.lang =
+      JSON.parse(localStorage.getItem('board-settings'))?.state.language || 'en';
     // An action is on what was shown before its question.
     if (!document.querySelector('[role="alertdialog"]')) shownAt = request.getResponseHeader('x-as-of');
     const queue = bodyOf(request).queues.find((each) => each.name === name);
