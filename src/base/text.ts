@@ -20,7 +20,7 @@ export function toSeconds(milliseconds: number): string {
 }
 
 /** The form in which names are searched, whatever their letter case. */
-export const folded = (text: string): string => text.normalize('NFKC').toUpperCase();
+export const folded = (text: string): string => text.normalize('NFKC').replace(/\s+/g, ' ').toUpperCase();
 
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;

@@ -27,7 +27,7 @@ function mayQuote(name: string, url: string): boolean {
 }
 
 /**
- * A job's name as it is kept: short, and without the password and query of the job's URL. Lua can fold only ASCII,
+ * A job's name as it is kept: short, and without the password and query of the job's URL. Lua can fold only plain ASCII,
  * so in the job's record any other name is followed by `folding`: a NUL, and its folded form.
  */
 export function keptNameOf({ name: given, url }: { name: string; url: string }): {
@@ -35,7 +35,7 @@ export function keptNameOf({ name: given, url }: { name: string; url: string }):
   folding: string | undefined;
 } {
   const name = shorten(mayQuote(given, url) ? maskForJob(url)(given) : given, LONGEST_JOB_NAME);
-  const folding = /[^ -~]/.test(name)
+  const folding = /[^ -~]| {2}/.test(name)
     ? `\0${shorten(folded(name), 2 * LONGEST_JOB_NAME).replaceAll('\0', '')}`
     : undefined;
   return { name, folding };
@@ -119,7 +119,8 @@ export async function listJobs(
     const { parts, reached } = await listScript(store, { tenant, place: from, name: wanted });
     for (const { place, jobs } of parts)
       for (const job of jobs.toSorted((left, right) => left.id - right.id))
-        if (place !== start || job.id > Number(lastId)) found.push({ job, place });
+        if ((place !== start || job.id > Number(lastId)) && folded(job.name ?? '').includes(wanted ?? ''))
+          found.push({ job, place });
     from = reached;
   }
   const page = pageOf(found, limit, ({ place, job }) => `${place}_${job.id}`);

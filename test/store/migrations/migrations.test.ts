@@ -192,6 +192,20 @@ test('a channel that was disabled while it was gone stays gone, with no new noti
   expect(await notices.list()).toEqual(before);
 });
 
+test('a job that was down is found by any name, which keeps no secret of a URL in it', async () => {
+  const { world } = await openDump(2);
+  await world.redis.client.hset(
+    `${PREFIX}incident:1`,
+    'jobName',
+    'Über https://me:secret@example.com/?key=secret',
+  );
+  await world.redis.client.hset(`${PREFIX}incident:2`, 'jobName', 'Öl');
+  await migrateAll(world);
+  const name = 'Über https://[hidden]@example.com/?[hidden]';
+  expect((await world.notifier.jobs.list({ name: 'üb' })).items).toMatchObject([{ id: 1, name }]);
+  expect((await world.notifier.incidents.get(1)).job_name).toBe(name);
+});
+
 test('a reader that was behind a full feed of notices is still told what it missed', async () => {
   const { world } = await openDump(2);
   const { notifier, redis } = world;

@@ -15,7 +15,11 @@ local ids, positionAt, reached =
 local named = {}
 for index, id in ipairs(ids) do
   local name = redis.call('HGET', keys.channel(id), 'name') or ''
-  if string.find(string.upper(name), input.name, 1, true) or string.find(name, '[\128-\255]') then
+  if
+    string.find(string.upper(name), input.name, 1, true)
+    or string.find(name, '[^ -~]')
+    or string.find(name, '  ', 1, true)
+  then
     named[#named + 1] = { id = id, name = name, position = positionAt(index) }
   end
 end

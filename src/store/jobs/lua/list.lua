@@ -1,6 +1,6 @@
 -- Shows the next stretch of cron jobs: those with no tenant, and then each tenant's. It forgets any that ran out.
 -- Input:  tenant?: the only one; place: a tenant's position, 0 for none, a dash, and a cursor in its jobs;
---         name?: only those with this folded text in their name
+--         name?: only those that may have this folded text in their name
 -- Output: parts: a list of { place, jobs: as in store/jobs/view }; reached?: the place to go on from
 
 local input = require('redis/request').input
@@ -17,19 +17,22 @@ local wanted, work = input.name, 0
 
 -- Gives the jobs, and the cursor of the tenant's next part.
 local function readPart(tenant, cursor)
-  local key, jobs, names = keys.jobs(tenant), {}, {}
+  local key, jobs, names, isWhole = keys.jobs(tenant), {}, {}, cursor == '0'
   if wanted and not nameFilter.mayHold(tenant, wanted) then
     return jobs, '0'
   end
   local reached, fields = unpack(redis.call('HSCAN', key, cursor, 'COUNT', PART))
   for index = 1, #fields, 2 do
     local name = string.match(fields[index + 1], NAME) or ''
-    local isWanted = not wanted or string.find(string.upper(name), wanted, 1, true)
+    -- A migrated record has no folded name until its next report.
+    local isUnfolded = string.find(name, '[\128-\255]') and not string.find(name, '%z')
+    local isWanted = not wanted or isUnfolded or string.find(string.upper(name), wanted, 1, true)
     local job = isWanted and viewOf(key, tenant, fields[index], fields[index + 1]) or nil
     jobs[#jobs + 1], work = job, work + (isWanted and VIEW_WEIGHT or 1)
     names[#names + 1] = (job or not isWanted) and name or nil
+    isWhole = isWhole and not isUnfolded
   end
-  if cursor == '0' and reached == '0' then
+  if isWhole and reached == '0' then
     nameFilter.replace(tenant, names)
   end
   return jobs, reached

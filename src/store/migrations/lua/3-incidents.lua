@@ -84,6 +84,11 @@ local function recordOf(jobId, channelId, state, mark, alert)
   return record
 end
 
+-- A name may quote the job's URL, which an incident did not keep.
+local function withoutSecrets(name)
+  return (string.gsub(string.gsub(name, '://%S*@', '://[hidden]@'), '(://[^%s?]*%?)%S+', '%1[hidden]'))
+end
+
 local function migrate(jobId)
   local incidentKey, old = key('incident:' .. jobId), {}
   local fields = redis.call('HGETALL', incidentKey)
@@ -99,7 +104,7 @@ local function migrate(jobId)
     row = old.failures - (old.rowStart or 0),
     rowStartedAt = old.rowStartedAt or old.startedAt,
     successes = tonumber(old.successes) or 0,
-    name = old.jobName,
+    name = old.jobName and withoutSecrets(old.jobName),
     -- Each failure gave the key its whole lifetime.
     reportedAt = clock.now - math.max(0, KEPT_MS - redis.call('PTTL', incidentKey)) % KEPT_MS,
     run = { stem = stem, suffix = '', firedAt = old.lastFiredAt, isSpent = true },
@@ -132,7 +137,7 @@ local function migrate(jobId)
     old.lastFiredAt,
     '',
     '',
-    old.jobName or '',
+    state.name or '',
   }
   redis.call(
     'HSET',
