@@ -25,7 +25,7 @@ export interface Lookups {
   latestNotices(tenant: Scope, cursor?: string): Promise<Page<Notice>>;
   /** Oldest first. */
   longestPending(filter: { tenant: Scope; channel?: string }, count: number): Promise<Delivery[]>;
-  hindrances(): Promise<string[]>;
+  hindrances(): ReturnType<typeof readHindrances>;
   standstill(): Promise<Standstill>;
   customers(): ReturnType<typeof countCustomers>;
   /** The moment at which a page is shown, for `actOnce`. */

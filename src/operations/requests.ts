@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import type { Page } from '../base/page.js';
 import { channelIdSchema } from '../contract/ids.js';
 import { channelStatuses } from '../store/channels/record.js';
 import { expecting, flag, integer, moment, text } from '../contract/fields.js';
@@ -9,8 +8,6 @@ import { JOB_CURSOR } from '../store/jobs/jobs.js';
 import { NOTICE_ID } from '../store/notices/notices.js';
 import { NotifyError, reasonSchema } from '../base/errors.js';
 import { MOST_TENANT_CONCURRENCY } from '../base/settings.js';
-
-export type { Page };
 
 const LIMIT_FORM = 'a whole number from 1 to 500';
 const limit = integer(LIMIT_FORM)

@@ -48,6 +48,12 @@ test('search and filters take any part of a name, and show whose it is', async (
   const choice = await open('/deliveries?job=nightly&state=pending');
   expect(choice.text).toContain('Which cron job do you mean?');
   expect((await choice.press('Nightly backup')).path).toBe('/deliveries?tenant=globex&job=1&state=pending');
+  // A page shows any white space as one space, and names are copied from pages.
+  await world.notifier.enqueue(
+    report({ id: 3, name: 'Wide  job' }, false, [{ channel: world.webhook(13, { name: 'Wide  hook' }) }]),
+  );
+  for (const typed of ['wide job', 'wide hook', 'ping  59'])
+    expect((await found(typed)).path).toMatch(/^\/(job|channel)\?/);
   expect((await open('/channels?name=acme')).labels).toContain('Acme on-call (12)');
 });
 
@@ -66,13 +72,15 @@ test("a job's page explains each kind of silence", async () => {
   ]);
   for (const [id, words] of Object.entries({
     1: /It is healthy\. ?Its latest run, \d+, succeeded at .*It last failed at .*no delivery since/,
-    2: /nobody has been told.*under threshold ?Its threshold is 3 failed runs in a row, and the job is at 2/,
+    2: /nobody has been alerted.*under threshold ?Its threshold is 3 failed runs in a row, and the job is at 2/,
     3: /It is muted until .*Its alert is kept back while the job is muted/,
-    4: /Its report was refused at .*run\.success: must be.*No run report of it has been accepted/,
+    4: /A report of it was refused at .*run\.success: must be.*No run report of it has been accepted/,
     5: /Its reports name no channel/,
     6: /It has never been reported/,
   }))
     expect((await open(`/job?tenant=acme&id=${id}`)).text).toMatch(words);
+  expect((await open('/job?tenant=amce&id=1')).text).toContain('There is no such tenant.');
+  expect((await open('/job?id=1')).text).toContain('never been reported without a tenant');
 });
 
 test('a job that is down shows every channel of its rules, and the alert that told each', async () => {
@@ -97,7 +105,7 @@ test('a job that is down shows every channel of its rules, and the alert that to
   const page = await open('/job?tenant=acme&id=7');
   for (const row of [
     /dead ?not told ?Its latest alert: The receiver answered HTTP 404/,
-    /glad ?wants no alert ?Its rule asks only for the recovery/,
+    /glad ?wants no alert ?Its rule asks for the recovery, but for no alert/,
     /late ?under threshold ?Its threshold is 99/,
     /runs ?wants no alert ?Its rule asks only for the events of every run/,
     /spare in place of dead ?told/,
@@ -129,8 +137,9 @@ test("a tenant's page leads with its totals, and incidents can be filtered to th
 
   const page = await open('/tenant?id=acme');
   expect(page.text).toMatch(
-    /Jobs down 1,203 .*Nobody told 2 .*Channels in trouble 1 1 failing, 2 well Pending 1 .*Before a retry ?1/,
+    /Jobs down 1,203 .*Nobody told 2 .*Channels in trouble 1 1 failing, 2 active Pending 1 .*Before a retry ?1/,
   );
+  expect(page.text).toMatch(/down webhook ?active ?The receiver answered HTTP 503/);
   expect((await page.press('2')).labels.filter((label) => !/^(all|untold|acme|Clear)$/.test(label))).toEqual([
     'Unseen',
     'Unheard',

@@ -44,7 +44,7 @@ test('alerts that a 429 holds are on the overview, and their channel is not gree
   expect(overview.text).not.toContain('Nothing is wrong');
   expect(channel.text).toMatch(/a held .*The receiver has asked for a pause\. Not before/);
   expect(channel.labels).not.toContain('Send a test');
-  expect((await open('/tenant?id=acme')).text).toContain('Channels in trouble 1 1 held, 0 well');
+  expect((await open('/tenant?id=acme')).text).toContain('Channels in trouble 1 1 held, 0 active');
   expect(channel.source).not.toContain('badge good');
   expect((await open(`/deliveries/${id}`)).labels).not.toContain('Send now');
 });
@@ -69,8 +69,12 @@ test("a customer's dead hook is shown apart from what is ours, until the trouble
 
   const overview = await world.notifier.overview();
   const verdictWith = (troubled: number) =>
-    String(html`${verdictOn({ overview, notices: [], hindrances: [], customers: { all: 5000, troubled } })}`);
+    String(
+      html`${verdictOn({ overview, notices: [], hindrances: [{ words: 'A provider refuses us.', isOurs: false }], customers: { all: 5000, troubled } })}`,
+    );
   expect(verdictWith(1)).toContain('The service is working');
+  overview.waiting.busy = { count: 3, longest_seconds: 3600 };
+  expect(verdictWith(1)).toMatch(/The service is working[^]*own trouble[^]*a slow receiver has held/);
   expect(verdictWith(500)).toMatch(/The service needs you[^]*500 of 5,000 customers/);
 });
 
@@ -138,6 +142,14 @@ test('an action does not apply to a state that was not shown', async () => {
   await disabled.press('Enable', 'Disable…', 'Disable the channel');
   expect((await disabled.press('Enable')).text).toMatch(/Nothing was done.*The channel is disabled/);
   expect((await acme.channels.get('a')).status).toBe('disabled');
+  await acme.enqueue(report({ id: 2 }, false, []));
+  const beforeRelapse = await open('/actions/close?tenant=acme&job=2');
+  const relapse = report({ id: 2 }, false);
+  relapse.run.fired_at = new Date(Date.now() + 2000).toISOString();
+  await acme.enqueue([report({ id: 2 }, true), relapse]);
+  expect((await beforeRelapse.press('Close the incident')).text).toContain('another incident');
+  expect((await acme.jobs.get(2)).status).toBe('down');
+
   const old = await open('/actions/enable?tenant=acme&id=a', { method: 'POST', body: 'shown=1' });
   expect(old.text).toContain('about a day old');
 });
@@ -258,15 +270,18 @@ test('a channel shows all that is true of it, and no failure is promised while t
   await world.notifier.tenants.suspend('acme');
   const { text, labels } = await open('/channel?tenant=acme&id=a');
   expect(text).toMatch(
-    /a disabled suspended failing .*It is disabled, and its tenant is suspended.*HTTP 404/,
+    /a disabled suspended failing .*It is disabled, and its tenant is suspended.*enabled and its tenant resumed.*HTTP 404/,
   );
+  expect((await open('/tenant?id=acme')).text).toContain('Channels in trouble 1 all suspended');
   expect(labels.slice(1, 3)).toEqual(['Enable', 'Resume the tenant']);
 });
 
 test("no page shows the password or query of a job's URL, where its name or a response quotes it", async () => {
-  const { world, acme, open } = await running();
+  const { world, acme, open, request } = await running();
   const url = 'https://cron:hunter2hunter2@example.com/run?key=0123456789abcdef';
-  world.receiver.on('/a', ({ body }, response) => void response.writeHead(400).end(body));
+  // What is kept of an answer ends inside the key.
+  const echo = (body: string) => body.padEnd(1024 - url.length + 3) + url;
+  world.receiver.on('/a', ({ body }, response) => void response.writeHead(400).end(echo(body)));
   const receipts = await acme.enqueue(
     [`Call ${url}`, 'Sync 0123456789abcdef'].map((name, id) =>
       report({ id, name, url }, false, [{ channel: world.webhook('a') }]),
@@ -287,10 +302,12 @@ test("no page shows the password or query of a job's URL, where its name or a re
     `/actions/replay?id=${id}`,
   ]) {
     const { source } = await open(path);
-    expect([path, source.includes('[hidden]'), /hunter2|0123456789abcdef/.test(source)]).toEqual([
+    expect([path, source.includes('[hidden]'), /hunter2|0123456789a/.test(source)]).toEqual([
       path,
       true,
       false,
     ]);
   }
+  const logs = await request(`/board/api/queues/deliveries/${id}/logs`);
+  expect([logs.source.includes('[hidden]'), /hunter2|0123456789a/.test(logs.source)]).toEqual([true, false]);
 });

@@ -35,6 +35,10 @@ async function muteUntil(visit: Visit, until: string | null): Promise<void> {
   if (refusal?.reason) throw new NotifyError('state_changed', refusal.reason.message);
 }
 
+async function startOfIncident({ notifier, query: { tenant, job = '' } }: Visit): Promise<string> {
+  return (await within(notifier, tenant).incidents.get(job)).started_at;
+}
+
 export const jobActions: Record<string, Action> = {
   mute: {
     doing: 'Muting',
@@ -66,7 +70,7 @@ export const jobActions: Record<string, Action> = {
     home,
     async perform(visit) {
       await muteUntil(visit, null);
-      return { tone: 'good', text: 'The mute has ended.' };
+      return { tone: 'good', text: 'Its own mute has ended.' };
     },
   },
 
@@ -75,7 +79,7 @@ export const jobActions: Record<string, Action> = {
     subject: 'incident',
     home,
     async ask(visit) {
-      await within(visit.notifier, visit.query.tenant).incidents.get(visit.query.job ?? '');
+      const began = await startOfIncident(visit);
       return {
         title: 'Close this incident?',
         body: html`<p>
@@ -85,12 +89,18 @@ export const jobActions: Record<string, Action> = {
             Its unsent alerts are cancelled, and pagers are resolved. No other channel gets a recovery, and
             its next failure starts a new incident.
           </p>`,
-        answers: { 'Close the incident': undefined },
+        answers: { 'Close the incident': began },
         isHarmful: true,
       };
     },
-    async perform({ notifier, query: { tenant, job = '' } }) {
-      await within(notifier, tenant).incidents.close(job);
+    async perform(visit) {
+      const { tenant, job = '', choice } = visit.query;
+      if (choice !== (await startOfIncident(visit)))
+        throw new NotifyError(
+          'state_changed',
+          'The job has begun another incident since, so nothing was closed.',
+        );
+      await within(visit.notifier, tenant).incidents.close(job);
       return { tone: 'good', text: 'The incident is closed.' };
     },
   },

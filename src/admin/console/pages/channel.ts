@@ -34,13 +34,14 @@ function troublesOf(
   standstill: Standstill,
 ): Content {
   const both = 'It is disabled, and its tenant is suspended. Both must be undone.';
+  const undone = suspended ? 'enabled and its tenant resumed' : 'enabled';
   const switches = disabled ? 'It is disabled.' : 'Its tenant is suspended.';
   return [
     (disabled || suspended) &&
       note(
         'warning',
         html`<p class="answer">${disabled && suspended ? both : switches}</p>
-          <p>${whileSwitchedOff(pending, standstill, disabled ? 'enabled' : 'resumed')}</p>`,
+          <p>${whileSwitchedOff(pending, standstill, disabled ? undone : 'resumed')}</p>`,
       ),
     health.status !== 'active' &&
       note(

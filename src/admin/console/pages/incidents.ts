@@ -25,7 +25,9 @@ export function incidentsPage(visit: Visit): Promise<Answer> {
     async () => {
       const untold = readChoice(query, 'untold', ['true']) !== undefined;
       const listed = await within(notifier, query.tenant).incidents.list({ untold, cursor: query.cursor });
-      const whenEmpty = untold ? 'Every alert that is due has reached a channel.' : 'No incident is open.';
+      const whenEmpty = untold
+        ? 'Each job whose alert is due has reached at least one channel. A job that is muted, under its thresholds or without channels has no alert due.'
+        : 'No incident is open.';
       return [card(incidentTable(listed.items, whenEmpty)), pager(path, query, listed)];
     },
   );

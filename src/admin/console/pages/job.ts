@@ -9,7 +9,7 @@ import { inspect, type Inspected } from '../inspect.js';
 import { badge, heading, note, nothing, panel, toneOf } from '../parts/blocks.js';
 import { askButton, doButton, tabs } from '../parts/controls.js';
 import { isRefused, jobBadges, statusOf } from '../parts/jobs.js';
-import { link, mention, ofTenant } from '../parts/links.js';
+import { link, ofTenant } from '../parts/links.js';
 import { ruleTable } from '../parts/rules.js';
 import { pager } from '../parts/table.js';
 import { timeline } from '../parts/timeline.js';
@@ -22,7 +22,7 @@ function stateOf({ status, last_run: run }: Job, incident: Incident | undefined)
   if (run === null) return 'No run report of it has been accepted.';
   if (status === 'down' && incident) {
     const isKnown = incident.channels.some(({ told }) => told);
-    return `It is down, after ${counted(incident.failures_in_a_row, 'failed run', 'failed runs in a row')}${isKnown ? '' : ', and nobody has been told'}.`;
+    return `It is down, after ${counted(incident.failures_in_a_row, 'failed run', 'failed runs in a row')}${isKnown ? '' : ', and nobody has been alerted'}.`;
   }
   if (incident)
     return 'It is up again, and its incident is open until every channel has had enough successes.';
@@ -58,8 +58,7 @@ function notesOn(
     note(
       isRefused(job) ? 'bad' : 'neutral',
       html`<p class="answer">
-          ${isRefused(job) ? 'Its report' : 'An earlier report'} was refused at ${moment(refusal.at)}, so that
-          run told nobody.
+          A report of it was refused at ${moment(refusal.at)}, so that report told nobody.
         </p>
         <p>${text(refusal.reason.message, Infinity)}</p>`,
     );
@@ -80,20 +79,16 @@ function notesOn(
   ];
 }
 
-async function unknownPage(visit: Visit, id: number): Promise<Page> {
-  const { tenant } = visit.query;
-  const owner =
-    tenant !== undefined &&
-    html` of tenant ${await mention(visit, { kind: 'tenant', id: tenant }, Infinity)}`;
-  const why = html`<p class="answer">It has never been reported, or not in the last 35 days.</p>
+async function unknownPage({ lookups, query: { tenant } }: Visit, id: number): Promise<Page> {
+  const isOwned = tenant !== undefined && (await lookups.exists({ kind: 'tenant', id: tenant }));
+  const where = tenant === undefined ? 'without a tenant' : html`for the tenant “${text(tenant)}”`;
+  const why = html`<p class="answer">It has never been reported ${where}, or not in the last 35 days.</p>
     <p>
-      So nobody can be told of it. Check that the scheduler reports its runs, or
-      ${link(pathTo('/search', { id: String(id) }), 'look for its id in every tenant')}.
+      ${tenant !== undefined && !isOwned && 'There is no such tenant.'} Check that the scheduler reports its
+      runs, or ${link(pathTo('/search', { id: String(id) }), 'look for its id in every tenant')}.
     </p>`;
-  const body = [
-    heading({ kind: ['Cron job', owner], title: `Job ${id}`, status: badge('not reported') }),
-    note('neutral', why),
-  ];
+  const kind = ['Cron job', isOwned && ofTenant(tenant)];
+  const body = [heading({ kind, title: `Job ${id}`, status: badge('not reported') }), note('neutral', why)];
   return { title: `Job ${id}`, section: 'Jobs', status: 404, body };
 }
 

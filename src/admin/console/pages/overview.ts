@@ -29,7 +29,9 @@ function figuresOf(overview: Overview): Html {
     ],
     'Open incidents': [
       link(pathTo('/incidents'), number(open_incidents)),
-      untold_incidents > 0 ? `${number(untold_incidents)} untold for over 10 min` : 'cron jobs that are down',
+      untold_incidents > 0
+        ? `${number(untold_incidents)} untold for over 10 min`
+        : 'cron jobs down or recovering',
     ],
     Workers: [number(workers), 'running now'],
   });

@@ -40,7 +40,7 @@ async function find(visit: Visit, id: string): Promise<Found> {
 function resultsPage({ id, matches, more, cursor }: Found): Page {
   const whenEmpty =
     cursor === undefined
-      ? 'Nothing has this as its whole id, and no cron job or channel has it in its name. A job that was never reported, or not in the last 35 days, is not known, so nobody was told of it.'
+      ? 'Nothing has this as its whole id, and no cron job or channel has it in its name. A job is known by name only if a run of it was reported in the last 35 days. One that was never reported but sent as events is found by its id.'
       : 'Nothing so far.';
   const onward = [
     ...more.map(

@@ -53,14 +53,20 @@ function actionsOn({ id, status, muted_until }: Tenant): Content {
   ];
 }
 
-function figuresOf(tenant: string, totals: Totals, oldest: Delivery | undefined, held: number): Html {
+function figuresOf(
+  tenant: string,
+  isSuspended: boolean,
+  totals: Totals,
+  oldest: Delivery | undefined,
+  held: number,
+): Html {
   const { active, failing, gone, disabled } = totals.channels;
   const inTrouble = Object.entries({ failing, gone, disabled, held }).filter(([, count]) => count > 0);
   const kinds = inTrouble.map(([status, count]) => `${number(count)} ${status}, `).join('');
   return tiles({
     'Jobs down': [
       link(pathTo('/incidents', { tenant }), number(totals.open_incidents)),
-      'with an open incident',
+      'or still recovering',
     ],
     'Nobody told': [
       link(pathTo('/incidents', { tenant, untold: 'true' }), number(totals.untold_incidents)),
@@ -74,7 +80,7 @@ function figuresOf(tenant: string, totals: Totals, oldest: Delivery | undefined,
         }),
         number(failing + gone + disabled + held),
       ),
-      `${kinds}${number(active - held)} well`,
+      isSuspended ? 'all suspended' : `${kinds}${number(active - held)} active`,
     ],
     Pending: [
       link(pathTo('/deliveries', { tenant, state: 'pending' }), number(totals.pending)),
@@ -124,7 +130,13 @@ export async function tenantPage(visit: Visit): Promise<Page> {
     body: [
       heading({ kind: 'Tenant', title: text(id), status, actions }),
       tenant && switchesOf(tenant, standstill),
-      figuresOf(id, totals, oldest[0], (await heldChannelsOf(visit, oldest)).length),
+      figuresOf(
+        id,
+        tenant?.status === 'suspended',
+        totals,
+        oldest[0],
+        (await heldChannelsOf(visit, oldest)).length,
+      ),
       oldest.length > 0 && panel('Waiting', waitsOf(oldest), link(pathOf('/cancel'), 'Cancel pending…')),
       panel(
         'Open incidents',

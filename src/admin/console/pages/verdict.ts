@@ -1,4 +1,5 @@
 import type { Notice } from '../../../store/notices/notices.js';
+import type { Hindrance } from '../../../operations/hindrances.js';
 import type { Overview } from '../../../operations/overview.js';
 import { counted, deliveriesCounted, duration, number, secondsSince } from '../format.js';
 import { html, type Content, type Html } from '../html.js';
@@ -16,13 +17,17 @@ const WIDESPREAD = { least: 5, share: 0.1 };
 interface Evidence {
   overview: Overview;
   notices: Notice[];
-  hindrances: string[];
+  hindrances: Hindrance[];
   customers: { all: number; troubled: number };
 }
 
 const sentence = (words: Content): Html => html`<span>${words}</span>`;
 const pendingLink = (count: number): Html =>
   link(pathTo('/deliveries', { state: 'pending' }), deliveriesCounted(count));
+
+const lately = (notices: Notice[], isMeant: (notice: Notice) => boolean, words: string): Content =>
+  notices.some((notice) => isMeant(notice) && secondsSince(notice.at) < RECENT_MINUTES * 60) &&
+  sentence(html`${link(pathTo('/notices'), words)} in the last ${RECENT_MINUTES} minutes.`);
 
 function faultOfQueue(
   { name, paused, oldest_waiting_seconds: waited }: Overview['queues'][number],
@@ -40,25 +45,16 @@ function faultOfQueue(
 
 /** What is the service's own to mend, or its scheduler's. */
 function faultsIn({ overview, notices, hindrances, customers: { all, troubled } }: Evidence): Content[] {
-  const { workers, queues, last_report_at, waiting } = overview;
+  const { workers, queues, last_report_at } = overview;
   const silence = last_report_at === null ? 0 : secondsSince(last_report_at);
-  const recent = notices.filter(({ at }) => secondsSince(at) < RECENT_MINUTES * 60);
   const ofNotices = (type: string, code: string, words: string): Content =>
-    recent.some((notice) => notice.type === type && notice.reason?.code === code) &&
-    sentence(html`${link(pathTo('/notices'), words)} in the last ${RECENT_MINUTES} minutes.`);
-  const held = [waiting.pace, waiting.busy].find(
-    ({ longest_seconds }) => longest_seconds >= LONG_WAIT_SECONDS,
-  );
+    lately(notices, (notice) => notice.type === type && notice.reason?.code === code, words);
   return [
     workers === 0 && 'No worker is running, so nothing goes out.',
     ...queues.map((queue) => faultOfQueue(queue, workers)),
-    ...hindrances,
+    ...hindrances.map(({ words, isOurs }) => isOurs && words),
     silence >= LONG_WAIT_SECONDS &&
       `No run has been reported for ${duration(silence)}, so the scheduler may have stopped.`,
-    held &&
-      sentence(
-        html`Our own limits have held ${pendingLink(held.count)} for up to ${duration(held.longest_seconds)}.`,
-      ),
     troubled >= Math.max(WIDESPREAD.least, WIDESPREAD.share * all) &&
       `${number(troubled)} of ${number(all)} customers are in trouble at once, so the cause may be ours or a provider's.`,
     // A refused message makes no delivery, so nothing else here would show it.
@@ -71,6 +67,7 @@ function faultsIn({ overview, notices, hindrances, customers: { all, troubled } 
 function troublesIn({
   overview: { channels, recent, waiting, untold_incidents: untold },
   notices,
+  hindrances,
 }: Evidence): Content[] {
   const failed = totalOf(recent.slice(-RECENT_MINUTES), 'failed');
   const { retry_after: held, backoff } = waiting;
@@ -78,9 +75,8 @@ function troublesIn({
     channels[status] > 0 &&
     html`${link(pathTo('/channels', { status }), counted(channels[status], 'channel'))}
     ${channels[status] === 1 ? 'is' : 'are'} ${status}.`;
-  const isChannelRefused = notices.some(
-    ({ type, at, channel_id }) =>
-      type === 'message.rejected' && channel_id !== undefined && secondsSince(at) < RECENT_MINUTES * 60,
+  const limited = [waiting.pace, waiting.busy].find(
+    ({ longest_seconds }) => longest_seconds >= LONG_WAIT_SECONDS,
   );
   return [
     untold > 0 &&
@@ -90,15 +86,21 @@ function troublesIn({
     held.count > 0 &&
       html`${pendingLink(held.count)} must wait, as a receiver asked for a pause. The oldest has waited
       ${duration(held.longest_seconds)}.`,
+    limited &&
+      html`A rate limit or a slow receiver has held ${pendingLink(limited.count)} for up to
+      ${duration(limited.longest_seconds)}.`,
+    ...hindrances.map(({ words, isOurs }) => !isOurs && words),
     backoff.count > 0 && html`${pendingLink(backoff.count)} will be tried again.`,
     failed > 0 &&
       html`${link(pathTo('/deliveries', { state: 'failed' }), deliveriesCounted(failed))} failed in the last
       ${RECENT_MINUTES} minutes.`,
     ofStatus('failing'),
     ofStatus('gone'),
-    isChannelRefused &&
-      html`${link(pathTo('/notices'), "A message's channel was refused")} in the last ${RECENT_MINUTES}
-      minutes.`,
+    lately(
+      notices,
+      ({ type, channel_id }) => type === 'message.rejected' && channel_id !== undefined,
+      "A message's channel was refused",
+    ),
   ]
     .filter(Boolean)
     .map(sentence);

@@ -42,12 +42,20 @@ export function badgesOf({ disabled, suspended, health, held }: Examined): Conte
   return (shown.length > 0 ? shown : ['active']).map((state) => html`${badge(state)} `);
 }
 
-function healthOf({ health: { reason, since }, held, last_success_at }: Examined): Html {
+function healthOf({
+  health: { reason, since },
+  held,
+  last_success_at,
+  last_failure: failure,
+}: Examined): Html {
   const success = last_success_at === null ? 'No success yet.' : `Last success ${relative(last_success_at)}.`;
-  if (reason === null)
-    return held ? html`${whyItWaits(held).words} <small>${success}</small>` : html`${success}`;
-  return html`${text(reason.message, LONGEST_REASON)}
-    <small>For ${duration(secondsSince(since))}. ${success}</small>`;
+  if (reason)
+    return html`${text(reason.message, LONGEST_REASON)}
+      <small>For ${duration(secondsSince(since))}. ${success}</small>`;
+  // It is active until it has failed for some time.
+  const hasFailed = failure && Date.parse(failure.at) > Date.parse(last_success_at ?? '1970');
+  const trouble = held ? whyItWaits(held).words : hasFailed && text(failure.reason.message, LONGEST_REASON);
+  return trouble ? html`${trouble} <small>${success}</small>` : html`${success}`;
 }
 
 export async function channelTable(

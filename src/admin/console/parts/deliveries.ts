@@ -13,9 +13,11 @@ const LONGEST_REASON = 240;
 
 export const nameOf = ({ test, event }: Inspected): string => (test ? 'Test' : EVENT_NAMES[event.type]);
 
+export const inPlaceOf = (channel?: string | null): Content =>
+  channel && html` <small>in place of ${text(channel, 48)}</small>`;
+
 export function recipientOf({ tenant, channel_id, channel, fallback_for }: Inspected, limit?: number): Html {
-  const standIn = fallback_for !== null && html` <small>in place of ${text(fallback_for, 48)}</small>`;
-  return html`${channelLink(tenant, channel_id, channel?.name, limit)}${standIn}`;
+  return html`${channelLink(tenant, channel_id, channel?.name, limit)}${inPlaceOf(fallback_for)}`;
 }
 
 function howItArrived({ accepted_at, finished_at, attempts, digest_id }: Inspected): string {

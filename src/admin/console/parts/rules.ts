@@ -1,11 +1,11 @@
 import type { Incident } from '../../../store/incidents/incidents.js';
 import { counted } from '../format.js';
-import { html, text, type Content, type Html } from '../html.js';
+import { html, type Content, type Html } from '../html.js';
 import { inspect } from '../inspect.js';
 import { deliveryPath } from '../paths.js';
 import { storedChannel, unlessMissing, type Visit } from '../visit.js';
 import { badge } from './blocks.js';
-import { outcomeOf } from './deliveries.js';
+import { inPlaceOf, outcomeOf } from './deliveries.js';
 import { link, mention } from './links.js';
 import { table } from './table.js';
 
@@ -27,7 +27,7 @@ function withoutAlert(
 ): string {
   if (status === 'under_threshold')
     return `Its threshold is ${counted(threshold, 'failed run')} in a row, and the job is at ${row}.`;
-  if (status === 'recovery_only') return 'Its rule asks only for the recovery.';
+  if (status === 'recovery_only') return 'Its rule asks for the recovery, but for no alert.';
   if (status === 'every_run') return 'Its rule asks only for the events of every run.';
   if (status === 'dropped') return 'The latest report no longer names it.';
   return isMuted ? 'Its alert is kept back while the job is muted.' : 'No alert has been sent to it.';
@@ -39,7 +39,9 @@ async function explain(visit: Visit, rule: Rule, incident: Incident, isMuted: bo
     const channel = await storedChannel(visit, incident.tenant, channel_id);
     const trouble =
       channel?.status !== 'active' &&
-      html` <small>The channel is ${channel?.status ?? 'not stored'}.</small>`;
+      html` <small
+        >The channel is ${channel?.suspended ? 'suspended' : (channel?.status ?? 'not stored')}.</small
+      >`;
     return [withoutAlert(rule, incident, isMuted), trouble];
   }
   const found = await unlessMissing(visit.notifier.deliveries.get(id));
@@ -64,10 +66,7 @@ export async function ruleTable(visit: Visit, incident: Incident, isMuted: boole
     [
       {
         title: 'Channel',
-        cell: ({ channel, fallback_for: other }) => [
-          channel,
-          other && html` <small>in place of ${text(other, 48)}</small>`,
-        ],
+        cell: ({ channel, fallback_for: other }) => [channel, inPlaceOf(other)],
       },
       { title: 'Told', kind: 'tight', cell: ({ status }) => badge(BADGES[status]) },
       { title: 'Why', kind: 'prose', cell: ({ why }) => why },

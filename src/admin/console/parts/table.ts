@@ -1,7 +1,8 @@
-import type { Page as Listed } from '../../../operations/requests.js';
+import type { Page as Listed } from '../../../base/page.js';
 import { html, type Content, type Html } from '../html.js';
 import { pathTo, type Query } from '../paths.js';
 import { nothing } from './blocks.js';
+import { linkButton } from './controls.js';
 
 export interface Column<Item> {
   title: string;
@@ -41,7 +42,7 @@ export function table<Item>(
 export function pager(page: string, query: Query, { next_cursor }: Listed<unknown>): Content {
   if (next_cursor === null && query.cursor === undefined) return false;
   const link = (label: string, cursor?: string): Html =>
-    html`<a class="button" href="${pathTo(page, { ...query, cursor })}">${label}</a>`;
+    linkButton(pathTo(page, { ...query, cursor }), label);
   return html`<nav class="pager" aria-label="Pages">
     ${query.cursor !== undefined && link('First page')}
     ${next_cursor !== null && link('Next page', next_cursor)}

@@ -37,7 +37,7 @@ export function whyItWaits(delivery: Inspected): { words: Content; canSendNow: b
 export function whileSwitchedOff(
   pending: number,
   standstill: Standstill,
-  undone: 'enabled' | 'resumed',
+  undone: 'enabled' | 'resumed' | 'enabled and its tenant resumed',
 ): string {
   const theirs = counted(pending, 'pending delivery', 'pending deliveries');
   const fate = standstill
