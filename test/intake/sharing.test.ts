@@ -137,6 +137,13 @@ describe('in a small Redis, a bystander is alerted and keeps its history', () =>
       })),
     );
     expect(await codesOf(world)).toContain('backlog_full');
+    // It is right at its share, which moves with every buffer.
+    await world.redis.client.config(
+      'SET',
+      'maxmemory',
+      Math.round((await usedBytes(world.redis.client)) / 0.75),
+    );
+    await makeRoom(world.context.store, () => true);
     await expect(hog.channels.put(channel(9999))).rejects.toMatchObject({ code: 'backlog_full' });
     expect(await hog.enqueue(runOf('hog', 1, 1, false, { channel: 0 }))).toMatchObject([
       { status: 'rejected', delivery_id: null, reason: { code: 'backlog_full' } },
