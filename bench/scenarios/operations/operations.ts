@@ -8,7 +8,7 @@ import { callsOf, CHANNELS_LIST, type Call, type Calls } from './calls.js';
 import { buildFleet, type Fleet } from './fleet.js';
 
 const SMALL = 4000;
-const CALLS_PER_ROUND = 5;
+const CALLS_PER_ROUND = 3;
 const ENOUGH_MS = 40;
 const WORST_SHOWN = 6;
 
