@@ -83,6 +83,18 @@ interface Timed {
 async function timeAll(lab: Lab, large: Fleet, small: Fleet): Promise<Timed[]> {
   const [onLarge, onSmall] = [callsOf(large), callsOf(small)];
   const all: Timed[] = [];
+  const commandTimes = new Map<string, number>();
+
+  /** There a command takes little more than its start, so the first of each kind stands for the rest. */
+  async function timeOnSmall(way: Way, given: Calls[string] = {}): Promise<number> {
+    if (way !== 'command') return (await timeOf(lab, small, way, given)) ?? NaN;
+    const call = typeof given === 'function' ? await given() : given;
+    const kind = call.command?.split(' ')[0] ?? '';
+    const ms = commandTimes.get(kind) ?? (await timeOf(lab, small, way, call)) ?? NaN;
+    commandTimes.set(kind, ms);
+    return ms;
+  }
+
   for (const way of WAYS) {
     for (const [name, call] of Object.entries(onLarge)) {
       const timed: Timed = { name, way, large: [], small: [] };
@@ -91,7 +103,7 @@ async function timeAll(lab: Lab, large: Fleet, small: Fleet): Promise<Timed[]> {
       for (let round = first; round < end; round++) {
         const largeMs = await timeOf(lab, large, way, call);
         if (largeMs === undefined) break;
-        const smallMs = (await timeOf(lab, small, way, onSmall[name] ?? {})) ?? NaN;
+        const smallMs = await timeOnSmall(way, onSmall[name]);
         if (round < 0) continue;
         timed.large.push(largeMs);
         timed.small.push(smallMs);
