@@ -34,13 +34,13 @@ function describe(
 /** Records one span for each batch, however many messages it has. */
 export function withSpan(tracing: Tracing | undefined, source: Source, accept: Accept): Accept {
   if (tracing === undefined) return accept;
-  return async (messages, refusedCount) => {
-    if (messages.length === 0) return accept(messages, refusedCount);
+  return async (messages, ...others) => {
+    if (messages.length === 0) return accept(messages, ...others);
     const [startedAt, started] = [Date.now(), performance.now()];
     let receipts: Receipt[][] = [];
     let errorCode: string | undefined;
     try {
-      return (receipts = await accept(messages, refusedCount));
+      return (receipts = await accept(messages, ...others));
     } catch (error) {
       errorCode = error instanceof NotifyError ? error.code : 'unavailable';
       throw error;

@@ -15,8 +15,22 @@ const BYTES_PER_PART = 150_000;
 // Its notices, and the note in its job's record.
 const BYTES_PER_REFUSAL = 1500;
 
-/** Gives each message's receipts. `refusedCount` is how many came with them that could not be read. */
-export type Accept = (messages: readonly ReadMessage[], refusedCount?: number) => Promise<Receipt[][]>;
+/**
+ * Gives each message's receipts. `refusedCount` is how many came with them that could not be read. `readRest` adds to
+ * `messages`, and is called while Redis works on those that were there.
+ */
+export type Accept = (
+  messages: readonly ReadMessage[],
+  refusedCount?: number,
+  readRest?: () => void,
+) => Promise<Receipt[][]>;
+
+function* groupsOf(messages: readonly ReadMessage[], readRest?: () => void): Generator<ReadMessage[]> {
+  const first = [...messages];
+  if (first.length > 0) yield first;
+  readRest?.();
+  if (messages.length > first.length) yield messages.slice(first.length);
+}
 
 function footprintOf({ plan, eventBytes }: ReadMessage): number {
   return (copiesOf(plan) || 1) * (eventBytes + DELIVERY_OVERHEAD_BYTES);
@@ -56,17 +70,20 @@ function keepFault(error: unknown): RecurringError {
 export function createAccept(parts: ChannelParts, checkHeadroom: HeadroomCheck): Accept {
   const { store, settings } = parts;
   const writeChannels = createChannelWriter(parts, checkHeadroom);
-  return async (messages, refusedCount = 0) => {
+  return async (messages, refusedCount = 0, readRest) => {
     // Refusing them goes ahead even with no room, as that frees what they took.
     if (refusedCount > 0) await checkHeadroom(refusedCount * BYTES_PER_REFUSAL).catch(() => undefined);
-    markClosesBeforeFailures(messages);
     const results: BatchResult[] = [];
-    // With no room, no channel is written either.
-    if (messages.length > 0) await checkHeadroom(0);
-    const fault = await writeChannels(messages).then(() => undefined, keepFault);
-    await sendInTurn(partsOf(messages), async ({ plans, bytes }) => {
-      await checkHeadroom(bytes);
-      results.push(...(await queuePlans(store, plans, settings.channelBacklog)));
+    let fault: RecurringError | undefined;
+    await sendInTurn(groupsOf(messages, readRest), async (group) => {
+      markClosesBeforeFailures(group);
+      // With no room, no channel is written either.
+      await checkHeadroom(0);
+      fault = await writeChannels(group).then(() => fault, keepFault);
+      await sendInTurn(partsOf(group), async ({ plans, bytes }) => {
+        await checkHeadroom(bytes);
+        results.push(...(await queuePlans(store, plans, settings.channelBacklog)));
+      });
     });
     if (fault) throw fault;
     return messages.map(({ plan }, position) => receiptsOf(plan, results[position]));

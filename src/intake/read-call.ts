@@ -21,6 +21,8 @@ import { trimEvent } from './trim-event.js';
 const SMALL_EVENT_BYTES = 4096;
 // More than an event has beside the job and run of its report.
 const ENVELOPE_BYTES = 200;
+// Redis takes about as long over these as the reading of all the others does.
+const FIRST_MESSAGES = 80;
 
 export interface ReadMessage {
   index: number;
@@ -38,6 +40,8 @@ export interface Call {
   isArray: boolean;
   messages: ReadMessage[];
   rejections: (Receipt & { index: number })[];
+  /** Adds the messages that `beginCall` left unread, if it left any. */
+  readRest?: (() => void) | undefined;
 }
 
 /** Each delivery holds its own copy of the event. The result makes a call's events fit in turn. */
@@ -93,8 +97,25 @@ function refuseMendedNames(message: unknown): void {
     throw new NotifyError('invalid_message', `${key}: has text that is not UTF-8; it may be Latin-1.`);
 }
 
-/** Checks one message or an array, without Redis. Throws for too long an array or a lone malformed message. */
-export function readCall(
+function copyOf(value: unknown): unknown {
+  try {
+    return toPlainJson(value);
+  } catch {
+    return Symbol('cannot be read');
+  }
+}
+
+/** An action can bear on the messages before it, and so can a definition, which has a type. */
+function mayReachBack(message: unknown): boolean {
+  if (!isRecord(message)) return false;
+  return 'action' in message || JSON.stringify([message.channels, message.notify]).includes('"type"');
+}
+
+/**
+ * Checks one message or an array, without Redis. Throws for too long an array or a lone malformed message. Where the
+ * first messages can go to Redis without the others, those are only copied, and left to `readRest`.
+ */
+export function beginCall(
   input: unknown,
   policy: DestinationPolicy,
   enqueuedAt: number,
@@ -111,9 +132,12 @@ export function readCall(
   const call: Call = { isArray, messages: [], rejections: [] };
   const [fitEvent, limitCopies] = [createEventFitter(), createCopyLimiter()];
   let definitions = 0;
-  for (const [index, value] of values.entries()) {
+  // The caller may change its own as soon as it has called.
+  const copies = Array.from(values, copyOf);
+
+  function read(index: number): void {
+    const [value, message] = [values[index], copies[index]];
     try {
-      const message = toPlainJson(value);
       if (isMended) refuseMendedNames(message);
       const plan = planMessage(message, {
         policy,
@@ -144,6 +168,24 @@ export function readCall(
       });
     }
   }
+
+  let next = 0;
+  function readUpTo(count: number): void {
+    while (next < copies.length && call.messages.length < count) read(next++);
+  }
+
+  readUpTo(copies.length > FIRST_MESSAGES && copies.some(mayReachBack) ? Infinity : FIRST_MESSAGES);
+  if (next < copies.length)
+    call.readRest = () => {
+      readUpTo(Infinity);
+    };
+  return call;
+}
+
+/** The same, with every message read. */
+export function readCall(...parameters: Parameters<typeof beginCall>): Call {
+  const call = beginCall(...parameters);
+  call.readRest?.();
   return call;
 }
 

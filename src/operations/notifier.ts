@@ -1,7 +1,7 @@
 import { withSpan } from '../intake/accept-span.js';
 import { createAccept } from '../intake/accept.js';
 import { createHeadroomCheck, MEMORY_SHARES } from '../intake/headroom.js';
-import { readCall, receiptsOfCall, type Call } from '../intake/read-call.js';
+import { beginCall, receiptsOfCall, type Call } from '../intake/read-call.js';
 import type { Receipt } from '../intake/receipt.js';
 import { refusedReports } from '../intake/refused-reports.js';
 import { noteRefusals } from '../store/jobs/jobs.js';
@@ -71,7 +71,7 @@ export function notifierOn(context: Context): Notifier {
   const { store, policy, use, replicated, tracing, close } = context;
   const checkHeadroom = createHeadroomCheck(store, MEMORY_SHARES.producer);
   const write = createAccept(context, checkHeadroom);
-  const accept = withSpan(tracing, 'call', (messages) => use(() => replicated(() => write(messages))));
+  const accept = withSpan(tracing, 'call', (...call) => use(() => replicated(() => write(...call))));
   /** The caller hears of the refusal in any case, and soon. */
   async function noteRefused(message: unknown, outcome: Call | Reason, tenant: Scope): Promise<void> {
     const refused = refusedReports(message, outcome, tenant);
@@ -87,12 +87,12 @@ export function notifierOn(context: Context): Notifier {
     async enqueue(message) {
       let call: Call;
       try {
-        call = readCall(message, policy, Date.now(), tenant);
+        call = beginCall(message, policy, Date.now(), tenant);
       } catch (error) {
         await noteRefused(message, { code: 'invalid_message', message: messageOf(error) }, tenant);
         throw error;
       }
-      const receipts = receiptsOfCall(call, await accept(call.messages));
+      const receipts = receiptsOfCall(call, await accept(call.messages, 0, call.readRest));
       await noteRefused(message, call, tenant);
       return receipts;
     },

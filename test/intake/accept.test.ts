@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { useDispatcher, webhook } from '../dispatch/direct.js';
 import { answerAll } from '../dispatch/steps.js';
+import { report } from '../store/incidents/support.js';
 import { sampleEvent } from '../support/events.js';
 import { deduplicationSets } from '../support/stored.js';
 import { useWorld } from '../support/world.js';
@@ -57,6 +58,30 @@ test('what finds repeats is kept for a day after each event, and dropped as late
       ({ oldest, newest, endsAt }) => newest - oldest > DAY_MS || endsAt < newest + DAY_MS - 1000,
     );
     expect(wrong).toEqual([]);
+  }
+});
+
+test('a long call keeps its order, is safe from its caller, and has its last definition serve its first message', async () => {
+  const { notifier } = await openDispatcher();
+  await notifier.channels.put(webhook('a'));
+  const many = (channel: string) =>
+    Array.from({ length: 200 }, () => ({ event: sampleEvent(), channels: [channel] }));
+  const messages = [...many('a'), { event: 7 }];
+  const ids = messages.map(({ event }) => event.id ?? null);
+  const sent = notifier.enqueue(messages);
+  for (const message of messages.splice(0)) message.event = null;
+  const receipts = await sent;
+  expect(receipts.map(({ event_id }) => event_id)).toEqual(ids);
+  const deliveryIds = receipts.slice(0, -1).map(({ delivery_id }) => delivery_id);
+  expect([deliveryIds, receipts.at(-1).index]).toEqual([deliveryIds.toSorted(), 200]);
+
+  for (const last of [
+    { action: 'put_channel', channel: webhook('b') },
+    { event: sampleEvent(), channels: [webhook('c')] },
+    report(1, true, [{ channel: webhook('d') }]),
+  ]) {
+    const { id } = last.channel ?? last.channels?.[0] ?? last.notify[0].channel;
+    expect((await notifier.enqueue([...many(id), last]))[0].status).toBe('queued');
   }
 });
 
