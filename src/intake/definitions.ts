@@ -43,9 +43,10 @@ export function createChannelWriter(
   { store, keyring, settings }: ChannelParts,
   checkHeadroom: HeadroomCheck,
 ): (messages: readonly ReadMessage[]) => Promise<void> {
-  // Another release or policy may read the same text otherwise.
+  // Another release or policy may read the same text otherwise, and other keys may not open what was stored.
   const reader = JSON.stringify([
     readVersion(),
+    keyring.ids,
     settings.ownHosts,
     settings.blocked,
     settings.allowedNetworks,

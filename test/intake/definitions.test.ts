@@ -10,6 +10,7 @@ import { parseDefinition } from '../../src/store/channels/definition.js';
 import { rotateKeys } from '../../src/store/channels/rotation.js';
 import { slack, useDispatcher } from '../dispatch/direct.js';
 import { report } from '../store/incidents/support.js';
+import { damageDefinitionDate } from '../support/stored.js';
 
 const openDispatcher = useDispatcher();
 const hook = (path: string, more = {}) => ({
@@ -117,4 +118,25 @@ test('a key that has been rotated out recognises nothing', async () => {
   await send(A);
   await rotateKeys(context.store, new Keyring([generateKey(), ...context.settings.encryptionKeys]));
   await expect(send(A)).rejects.toMatchObject({ code: 'wrong_key' });
+});
+
+test('a channel is sealed again by its next definition once its key has been dropped', async () => {
+  const { send, context } = await open();
+  const key = generateKey();
+  await send(A);
+  const both = new Keyring([key, ...context.settings.encryptionKeys]);
+  await send([A, carrying(hook('b', { id: 2 }))], { keyring: both });
+  const keyring = new Keyring([key]);
+  await send(A, { keyring });
+  expect(openChannel(keyring, await getSealed(context.store, { id: '1' })).sender.settings.url).toBe(
+    hook('a').url,
+  );
+});
+
+test('a channel whose date is damaged keeps no other from being stored', async () => {
+  const { send, stored, context } = await open();
+  await send(A);
+  await damageDefinitionDate(context.store.redis, '1');
+  await send([A, carrying(hook('b', { id: 2 }))]);
+  expect(await stored('2')).toBe('b');
 });

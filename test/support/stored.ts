@@ -60,6 +60,9 @@ export const damageInboxScheduler = (client: Redis, id: string, data: string) =>
 export const damageDefinition = (client: Redis, channel: string, sealed: string) =>
   overwriteFields(client, `channel:${channel}`, { sealed });
 
+export const damageDefinitionDate = (client: Redis, channel: string) =>
+  overwriteFields(client, `channel:${channel}`, { definedAt: 'damaged' });
+
 export const damageLearnedFields = (client: Redis, channel: string) =>
   overwriteFields(client, `channel:${channel}`, { learned: '{' });
 

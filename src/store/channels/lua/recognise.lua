@@ -10,8 +10,9 @@ local known = {}
 for index, id in ipairs(input.ids) do
   local key, definedAt = keys.channel(id), clock.dateOf(input.dates[index])
   local stored = redis.pcall('HMGET', key, 'fingerprint', 'definedAt')
-  known[index] = stored[1] == input.fingerprints[index]
-  if known[index] and definedAt > tonumber(stored[2]) then
+  local storedAt = tonumber(stored[2])
+  known[index] = storedAt ~= nil and stored[1] == input.fingerprints[index]
+  if known[index] and definedAt > storedAt then
     redis.call('HSET', key, 'definedAt', clock.text(definedAt))
   end
 end
