@@ -14,6 +14,7 @@ import { bulk } from './scenarios/bulk.js';
 import { consolePages } from './scenarios/console.js';
 import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
+import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
 import { operations } from './scenarios/operations/operations.js';
 import {
@@ -55,6 +56,7 @@ const scenarios: Record<string, Scenario> = {
   tenants: manyTenants,
   ban: deletedWebhooks,
   'ban-in-full': deletedWebhooksInFull,
+  listing,
   operations,
   bulk,
   console: consolePages,

@@ -103,5 +103,5 @@ export async function oneChannel(lab: Lab): Promise<Row[]> {
     draining(lab, service, channels.slice(0, 1), 5000, 1000),
   ]);
   const [spread = [], single = []] = rounds.map((each) => each.map(({ overallRate }) => overallRate));
-  return [compare('deliveries to one channel, against 200', '/s', single, spread, ['at least', 1 / 3])];
+  return [compare('deliveries to one channel, against 200', '/s', single, spread, ['at least', 0.5])];
 }

@@ -16,8 +16,6 @@ export interface Call {
 /** By name. An operation that uses something up makes it anew for each call, which is not timed. */
 export type Calls = Record<string, Call | (() => Promise<Call>)>;
 
-export const CHANNELS_LIST = "deliveries, by the large tenant's channel";
-
 type Query = Record<string, string | number | boolean>;
 
 let lastId = 10_000_000;
@@ -54,7 +52,7 @@ function readsOf({ notifier, busy, midway }: Fleet): Calls {
     'deliveries, by state and time': list('deliveries', { state: 'pending', until: midway }),
     "deliveries, the large tenant's since a time": ofLarge({ since: midway }),
     "deliveries, the large tenant's failed, which are none": ofLarge({ state: 'failed' }),
-    [CHANNELS_LIST]: ofLarge({ channel }),
+    "deliveries, by the large tenant's channel": ofLarge({ channel }),
     'deliveries, by channel and a state that none has': ofLarge({ channel, state: 'pending' }),
     'deliveries, by job': ofLarge({ job, limit: 1 }),
     'deliveries, by event': ofLarge({ event }),

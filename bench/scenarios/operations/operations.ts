@@ -1,16 +1,15 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { projectRoot } from '../../../test/support/processes.js';
-import { interleave, type Lab, type Trial } from '../../harness/lab.js';
+import type { Lab } from '../../harness/lab.js';
 import { compare, tableOf, type Row } from '../../harness/report.js';
 import { clock, figureOf, median } from '../../harness/statistics.js';
-import { callsOf, CHANNELS_LIST, type Call, type Calls } from './calls.js';
+import { callsOf, type Call, type Calls } from './calls.js';
 import { buildFleet, type Fleet } from './fleet.js';
 
 const SMALL = 4000;
 const CALLS_PER_ROUND = 3;
 const ENOUGH_MS = 40;
-const LISTINGS_PER_ROUND = 30;
 const WORST_SHOWN = 6;
 
 const WAYS = ['library', 'HTTP', 'stream', 'inbox', 'command'] as const;
@@ -120,16 +119,6 @@ async function timeAll(lab: Lab, large: Fleet, small: Fleet): Promise<Timed[]> {
   return all;
 }
 
-/** It has a target, so it gets enough calls for a steady figure. */
-function listingIn(lab: Lab, fleet: Fleet): Trial<number> {
-  const call = callsOf(fleet)[CHANNELS_LIST] ?? {};
-  return async () => {
-    const times: number[] = [];
-    while (times.length < LISTINGS_PER_ROUND) times.push((await timeOf(lab, fleet, 'library', call)) ?? NaN);
-    return median(times);
-  };
-}
-
 const ratioOf = ({ large, small }: Timed): number => median(large) / median(small);
 const titleOf = ({ name, way }: Timed): string => `${name} (${way}), 100,000 against 4,000`;
 const rowOf = (timed: Timed): Row => compare(titleOf(timed), 'ms', timed.large, timed.small);
@@ -153,14 +142,11 @@ export async function operations(lab: Lab): Promise<Row[]> {
     const measure = `the median of ${some.length} operations (${way}), 100,000 against 4,000`;
     return compare(measure, 'ms', middleOf('large'), middleOf('small'));
   });
-  const [many = [], few = []] = await interleave(lab, [listingIn(lab, large), listingIn(lab, small)]);
-  const listing = compare("a channel's list, 100,000 against 4,000", 'ms', many, few, ['at most', 1.5]);
   const starts: number[] = [];
   while (starts.length < lab.rounds)
     starts.push((await timeOf(lab, small, 'command', { command: '--version' })) ?? NaN);
   return [
     ...typical,
-    listing,
     ...worst.slice(0, WORST_SHOWN).map(rowOf),
     { measure: "the command's start, up to --version", unit: 'ms', ours: figureOf(starts) },
   ];
