@@ -128,5 +128,5 @@ export interface Speech<Settings extends object, By extends Way> {
   /** A type that people read has this, and `readerFields` in its schema. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings, By>;
-  interpret(response: Answer<By>, now: number, settings: Settings): Outcome;
+  interpret(response: Answer<By>, now: number): Outcome;
 }

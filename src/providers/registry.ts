@@ -73,7 +73,7 @@ function register<Settings extends object & Reader, By extends Way>(
       const told = covered.flatMap((index) => events[index] ?? []);
       return { request: provider.digest.render(settings, summary, origin, told), covered };
     },
-    interpret: (response, now) => provider.interpret(response, now, settings),
+    interpret: (response, now) => provider.interpret(response, now),
     isInvalid: (response) => provider.isInvalid?.(response) ?? false,
   }));
   return {

@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
 import { interpretReply } from '../../src/providers/email/reply.js';
-import { senderOf } from '../providers/chat/channels.js';
 import { outcomeOf } from '../providers/describing.js';
 import { range } from '../providers/digest/digesting.js';
 import { leftovers } from '../support/stored.js';
@@ -244,17 +243,6 @@ test.each([
   direct.pass(3_601_000);
   await runFor(direct, 2);
   expect(await statesOf(direct, ids)).toEqual(['delivered']);
-});
-
-test("the quota of a customer's own ntfy server is that channel's trouble, and slows no other", async () => {
-  const direct = await openDispatcher({ NOTIFY_MAX_ATTEMPTS: '1' });
-  const url = 'https://ntfy.customer.test/alerts';
-  const body = JSON.stringify({ code: 42908 });
-  const refusal = senderOf('ntfy', { url }).interpret({ status: 429, headers: {}, body, isCut: false }, 0);
-  const own = await send(direct, 1, 1, 'acme', (id) => ({ id, type: 'ntfy', url }));
-  await answerAll(direct, () => refusal);
-  const others = await send(direct, 2, 3, undefined, topic);
-  expect([await statesOf(direct, own), await answerAll(direct)]).toEqual([[FAILED], others]);
 });
 
 test("a tenant's Teams workflows on one host share their rate", async () => {

@@ -3,11 +3,9 @@ import type { InboundResponse } from '../../egress/http.js';
 import { describeAnswer, lenient, readJson, hasField, unacknowledged } from '../chat/answer.js';
 import type { Outcome } from '../provider.js';
 import { interpretStatus } from '../status.js';
-import type { NtfySettings } from './settings.js';
 
 const answerSchema = z.object({ code: lenient(z.int()), error: lenient(z.string()) });
 
-const PUBLIC_SERVER = /^ntfy\.sh\.?$/;
 const DAILY_QUOTA = 42908;
 const DAY_MS = 86_400_000;
 // ntfy names no delay, and its public server bans a sender that does not slow down.
@@ -23,7 +21,7 @@ const REMEDIES: ReadonlyMap<number | undefined, string> = new Map([
   [40401, "Check the topic's URL."],
 ]);
 
-export function interpretNtfy(response: InboundResponse, now: number, { url }: NtfySettings): Outcome {
+export function interpretNtfy(response: InboundResponse, now: number): Outcome {
   const { code, error } = readJson(answerSchema, response.body) ?? {};
   const message = describeAnswer('ntfy', response, error);
   const outcome = interpretStatus(response, now, message);
@@ -33,10 +31,7 @@ export function interpretNtfy(response: InboundResponse, now: number, { url }: N
     if (response.status !== 429) return outcome;
     if (code !== DAILY_QUOTA) return { ...outcome, pauseMs: outcome.pauseMs ?? LIMITED_PAUSE_MS };
     // It counts by our address, but not for a token with a plan, so other topics are still tried.
-    // The quota of any other server is for its owner to raise.
-    const suspicion = PUBLIC_SERVER.test(new URL(url).hostname)
-      ? ({ shortage: 'provider_limit' } as const)
-      : undefined;
+    const suspicion = { shortage: 'provider_limit' } as const;
     return { ...outcome, pauseMs: outcome.pauseMs ?? DAY_MS - (now % DAY_MS), suspicion };
   }
   const remedy = REMEDIES.get(code);
