@@ -278,8 +278,9 @@ test('while Redis is down the board says only that, and it comes back by itself'
   const restart = () => (restarted ??= world.redis.start());
   world.onEnd(restart);
   // The page's own handling of the first would leave it blank, and of the second would list the failed delivery.
-  await page.getByRole('tab', { name: 'Logs' }).click();
-  await page.locator('main a[href$="status=completed"]').click();
+  // A poll may have hidden them already.
+  await page.getByRole('tab', { name: 'Logs', includeHidden: true }).dispatchEvent('click');
+  await page.locator('main a[href$="status=completed"]').dispatchEvent('click');
   await page.getByRole('alert').getByText('The queues cannot be read').waitFor();
   expect(await page.locator('body').innerText()).toMatch(/^The queues cannot be read.* Redis at .*$/);
 
