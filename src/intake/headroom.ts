@@ -17,6 +17,8 @@ export const MEMORY_SHARES = {
   fullStream: 1.05,
 };
 
+// Redis does not grow so far past its limit. That was set too low, and a slip must not cost all the history.
+const MISTAKEN_SHARE = 1.25;
 const LOOK_AGAIN_MS = 1000;
 const LONGEST_LOOK_MS = 500;
 // Of maxmemory. With no room left to share, a look after every message would cost more than it guards.
@@ -34,7 +36,7 @@ interface Memory {
 export async function makeRoom(store: Store, hasTime: () => boolean): Promise<Memory> {
   for (let isFirst = true; ; isFirst = false) {
     const { usedBytes = 0, maxBytes = 0 } = await readRedisInfo(store);
-    const isShort = maxBytes > 0 && usedBytes > maxBytes * MEMORY_SHARES.short;
+    const isShort = usedBytes > maxBytes * MEMORY_SHARES.short && usedBytes < maxBytes * MISTAKEN_SHARE;
     const isFull = usedBytes > maxBytes * MEMORY_SHARES.producer;
     const roomBytes = Math.max(0, Math.floor(maxBytes * MEMORY_SHARES.shared - usedBytes));
     const hasMore = await giveWayScript(store, { maxBytes, isShort, isFull, roomBytes, isFirst });

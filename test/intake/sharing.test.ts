@@ -206,6 +206,18 @@ describe('when Redis is short', () => {
     expect(await whenShort(dispatcher, 0.9, countPending)).toBe(1);
   });
 
+  test('a maxmemory that is set far below what Redis holds costs nothing', async () => {
+    const dispatcher = await open();
+    const { notifier } = dispatcher;
+    await notifier.enqueue(times(20, () => everyRun('hog', [webhook('a')], padded(8000))));
+    await deliverAll(dispatcher);
+    await notifier.enqueue(times(20, (run) => runOf('hog', 1, run, run % 2 === 1, { channel: 'a' })));
+    const before = await notifier.deliveries.list();
+    await whenShort(dispatcher, 10, () => undefined);
+    expect(before.items).toHaveLength(40);
+    expect(await notifier.deliveries.list()).toEqual(before);
+  });
+
   test('the history of many small tenants costs nobody an alert', async () => {
     const dispatcher = await open();
     const { notifier } = dispatcher;
