@@ -35,7 +35,8 @@ export class Processes {
     const child = spawn(command, rest, {
       cwd: projectRoot,
       env: { PATH: process.env.PATH, ...environment },
-      stdio: hasChannel ? ['ignore', log, log, 'ipc'] : ['ignore', log, log],
+      // Redis's saving child outlives it, and holds the pipe open for as long as it may write files.
+      stdio: ['ignore', log, log, hasChannel ? 'ipc' : 'pipe'],
     });
     closeSync(log);
     this.#running.add(child);
@@ -73,7 +74,7 @@ export class Processes {
   }
 
   async stop(child: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
-    if (child.kill(signal)) await new Promise((resolve) => child.once('exit', resolve));
+    if (child.kill(signal)) await new Promise((resolve) => child.once('close', resolve));
   }
 
   async close(): Promise<void> {
