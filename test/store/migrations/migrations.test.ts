@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
+import { z } from 'zod';
 import { Worker } from 'bullmq';
 import { verifyWebhook } from '../../../src/index.js';
-import { makeRoom } from '../../../src/intake/headroom.js';
+import { defineScript } from '../../../src/redis/script.js';
 import { diagnose } from '../../../src/operations/doctor.js';
 import { generateKey } from '../../../src/store/channels/keyring.js';
 import { FORMAT } from '../../../src/store/migrations/format.js';
@@ -117,14 +118,16 @@ describe.each([1, 2])('format %d', (format) => {
 
   test('has its history give way when Redis is short', async () => {
     const { world } = await openDump(format);
-    const { redis, context, notifier } = world;
+    const { context, notifier } = world;
     await migrateAll(world);
     const countFinished = async () =>
       (await notifier.deliveries.list({ limit: 500 })).items.filter(({ state }) => state !== 'pending')
         .length;
     expect(await countFinished()).toBeGreaterThan(2);
-    await redis.client.config('SET', 'maxmemory', 1);
-    await makeRoom(context.store, () => true).finally(() => redis.client.config('SET', 'maxmemory', 0));
+    // Under any limit that Redis could run with, so short a history is within what everyone keeps.
+    const giveWay = defineScript('intake/give-way', z.boolean());
+    const shortage = { maxBytes: 1, roomBytes: 0, isShort: true };
+    for (let isFirst = true; await giveWay(context.store, { ...shortage, isFirst });) isFirst = false;
     expect(await countFinished()).toBe(0);
   });
 
