@@ -40,6 +40,8 @@ const claimSchema = z.object({
   digestLimit: z.number().optional(),
   /** Its channel keeps hanging or failing. */
   isPooled: z.boolean().optional(),
+  /** It has met a refusal that may have been about us, or about its own words. */
+  isDoubted: z.boolean().optional(),
   /** Its channel has been refused again and again while others got through. */
   isSingledOut: z.boolean().optional(),
   hasStalled: z.boolean().optional(),

@@ -31,18 +31,30 @@ const jobsOf = (waiting: readonly Waiting[]): number[] => [
   ...new Set(waiting.map(({ data }) => data.event.job.id)),
 ];
 
+/** One whose own words may be what is refused still takes its job's newer events along, or they would wait with it. */
+function mostJobsOf({
+  waiting = 0,
+  digestLimit = Infinity,
+  isLastMail,
+  isDoubted,
+  isSingledOut,
+}: Claim): number {
+  const isCrowded = waiting > (isLastMail ? 1 : MOST_SENT_SINGLY);
+  return Math.max(isCrowded ? digestLimit : 0, waiting > 1 && isDoubted && !isSingledOut ? 1 : 0);
+}
+
 function compose(
   sender: Sender,
   origin: Origin,
   gathered: readonly Waiting[],
-  { waiting = 0, digestLimit }: Claim,
+  claim: Claim,
 ): Digest | undefined {
-  const jobs = new Set(jobsOf(gathered).slice(0, digestLimit));
+  const jobs = new Set(jobsOf(gathered).slice(0, mostJobsOf(claim)));
   const offered = gathered.filter(({ data }) => jobs.has(data.event.job.id));
   const { request, covered } = sender.digest(
     offered.map(({ data }) => data.event),
     origin,
-    Math.max(0, waiting - offered.length),
+    Math.max(0, (claim.waiting ?? 0) - offered.length),
   );
   const taken = covered.flatMap((index) => offered[index] ?? []);
   const others = taken.slice(1).sort((left, right) => (left.id < right.id ? -1 : 1));
@@ -55,9 +67,7 @@ export function isRationed(settings: Settings, sender: Sender, data: DeliveryDat
 }
 
 export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, claim: Claim): boolean {
-  const { waiting = 0, digestLimit, isLastMail } = claim;
-  const isCrowded = waiting > (isLastMail ? 1 : MOST_SENT_SINGLY);
-  return isCrowded && digestLimit !== 0 && !data.isTest && sender.wantsDigests(settings.digests);
+  return mostJobsOf(claim) > 0 && !data.isTest && sender.wantsDigests(settings.digests);
 }
 
 /** The digest that a delivery is to send in place of its own message, unless it would cover no other. */

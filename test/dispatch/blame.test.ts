@@ -161,6 +161,29 @@ test('a message that the relay will not take ends, and holds up no other for its
   ]);
 });
 
+test("a job's newer alert does not wait for one that the relay will not take, though no other mail goes", async () => {
+  const direct = await openDispatcher();
+  const accept = (type) => direct.accept(mailbox(1), type, 7);
+  const refused = await accept('job.failed');
+  // A digest gives only the latest error of each job.
+  const outcomeOf = (id: string) => (direct.covered(id).at(-1) === refused ? PAUSED : DELIVERED);
+  await runFor(direct, 300, outcomeOf, 15_000);
+  const ids = [refused, await accept('job.recovered'), await accept('job.failed')];
+  await runFor(direct, 90, outcomeOf, 15_000);
+  expect(await statesOf(direct, ids)).toEqual(['delivered']);
+});
+
+test('a mail that was put off goes alone if its digest is too large', async () => {
+  const direct = await openDispatcher();
+  const ids = [await direct.accept(mailbox(1), 'job.failed', 7)];
+  await answerAll(direct, () => PAUSED);
+  ids.push(await direct.accept(mailbox(1), 'job.recovered', 7));
+  await runFor(direct, 10, (id) =>
+    direct.covered(id).length > 1 ? reply('552 Too long', false) : DELIVERED,
+  );
+  expect(await statesOf(direct, ids)).toEqual(['delivered']);
+});
+
 test('the relay is given NOTIFY_EMAIL_PER_MINUTE', async () => {
   const direct = await openDispatcher({ NOTIFY_EMAIL_PER_MINUTE: '30' });
   await send(direct, 1, 10);

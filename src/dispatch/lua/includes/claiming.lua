@@ -67,7 +67,7 @@ end
 
 -- Starts a delivery, unless there is a reason to refuse it or its job has been removed by hand.
 local function take(channel, id, isTest, reason)
-  local data, state, spent, dueAt, replayedAt, starts, stalls, doom = unpack(
+  local data, state, spent, dueAt, replayedAt, starts, stalls, doubts, doom = unpack(
     redis.call(
       'HMGET',
       record.key(id),
@@ -78,6 +78,7 @@ local function take(channel, id, isTest, reason)
       'replayedAt',
       'ats',
       'stalls',
+      'doubts',
       'doom'
     )
   )
@@ -108,6 +109,7 @@ local function take(channel, id, isTest, reason)
     claimedAt = channel.paceMs > 0 and clock.now or nil,
     digestLimit = tonumber(channel.digestLimit),
     isPooled = isPooled or nil,
+    isDoubted = doubts and true or nil,
     isSingledOut = health.isSingledOut(channel) or nil,
     hasStalled = stalls and true or nil,
     channel = {

@@ -167,6 +167,10 @@ end
 local function retry(report, isCurrent, attempts)
   local time = clock.now + report.retryInMs
   redis.call('HSET', record.key(report.id), 'spent', report.attemptsSpent, 'dueAt', time)
+  if report.outcome == 'failed' then
+    -- Its digest was refused beyond doubt, so it goes alone next.
+    redis.call('HDEL', record.key(report.id), 'doubts')
+  end
   if not isCurrent or record.read(report.id, 'doom').doom then
     time = clock.now
   elseif report.isOrdered then
