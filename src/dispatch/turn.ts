@@ -32,8 +32,8 @@ const claimSchema = z.object({
   triedBefore: luaList(z.string()).optional(),
   /** How many deliveries its channel has pending, if that is paced. */
   waiting: z.number().optional(),
-  /** Its mailbox takes no more for a while after this mail. */
-  isLastMail: z.boolean().optional(),
+  /** Its channel is sent no more for a while after this message. */
+  isLastOfRation: z.boolean().optional(),
   /** On the fleet's clock, if its channel is paced. */
   claimedAt: z.number().optional(),
   /** The most jobs that a digest may have, since one was refused. */
@@ -72,8 +72,8 @@ export interface Consequences {
   /** How long the destination rests. */
   pauseMs?: number | undefined;
   pausesProvider?: boolean | undefined;
-  /** The channel's type, if the answer counts toward its provider's limit on invalid requests. */
-  invalidFor?: string | undefined;
+  /** The answer counts toward its provider's limit on invalid requests. */
+  isInvalid?: boolean | undefined;
   /** Who else would meet the same refusal. */
   extent?: Extent | undefined;
   /** The claim's `digestLimit` from now on. False lifts it. */
@@ -92,8 +92,8 @@ interface Attempted extends Consequences {
   /** A permanent failure that any message would meet. */
   isAboutDestination?: boolean | undefined;
   isSlow?: boolean | undefined;
-  /** It counts toward what its mailbox may be sent. */
-  isRationed?: boolean | undefined;
+  /** It uses up none of its tenant's ration. */
+  isUnrationed?: boolean | undefined;
   /** Set when a digest was delivered. */
   digest?: { id: string; covered: string[] } | undefined;
 }

@@ -29,6 +29,8 @@ export interface Pace {
   destination: string;
   /** The least time from the end of one request to the start of the next, or 0 for no limit. */
   intervalMs: number;
+  /** Whose limits it keeps to, if not those of its own type. */
+  provider?: string | undefined;
   /** Channels that give the same text share the provider's `limits`; left out, all do. It is stored only as a digest. */
   account?: string;
   /** Its requests carry credentials, and so may count toward `limits.failedLogins`. */
@@ -41,12 +43,15 @@ interface Bucket {
   refillMs: number;
 }
 
+/** How many messages one tenant may have delivered. Only one that `isPerDestination` holds for those with no tenant. */
+type Ration = Bucket & { isPerDestination?: true };
+
 /** What a provider allows over all its destinations. */
 export type Limits =
   /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
   | { perSecond: number; invalid?: { most: number; withinMs: number } }
   /** `failedLogins`: past these, it refuses good credentials too. `isPerTenant`: tenants share no account. */
-  | { requests: Bucket; failedLogins?: Bucket; isPerTenant?: true };
+  | { requests: Bucket; failedLogins?: Bucket; isPerTenant?: true; ration?: Ration };
 
 /** The same for mail, whose limits follow the settings. */
 export interface RelayLimits {
@@ -57,8 +62,7 @@ export interface RelayLimits {
   partySlots: number;
   /** By how much a mail may outlast the timeout. */
   confirmationMs: number;
-  /** What one tenant may send to a mailbox that takes digests. */
-  mailbox: Bucket;
+  ration: Ration;
 }
 
 export interface Description {

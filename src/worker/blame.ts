@@ -33,7 +33,7 @@ export function throwIfAboutUs(
     extent,
     pauseMs,
     pausesProvider,
-    invalidFor: isInvalid ? type : undefined,
+    isInvalid,
     digestLimit: nextDigestLimit(claim.digestLimit, digest, { isDelivered: false, isRefused }),
   };
   throw new ShortageError(shortage, message, consequences, record.error?.message);

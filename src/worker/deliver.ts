@@ -14,7 +14,7 @@ import { findAlert } from './alert.js';
 import { spanOf } from './attempt-span.js';
 import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
 import { condemnsDestination, throwIfAboutUs } from './blame.js';
-import { isRationed, nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
+import { isUnrationed, nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
 import type { DeliveryMetrics } from './metrics.js';
 import { hidingLink, originOf } from './origin.js';
@@ -141,8 +141,8 @@ export function createDeliver(
       pauseMs: step.pauseMs,
       pausesProvider: outcome.kind === 'retry' ? outcome.pausesProvider : undefined,
       isAboutDestination: isPermanent ? !isRefused : undefined,
-      invalidFor: result.isInvalid ? channel.type : undefined,
-      isRationed: (error === null && isRationed(settings, channel.sender, data)) || undefined,
+      isInvalid: result.isInvalid || undefined,
+      isUnrationed: isUnrationed(settings, channel.sender) || undefined,
       digest: error === null && digest ? { id: digest.id, covered } : undefined,
       digestLimit: nextDigestLimit(claim.digestLimit, digest, { isDelivered: !error, isRefused }),
       isSlow: duration_ms >= SLOW_MS || error?.code === 'timeout' || undefined,

@@ -35,11 +35,11 @@ const jobsOf = (waiting: readonly Waiting[]): number[] => [
 function mostJobsOf({
   waiting = 0,
   digestLimit = Infinity,
-  isLastMail,
+  isLastOfRation,
   isDoubted,
   isSingledOut,
 }: Claim): number {
-  const isCrowded = waiting > (isLastMail ? 1 : MOST_SENT_SINGLY);
+  const isCrowded = waiting > (isLastOfRation ? 1 : MOST_SENT_SINGLY);
   return Math.max(isCrowded ? digestLimit : 0, waiting > 1 && isDoubted && !isSingledOut ? 1 : 0);
 }
 
@@ -61,9 +61,9 @@ function compose(
   return others.length === 0 ? undefined : { id: randomUUID(), request, others, jobs: jobsOf(taken).length };
 }
 
-/** Whether its mail counts toward the few that a mailbox is sent at once. */
-export function isRationed(settings: Settings, sender: Sender, data: DeliveryData): boolean {
-  return sender.way === 'mail' && !data.isTest && sender.wantsDigests(settings.digests);
+/** A mailbox's ration only spares its reader, who may want each mail by itself. */
+export function isUnrationed(settings: Settings, sender: Sender): boolean {
+  return sender.way === 'mail' && !sender.wantsDigests(settings.digests);
 }
 
 export function wantsDigest(settings: Settings, sender: Sender, data: DeliveryData, claim: Claim): boolean {

@@ -16,7 +16,7 @@ import { placementOf, type DeliveryData } from '../../src/store/deliveries/job.j
 import { pruneHistory } from '../../src/store/deliveries/retention.js';
 import { throwIfAboutUs } from '../../src/worker/blame.js';
 import {
-  isRationed,
+  isUnrationed,
   nextDigestLimit,
   prepareDigest,
   wantsDigest,
@@ -194,8 +194,8 @@ async function openDispatcher(
       attempt: JSON.stringify({ status: isUnanswered ? null : 200 }),
       pausesProvider: outcome.kind === 'retry' && outcome.pausesProvider,
       isSlow,
-      isRationed: isDelivered && isRationed(settings, open(claim.channel).sender, data),
-      invalidFor: isInvalid ? type : undefined,
+      isUnrationed: isUnrationed(settings, open(claim.channel).sender),
+      isInvalid,
       digest:
         isDelivered && digest
           ? { id: digest.id, covered: digest.others.map((other) => other.id) }

@@ -15,6 +15,6 @@ export function relayLimits({
     periodMs: Math.ceil((slots * 60_000) / emailPerMinute),
     partySlots: 3,
     confirmationMs: confirmationMs(timeoutMs),
-    mailbox: { burst: 5, refillMs: 60_000 },
+    ration: { burst: 5, refillMs: 60_000, isPerDestination: true },
   };
 }

@@ -9,6 +9,7 @@ export interface OpenFields {
   maskedDestination: string;
   paceKey: string;
   paceMs: number;
+  provider: string | undefined;
   /** Channels that have the same one share their provider's rate. */
   senderKey: string | undefined;
   logsIn: boolean | undefined;
@@ -18,11 +19,12 @@ export interface OpenFields {
 }
 
 export function openFieldsOf(keyring: Keyring, sender: Sender): OpenFields {
-  const { destination, intervalMs, account, logsIn } = sender.pace();
+  const { destination, intervalMs, provider, account, logsIn } = sender.pace();
   return {
     maskedDestination: sender.describe().masked,
     paceKey: keyring.paceKey(destination),
     paceMs: intervalMs,
+    provider,
     senderKey: account && keyring.paceKey(account),
     logsIn,
     addresses: keyring.digests('', sender.address()),

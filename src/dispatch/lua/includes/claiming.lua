@@ -105,7 +105,7 @@ local function take(channel, id, isTest, reason)
     dueInMs = dueInMs > 0 and dueInMs or nil,
     triedBefore = spent and addressesTried(id) or nil,
     waiting = channel.paceMs > 0 and line.length(channel.id) or nil,
-    isLastMail = rates.isLastMail(channel) or nil,
+    isLastOfRation = rates.isLastOfRation(channel) or nil,
     claimedAt = channel.paceMs > 0 and clock.now or nil,
     digestLimit = tonumber(channel.digestLimit),
     isPooled = isPooled or nil,

@@ -17,21 +17,25 @@ local limits = {}
 local HOST_HELD_MS = 1000
 
 local function attemptMsOf(channel)
-  return input.attemptMs + ((input.providers[channel.type] or {}).confirmationMs or 0)
+  return input.attemptMs + ((input.providers[channel.provider] or {}).confirmationMs or 0)
 end
 
 -- A list of { name, size, heldMs?, outlasts? }. Without `heldMs`, attempts take no part of it, and only a pause or a
 -- rest fills it. A hold that `outlasts` its attempt is ended only by time.
 local function sharedBy(channel, isTest)
-  local isPaced, attemptMs, provider = channel.paceMs > 0, attemptMsOf(channel), input.providers[channel.type]
+  local isPaced, attemptMs, provider =
+    channel.paceMs > 0, attemptMsOf(channel), input.providers[channel.provider]
   local found = { { name = 'destination:' .. channel.paceKey, size = 1, heldMs = isPaced and attemptMs } }
   if isPaced then
-    found[2] = { name = 'provider:' .. channel.type, size = 1 }
+    found[2] = { name = 'provider:' .. channel.provider, size = 1 }
   end
-  if provider and provider.mailbox and not isTest then
+  if provider and provider.ration and not isTest then
+    local name, size = rates.rationOf(channel)
+    found[#found + 1] = name and { name = name, size = size, heldMs = attemptMs }
+  end
+  if provider and provider.partySlots and not isTest then
     -- A relay may stall over one party's domains, which must leave it connections for the others.
     local party = names.digest(channel.tenant or string.match(channel.destination, '@.*'))
-    found[#found + 1] = { name = rates.mailboxOf(channel), size = provider.mailbox.burst }
     found[#found + 1] = { name = 'relay:' .. party, size = provider.partySlots, heldMs = attemptMs }
   end
   for _, outage in ipairs(provider and not isTest and outages.of(channel) or {}) do
@@ -46,7 +50,7 @@ local function sharedBy(channel, isTest)
     end
   elseif not channel.succeededAt and not isTest then
     -- A masked destination starts with its host, unless the channel's type has only one.
-    local host = names.digest(string.match(channel.destination, '^([^/]*)/') or channel.type)
+    local host = names.digest(string.match(channel.destination, '^([^/]*)/') or channel.provider)
     found[#found + 1] = { name = 'host:' .. host, size = input.hostSlots, heldMs = HOST_HELD_MS }
   end
   if channel.tenant and not isTest then
@@ -90,7 +94,7 @@ end
 
 -- The end of the pause that the channel's receiver or provider has asked for.
 function limits.pausedUntil(channel)
-  local ofProvider = channel.paceMs > 0 and holds.endOf('provider:' .. channel.type, holds.PAUSE) or 0
+  local ofProvider = channel.paceMs > 0 and holds.endOf('provider:' .. channel.provider, holds.PAUSE) or 0
   return math.max(ofProvider, holds.endOf('destination:' .. channel.paceKey, holds.PAUSE))
 end
 
@@ -110,7 +114,7 @@ function limits.take(channel, id, isTest)
   return held
 end
 
--- The pace counts from the end of a request. `attempt` has its `id`, `paceMs`, `claimedAt` and `invalidFor`.
+-- The pace counts from the end of a request. `attempt` is its report, or has only its `id` and `paceMs`.
 function limits.release(name, attempt)
   holds.release(name, attempt.id)
   local kind = string.match(name, '^%a+')

@@ -38,8 +38,8 @@ end
 -- Those whose gaps the channel keeps.
 function outages.of(channel)
   return {
-    read(channel.type),
-    channel.doubts and not health.isSingledOut(channel) and read(channel.type, true) or nil,
+    read(channel.provider),
+    channel.doubts and not health.isSingledOut(channel) and read(channel.provider, true) or nil,
   }
 end
 

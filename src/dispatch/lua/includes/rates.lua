@@ -1,5 +1,5 @@
 -- A provider's limit over all that we send it. Its slots rest after each request has ended, so no delay on the way can
--- bunch requests up. `providers` has the `Limits` of each channel type, as providers/provider.ts describes them.
+-- bunch requests up. `providers` has the `Limits` of each provider, as providers/provider.ts describes them.
 
 local clock = require('redis/clock')
 local holds = require('dispatch/holds')
@@ -17,9 +17,9 @@ local SLOW_FROM, ALLOWED_SLOWLY = 0.1, 0.6
 
 -- The names of those that the channel draws on, from the narrowest to the widest.
 function rates.namesOf(channel)
-  local provider, found = input.providers[channel.type], {}
+  local provider, found = input.providers[channel.provider], {}
   local owner = provider.isPerTenant and channel.tenant and names.digest(channel.tenant) or ''
-  local name = 'rate:' .. channel.type .. ':' .. (channel.senderKey or '') .. owner
+  local name = 'rate:' .. channel.provider .. ':' .. (channel.senderKey or '') .. owner
   for index, part in ipairs(provider.failedLogins and logins.partsOf(channel) or {}) do
     found[index] = name .. ':' .. part
   end
@@ -27,15 +27,24 @@ function rates.namesOf(channel)
   return found
 end
 
--- Gives the bucket, which has no `refillMs` if it is a plain rate, and whether only failed logins empty it.
-function rates.bucketOf(name)
-  local channelType, part = string.match(name, '^rate:([^:]*):[^:]*:?(.*)$')
-  local provider = input.providers[channelType]
-  if part ~= '' then
-    return logins.bucketOf(part, provider.failedLogins), true
+-- The name and size of the limit on what the channel's tenant may have delivered, if there is one.
+function rates.rationOf(channel)
+  local ration = (input.providers[channel.provider] or {}).ration
+  if ration and (channel.tenant or ration.isPerDestination) then
+    local owner = names.digest(names.of(channel.tenant, ration.isPerDestination and channel.paceKey or ''))
+    return 'rate:' .. channel.provider .. ':' .. owner .. ':ration', ration.burst
   end
-  return provider.requests or { burst = provider.perSecond or provider.slots, periodMs = provider.periodMs },
-    false
+end
+
+-- Gives the bucket, which has no `refillMs` if it is a plain rate, and the provider and the part that it is for.
+function rates.bucketOf(name)
+  local providerName, part = string.match(name, '^rate:([^:]*):[^:]*:?(.*)$')
+  local provider = input.providers[providerName]
+  local bucket = part == 'ration' and provider.ration
+    or part ~= '' and logins.bucketOf(part, provider.failedLogins)
+    or provider.requests
+    or { burst = provider.perSecond or provider.slots, periodMs = provider.periodMs }
+  return bucket, providerName, part
 end
 
 -- The rest of a slot that comes back `gapMs` after the last one did.
@@ -47,53 +56,46 @@ end
 
 -- Counts an invalid request, and gives how long its slot rests. Once there are many, such slots come back one by
 -- one, while those of valid requests go on as before.
-local function recordInvalid(channelType, holder, invalid)
-  holds.takeFor('invalid:' .. channelType, holder, invalid.withinMs)
-  if holds.count('invalid:' .. channelType) < invalid.most * SLOW_FROM then
+local function recordInvalid(providerName, holder, invalid)
+  holds.takeFor('invalid:' .. providerName, holder, invalid.withinMs)
+  if holds.count('invalid:' .. providerName) < invalid.most * SLOW_FROM then
     return REST_MS
   end
-  return restInTurn('slowing:' .. channelType, invalid.withinMs / (invalid.most * ALLOWED_SLOWLY))
+  return restInTurn('slowing:' .. providerName, invalid.withinMs / (invalid.most * ALLOWED_SLOWLY))
 end
 
--- How long a slot rests after a request. `invalidFor` is the channel's type if the request was invalid.
+-- How long a slot rests after a request. Only deliveries use up a ration, and only invalid requests the other parts.
 function rates.restAfter(name, holder, attempt)
-  local invalidFor, bucket, isForLogins = attempt.invalidFor, rates.bucketOf(name)
-  if isForLogins and not invalidFor then
+  local bucket, providerName, part = rates.bucketOf(name)
+  local isSpent = part == '' or attempt.isInvalid
+  if part == 'ration' then
+    isSpent = attempt.outcome == 'delivered' and not attempt.isUnrationed
+  end
+  if not isSpent then
     return 0
   elseif bucket.periodMs then
     return (attempt.claimedAt or clock.now) + bucket.periodMs - clock.now
   elseif bucket.refillMs then
     return restInTurn('refill:' .. name, bucket.refillMs)
   end
-  local invalid = invalidFor and input.providers[invalidFor].invalid
-  return invalid and recordInvalid(invalidFor, holder, invalid) or REST_MS
+  local invalid = attempt.isInvalid and input.providers[providerName].invalid
+  return invalid and recordInvalid(providerName, holder, invalid) or REST_MS
 end
 
--- The limit on what one tenant sends to a mailbox that takes digests.
-function rates.mailboxOf(channel)
-  return 'mailbox:' .. names.digest(names.of(channel.tenant, channel.paceKey))
-end
-
-function rates.countMail(channel)
-  local name = rates.mailboxOf(channel)
-  local restMs = restInTurn('refill:' .. name, input.providers[channel.type].mailbox.refillMs)
-  holds.takeFor(name, clock.text(clock.now), restMs)
-end
-
--- Whether whatever its next mail leaves out will have to wait for the refill.
-function rates.isLastMail(channel)
-  local mailbox = (input.providers[channel.type] or {}).mailbox
-  return mailbox and holds.count(rates.mailboxOf(channel)) >= mailbox.burst - 1
+-- Whether whatever the attempt that has just begun leaves out will have to wait for the refill.
+function rates.isLastOfRation(channel)
+  local name, size = rates.rationOf(channel)
+  return name and holds.count(name) >= size
 end
 
 -- While invalid requests use up a provider's rate, a channel that has lately worked goes ahead.
 function rates.isFavoured(channel)
-  local invalid = (input.providers[channel.type] or {}).invalid
+  local invalid = (input.providers[channel.provider] or {}).invalid
   if not invalid or not turns.hasWorkedLately(channel.id) then
     return false
   end
-  return holds.endOf('slowing:' .. channel.type, 'last') > clock.now
-    or holds.freeAt('invalid:' .. channel.type, 1) - invalid.withinMs > clock.now - LATELY_MS
+  return holds.endOf('slowing:' .. channel.provider, 'last') > clock.now
+    or holds.freeAt('invalid:' .. channel.provider, 1) - invalid.withinMs > clock.now - LATELY_MS
 end
 
 return rates

@@ -14,7 +14,6 @@ local line = require('dispatch/line')
 local moves = require('dispatch/moves')
 local outages = require('dispatch/outages')
 local overtaking = require('dispatch/overtaking')
-local rates = require('dispatch/rates')
 local record = require('store/deliveries/record')
 local turns = require('dispatch/turns')
 
@@ -95,15 +94,12 @@ end
 
 local function learnOfProvider(channel, report)
   if report.extent then
-    local isTelling = outages.recordRefusal(channel.type, report)
+    local isTelling = outages.recordRefusal(channel.provider, report)
     if report.extent == 'unknown' and channel.revision == report.revision then
       recordDoubt(channel, report, isTelling)
     end
   elseif report.outcome == 'delivered' then
-    outages.recordSuccess(channel.type, report, wake)
-  end
-  if report.isRationed then
-    rates.countMail(channel)
+    outages.recordSuccess(channel.provider, report, wake)
   end
 end
 
@@ -118,11 +114,11 @@ local function learnFrom(report)
   end
   if report.pauseMs then
     holds.takeFor('destination:' .. (isRenamed and channel or report).paceKey, holds.PAUSE, report.pauseMs)
-    if report.pausesProvider and channel.type then
-      holds.takeFor('provider:' .. channel.type, holds.PAUSE, report.pauseMs)
+    if report.pausesProvider and channel.provider then
+      holds.takeFor('provider:' .. channel.provider, holds.PAUSE, report.pauseMs)
     end
   end
-  if input.providers[channel.type] and report.claimedAt then
+  if input.providers[channel.provider] and report.claimedAt then
     learnOfProvider(channel, report)
   end
   if isCurrent and report.attempt then

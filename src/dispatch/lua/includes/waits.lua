@@ -12,7 +12,7 @@ local turns = require('dispatch/turns')
 local waits = {}
 
 local QUEUE = bullmq.deliveries
-local PACED_ROOMS = { rate = true, mailbox = true, outage = true }
+local PACED_ROOMS = { rate = true, outage = true }
 
 local known = {}
 

@@ -1,8 +1,8 @@
 -- Stores definitions. One with `enqueuedAt` is skipped if its channel has been written or deleted since,
 -- or its tenant erased. One with `madeFrom` is skipped unless its channel is still as it was then.
 -- Input:  keyIds, definitions: a list of
---         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, senderKey?, logsIn?,
---         addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom?, fingerprint? }
+--         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, provider?, senderKey?,
+--         logsIn?, addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom?, fingerprint? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, 'changed' if its
 --         channel has, and a reason if there is no room for it; or null,
 --         with nothing stored, if none of the keys is one that the fleet uses
@@ -66,6 +66,7 @@ local function replace(definition, stored)
     key,
     'learned',
     'succeededAt',
+    'provider',
     'senderKey',
     'logsIn',
     'digestLimit',
@@ -86,6 +87,7 @@ local function replace(definition, stored)
     signed = definition.isSigned and 1 or 0,
     paceKey = definition.paceKey,
     paceMs = definition.paceMs,
+    provider = definition.provider,
     senderKey = definition.senderKey,
     logsIn = definition.logsIn and 1 or nil,
   })

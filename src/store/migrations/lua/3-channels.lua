@@ -1,7 +1,7 @@
 -- Gives channels their destinations' new names and what earlier formats did not keep of their health, and carries
 -- over the pauses and rates that they are held to.
--- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, senderKey?, logsIn?,
---         addresses?, holdsAlerts? }
+-- Input:  as in store/migrations/progress, and channels: a list of { id, revision, paceKey, paceMs?, provider?,
+--         senderKey?, logsIn?, addresses?, holdsAlerts? }
 -- Output: as in store/migrations/progress
 
 local clock = require('redis/clock')
@@ -21,10 +21,10 @@ local function carryPause(old, limit, holder)
   end
 end
 
-local function carryRate(rate)
-  if redis.call('EXISTS', key('gate:fleet:' .. rate .. '-leases')) == 1 then
-    redis.call('RENAME', key('gate:fleet:' .. rate .. '-leases'), key('dispatch:holds:' .. rate))
-    carryPause('gate:fleet:' .. rate .. '-refill', 'refill:' .. rate, 'last')
+local function carryRate(old, new)
+  if redis.call('EXISTS', key('gate:fleet:' .. old .. '-leases')) == 1 then
+    redis.call('RENAME', key('gate:fleet:' .. old .. '-leases'), key('dispatch:holds:' .. new))
+    carryPause('gate:fleet:' .. old .. '-refill', 'refill:' .. new, 'last')
   end
 end
 
@@ -64,6 +64,8 @@ local function migrate(change)
   redis.call('HDEL', channelKey, 'format', 'wasInTrouble')
   hash.write(channelKey, {
     paceKey = change.paceKey,
+    paceMs = change.paceMs,
+    provider = change.provider,
     senderKey = change.senderKey,
     logsIn = change.logsIn and 1 or nil,
     address = change.addresses and change.addresses[1],
@@ -79,7 +81,8 @@ local function migrate(change)
   if channel.type ~= 'webhook' then
     carryPause('gate:provider-pause:' .. channel.type, 'provider:' .. channel.type, 'pause')
     for _, part in ipairs({ '', ':proven', ':unproven' }) do
-      carryRate('rate:' .. channel.type .. ':' .. (channel.senderKey or '') .. part)
+      local rest = ':' .. (channel.senderKey or '') .. part
+      carryRate('rate:' .. channel.type .. rest, 'rate:' .. (change.provider or channel.type) .. rest)
     end
   end
 end

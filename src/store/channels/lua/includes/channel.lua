@@ -20,8 +20,9 @@ function channels.read(id, ...)
   -- stylua: ignore
   local channel = channels.readFields(id, 'type', 'learned', 'revision', 'paceKey', 'paceMs', 'failures',
     'succeededAt', 'probeAt', 'goneUntil', 'reason', 'isSlow', 'destination', 'senderKey', 'logsIn', 'digestLimit',
-    'isBroken', 'downUntil', 'name', 'refusals', 'doubts', ...)
+    'isBroken', 'downUntil', 'name', 'refusals', 'doubts', 'provider', ...)
   channel.tenant = names.tenantOf(id)
+  channel.provider = channel.provider or channel.type
   channel.paceMs = tonumber(channel.paceMs) or 0
   channel.failures = tonumber(channel.failures) or 0
   return channel
