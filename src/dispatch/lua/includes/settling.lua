@@ -12,6 +12,7 @@ local later = require('redis/later')
 local limits = require('dispatch/limits')
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
+local order = require('dispatch/order')
 local outages = require('dispatch/outages')
 local overtaking = require('dispatch/overtaking')
 local record = require('store/deliveries/record')
@@ -188,7 +189,8 @@ local function settle(report)
     return postpone(report)
   end
   local attempts = record.logAttempt(report.id, report.attempt)
-  if report.outcome == 'delivered' then
+  -- One that got through is repeated for a former address of its channel, but never while another waits for it.
+  if report.outcome == 'delivered' and (not report.retryInMs or order.oldest(report, 2)[2]) then
     if report.digest then
       batch.tryInTurn(cover, report)
       return moves.deliver(report, 'digest', report.digest.id)
