@@ -4,6 +4,7 @@ import { learn } from '../store/channels/writes.js';
 import { acceptedAt, type Attempt, type DeliveryData } from '../store/deliveries/job.js';
 import type { Message, Transports } from '../egress/transport.js';
 import type { Claim, Ending } from '../dispatch/turn.js';
+import { within } from '../base/deadline.js';
 import { NotifyError } from '../base/errors.js';
 import type { Complain, Logger } from '../base/logger.js';
 import type { Store } from '../redis/connection.js';
@@ -16,6 +17,7 @@ import { attempt, throwIfOurs, type AttemptResult } from './attempt.js';
 import { condemnsDestination, throwIfAboutUs } from './blame.js';
 import { isUnrationed, nextDigestLimit, prepareDigest, wantsDigest, type Digest } from './digest.js';
 import { asRecurring } from './faults.js';
+import { resolveAtFormer, UNRESOLVED } from './former.js';
 import type { DeliveryMetrics } from './metrics.js';
 import { hidingLink, originOf } from './origin.js';
 import { nextStep } from './retry-policy.js';
@@ -71,6 +73,7 @@ export function createDeliver(
     let channel: OpenChannel;
     let digest: Digest | undefined;
     let result: AttemptResult;
+    let resolving: Promise<boolean> | undefined;
     try {
       const { sender } = (channel = open(claim.channel));
       const transport = transports[sender.way];
@@ -82,6 +85,8 @@ export function createDeliver(
         origin.alert = await findAlert(parts, id, data);
       if (performance.now() > askedAt + LONGEST_PREPARATION_MS) throw new StaleClaimError();
       const render = (time: number): Message => digest?.request ?? sender.render(data.event, time, origin);
+      if (sender.holdsAlerts && data.event.type === 'job.recovered' && data.event.test !== true)
+        resolving = resolveAtFormer(parts, channel, data, origin, logFieldsOf(id, data));
       result = await attempt(transport, hidingLink(channel, origin), render, claim.triedBefore);
     } catch (error) {
       throw asRecurring(error);
@@ -93,7 +98,8 @@ export function createDeliver(
     const { error, duration_ms } = record;
     const isPermanent = outcome.kind === 'failed';
     const isRefused = isPermanent && !condemnsDestination(claim, result);
-    const step = nextStep(settings, outcome, claim, {
+    const isUnresolved = resolving && error === null && !(await within(SLOW_MS, resolving, () => false));
+    const step = nextStep(settings, isUnresolved ? { kind: 'retry', ...UNRESOLVED } : outcome, claim, {
       isTest,
       durationMs: duration_ms,
       isRefusedDigest: isRefused && digest !== undefined,
@@ -130,11 +136,11 @@ export function createDeliver(
     }
     const covered = digest?.others.map((other) => other.id) ?? [];
     const endedAt = now + performance.now() - askedAt;
-    if (error === null)
+    if (error === null && retryInMs === undefined)
       for (const each of [id, ...covered]) metrics.delivered(channel.type, endedAt - acceptedAt(each));
     return {
       outcome: outcome.kind,
-      reason: error ?? undefined,
+      reason: isUnresolved ? UNRESOLVED : (error ?? undefined),
       attempt: JSON.stringify(Object.assign(record, { next_attempt_at }) satisfies Attempt),
       attemptsSpent: step.attemptsSpent,
       retryInMs,

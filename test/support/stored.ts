@@ -100,6 +100,17 @@ export async function asAddedByBullmq5(client: Redis, count: number): Promise<vo
 /** The keys of incidents, of which none is left once every job is up and has been said to be. */
 export const incidentKeys = (client: Redis) => client.keys(`${PREFIX}incident*`);
 
+/** For each channel that keeps definitions which it has moved from: how many, and for how many more days. */
+export async function formerDefinitions(client: Redis) {
+  const keys = await client.keys(`${PREFIX}channels:former:*`);
+  return Promise.all(
+    keys.map(async (key) => ({
+      count: await client.zcard(key),
+      days: Math.round((await client.pttl(key)) / DAY_MS),
+    })),
+  );
+}
+
 /** The keys of deliveries and of the history's indexes, of which none is left once all has been pruned. */
 export const historyKeys = async (client: Redis) =>
   (await client.keys('*')).filter((key) => /:history:(?!clock|cursor)|:unsent:|:d[\da-f]{13}\b/.test(key));

@@ -22,7 +22,12 @@ import { kits } from './stand-ins/kits.js';
 import { BRISK } from './timings.js';
 import { waitFor } from './wait.js';
 
-const NAMES = ['*.receiver.test', '127.0.0.1', ...Object.values(kits).map(({ host }) => host)];
+const NAMES = [
+  '*.receiver.test',
+  '127.0.0.1',
+  'events.eu.pagerduty.com',
+  ...Object.values(kits).map(({ host }) => host),
+];
 
 async function startServers(redisArguments: string[]) {
   const certificate = await sharedCertificate(NAMES);

@@ -24,6 +24,8 @@ export const pagerduty: Provider<PagerDutySettings> = {
   // 120 a minute for a key.
   pace: ({ routing_key }) => ({ destination: routing_key, intervalMs: 500 }),
 
+  address: (settings) => `${hostOf(settings)}/${settings.routing_key}`,
+
   holdsAlerts: true,
 
   render(settings, event, _now, origin) {

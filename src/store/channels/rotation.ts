@@ -4,7 +4,7 @@ import type { Store } from '../../redis/connection.js';
 import { defineScript, luaList } from '../../redis/script.js';
 import { identityOf } from './details.js';
 import type { Keyring } from './keyring.js';
-import { deriveFields, plainSchema, sealedChannelSchema, type SealedChannel } from './opener.js';
+import { deriveFields, plainSchema, sealedChannelSchema, tryToOpen, type SealedChannel } from './opener.js';
 import { countChannelsByKey } from './reads.js';
 import type { OpenFields } from './record.js';
 
@@ -25,15 +25,18 @@ interface Rekeyed extends Partial<OpenFields> {
   digest: string | undefined;
 }
 
-const readSealed = defineScript<
-  { after: string },
-  { channels: SealedChannel[]; reached?: string | undefined }
->(
+const storedSchema = sealedChannelSchema.extend({ former: luaList(z.string()) });
+type Stored = z.infer<typeof storedSchema>;
+
+const readSealed = defineScript<{ after: string }, { channels: Stored[]; reached?: string | undefined }>(
   'store/channels/read-sealed',
-  z.object({ channels: luaList(sealedChannelSchema), reached: z.string().optional() }),
+  z.object({ channels: luaList(storedSchema), reached: z.string().optional() }),
 );
 
-const rekey = defineScript<{ channels: Rekeyed[] }, number>('store/channels/rekey', z.number());
+const rekey = defineScript<{ channels: Rekeyed[]; former: object[] }, number>(
+  'store/channels/rekey',
+  z.number(),
+);
 
 /** Seals every stored channel again with the first key. Safe while workers run, and safe to repeat. */
 export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotation> {
@@ -58,10 +61,20 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
     ];
   }
 
+  const resealFormer = ({ id, revision, former }: Stored): object[] =>
+    former
+      .filter(
+        (sealed) => !sealed.startsWith(`${firstKeyId}.`) && tryToOpen(keyring, { id, revision, sealed }),
+      )
+      .map((previous) => ({ id, previous, sealed: keyring.seal(id, keyring.open(id, previous)) }));
+
   let after: string | undefined = '0';
   while (after !== undefined) {
     const { channels, reached } = await readSealed(store, { after });
-    resealed += await rekey(store, { channels: channels.flatMap(reseal) });
+    resealed += await rekey(store, {
+      channels: channels.flatMap(reseal),
+      former: channels.flatMap(resealFormer),
+    });
     after = reached;
   }
   const others = Object.entries(await countChannelsByKey(store)).filter(([keyId]) => keyId !== firstKeyId);

@@ -18,6 +18,10 @@ function keys.channels(name)
   return prefix .. 'channels:' .. name
 end
 
+function keys.former(channelId)
+  return keys.channels('former:' .. channelId)
+end
+
 function keys.history(name)
   return prefix .. 'history:' .. name
 end

@@ -21,6 +21,8 @@ local names = require('redis/names')
 local stale = require('store/incidents/stale')
 local tenants = require('store/tenants/tenant')
 
+local MOST_FORMER, FORMER_KEPT_MS = 5, 90 * 24 * 3600000
+
 local function isOutdated(stored, definedAt)
   if stored.definedAt then
     return definedAt < tonumber(stored.definedAt)
@@ -36,6 +38,13 @@ local function isAmong(stored, digests)
     end
   end
   return false
+end
+
+-- Only the address that opened an alert can resolve it. A producer's own events leave no record of what is open.
+local function keepFormer(id, sealed)
+  redis.call('ZADD', keys.former(id), clock.text(clock.now), sealed)
+  redis.call('ZREMRANGEBYRANK', keys.former(id), 0, -MOST_FORMER - 1)
+  redis.call('PEXPIRE', keys.former(id), clock.lifetime(FORMER_KEPT_MS))
 end
 
 local function replace(definition, stored)
@@ -73,6 +82,10 @@ local function replace(definition, stored)
     'fallback',
     'holdsAlerts'
   )
+  local hasMoved = not isAmong(stored.address, definition.addresses)
+  if hasMoved and definition.holdsAlerts and stored.type == definition.type then
+    keepFormer(id, stored.sealed)
+  end
   local revision = string.format('%x', clock.unique())
   hash.write(key, {
     type = definition.type,
@@ -80,7 +93,7 @@ local function replace(definition, stored)
     digest = definition.digests[1],
     revision = revision,
     address = definition.addresses[1],
-    movedAt = not isAmong(stored.address, definition.addresses) and revision or nil,
+    movedAt = hasMoved and revision or nil,
     fallback = definition.fallback,
     holdsAlerts = definition.holdsAlerts and 1 or nil,
     destination = definition.maskedDestination,
@@ -100,8 +113,9 @@ local function put(definition)
   if tenants.isErased(names.tenantOf(id), definition.enqueuedAt) then
     return 'erased'
   end
-  local stored =
-    hash.read(key, 'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name', 'details')
+  -- stylua: ignore
+  local stored = hash.read(key,
+    'sealed', 'digest', 'definedAt', 'deletedAt', 'revision', 'address', 'name', 'details', 'type')
   local madeFrom = definition.madeFrom
   if
     madeFrom

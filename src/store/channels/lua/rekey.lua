@@ -1,6 +1,6 @@
 -- Replaces what an encryption key has made of channels. One that was written since it was read is left alone.
 -- Input:  channels: a list of { id, revision, previous: its sealed text, sealed, digest, paceKey?, senderKey?,
---         addresses? }
+--         addresses? }; former: a list of { id, previous, sealed }
 -- Output: how many were changed
 
 local channels = require('store/channels/channel')
@@ -15,6 +15,14 @@ local function renameDestination(channel, paceKey)
   local lifetime = math.max(redis.call('PTTL', old), redis.call('PTTL', new))
   redis.call('ZUNIONSTORE', new, 2, old, new, 'AGGREGATE', 'MAX')
   redis.call('PEXPIRE', new, lifetime)
+end
+
+for _, change in ipairs(input.former) do
+  local movedAt = redis.call('ZSCORE', keys.former(change.id), change.previous)
+  if movedAt then
+    redis.call('ZADD', keys.former(change.id), movedAt, change.sealed)
+    redis.call('ZREM', keys.former(change.id), change.previous)
+  end
 end
 
 local count = 0

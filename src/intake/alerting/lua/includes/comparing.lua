@@ -34,6 +34,7 @@ function comparing.begin(incident, channelId, counts)
     row = counts.row,
     startedAt = counts.startedAt,
     hasHeard = earlier and earlier.hasHeard,
+    begunAt = earlier and earlier.begunAt or clock.now,
   }
   return incident.records[channelId]
 end

@@ -8,7 +8,7 @@ local lists = require('store/channels/lists')
 -- Says whether it was stored.
 return function(id)
   local stored = hash.read(keys.channel(id), 'sealed', 'status')
-  redis.call('DEL', keys.channel(id))
+  redis.call('DEL', keys.channel(id), keys.former(id))
   if stored.sealed then
     keyCounts.change(stored.sealed, -1)
     lists.leave('all', id)

@@ -19,6 +19,7 @@
 --   toldAt, untoldSince       the channel's revision when it took an alert, and since when it has not
 --   toldBy                    the id of that alert, unless it is `first`
 --   hasHeard                  its last word is an alert, if only of an earlier incident
+--   begunAt                   no alert that it may still hold is older
 
 local clock = require('redis/clock')
 local holdings = require('store/tenants/holdings')
