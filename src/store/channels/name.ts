@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shorten } from '../../base/text.js';
+import { folded, shorten } from '../../base/text.js';
 import { nullable, text } from '../../contract/fields.js';
 
 const LONGEST_NAME = 200;
@@ -11,6 +11,9 @@ export const nameField = nullable(
 ).describe(
   `What its owner calls it, in at most ${LONGEST_NAME} characters. It is shown, so it holds no secret.`,
 );
+
+/** Folding makes eighteen characters of some. */
+export const searchedName = (name: string): string => shorten(folded(name), 2 * LONGEST_NAME);
 
 /** What can be kept of a name that `nameField` refuses. */
 export function salvageName(given: unknown): string | undefined {

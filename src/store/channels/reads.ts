@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { pageOf, type Page } from '../../base/page.js';
+import type { Page } from '../../base/page.js';
 import { shownTenant } from '../../contract/ids.js';
 import { reasonSchema } from '../../base/errors.js';
 import type { Scope } from '../../base/names.js';
@@ -69,42 +69,15 @@ const listScript = defineScript<ChannelSearch, Page<Channel>>(
   z.object({ items: luaList(storedSchema), next_cursor: z.string().nullable() }),
 );
 
-const namesSchema = z.object({
-  named: luaList(z.object({ id: z.string(), name: z.string(), position: z.string() })),
-  reached: z.string().optional(),
-});
-
-const listNames = defineScript<Omit<ChannelSearch, 'limit'>, z.infer<typeof namesSchema>>(
-  'store/channels/list-names',
-  namesSchema,
-);
-
-async function listByName(
-  store: Store,
-  { limit, name = '', ...search }: ChannelSearch,
-): Promise<Page<Channel>> {
-  const [wanted, found] = [folded(name), new Array<{ id: string; position: string }>()];
-  let { cursor } = search;
-  do {
-    const { named, reached } = await listNames(store, { ...search, cursor, name: wanted });
-    found.push(...named.filter((channel) => folded(channel.name).includes(wanted)));
-    cursor = reached;
-  } while (cursor !== undefined && found.length <= limit);
-  const page = pageOf(found, limit, ({ position }) => position);
-  const channels = await Promise.all(page.items.map(({ id }) => getChannel(store, { id })));
-  return { ...page, items: channels.filter((channel) => channel !== null) };
-}
-
 export async function listChannels(store: Store, search: ChannelSearch): Promise<Page<Channel>> {
-  if (search.name) return listByName(store, search);
-  const page = await listScript(store, { ...search, limit: Math.min(search.limit, CHANNELS_PER_CALL) });
-  if (page.next_cursor === null || search.limit <= CHANNELS_PER_CALL) return page;
-  const rest = await listChannels(store, {
-    ...search,
-    cursor: page.next_cursor,
-    limit: search.limit - CHANNELS_PER_CALL,
-  });
-  return { ...rest, items: [...page.items, ...rest.items] };
+  const [name, items] = [search.name ? folded(search.name) : undefined, new Array<Channel>()];
+  for (let { cursor } = search; ;) {
+    const limit = Math.min(search.limit - items.length, CHANNELS_PER_CALL);
+    const page = await listScript(store, { ...search, name, cursor, limit });
+    items.push(...page.items);
+    if (page.next_cursor === null || items.length === search.limit) return { ...page, items };
+    cursor = page.next_cursor;
+  }
 }
 
 const keysScript = defineScript<object, Record<string, number>>(

@@ -9,6 +9,7 @@ import { defineScript, luaList } from '../../redis/script.js';
 import type { Definition } from './definition.js';
 import { detailsOf, identityOf } from './details.js';
 import type { Keyring } from './keyring.js';
+import { searchedName } from './name.js';
 import type { SealedChannel } from './opener.js';
 import { openFieldsOf, type OpenFields } from './record.js';
 
@@ -36,6 +37,7 @@ interface SealedDefinition extends OpenFields {
   id: string;
   type: string;
   name: string | undefined;
+  foldedName: string | undefined;
   fallback: string | undefined;
   sealed: string;
   digests: string[];
@@ -57,6 +59,7 @@ function seal(keyring: Keyring, definition: DatedDefinition): SealedDefinition {
     id,
     type,
     name,
+    foldedName: name && searchedName(name),
     fallback,
     enqueuedAt,
     madeFrom,

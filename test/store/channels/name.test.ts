@@ -57,16 +57,33 @@ test('a name whose bytes were not UTF-8 stops no alert', () => {
 
 test('channels are found by any part of their name, in pages, and within their tenant', async () => {
   const { notifier, webhook, context, run } = await createWorld();
-  const nameOf = (id) => (id % 250 === 0 ? `Équipe ${id}` : id % 2 ? 'Other' : null);
-  const many = Array.from({ length: 510 }, (_, id) => webhook(id, { name: nameOf(id) }));
+  const nameOf = (id) => (id % 1050 === 0 ? `Équipe ${id}` : id > 1 ? 'Other' : null);
+  const many = Array.from({ length: 2110 }, (_, id) => webhook(id, { name: nameOf(id) }));
   const definitions = many.map((channel) => parseDefinition(channel, context.policy));
   await putChannels(context.store, context.keyring, definitions);
   await notifier.tenant('acme').channels.put(webhook('own', { name: 'Notre équipe' }));
   const first = await notifier.channels.list({ name: 'ÉQUIP', limit: 3 });
   const second = await notifier.channels.list({ name: 'équip', limit: 3, cursor: first.next_cursor });
-  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(['own', '500', '250', '0']);
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(['own', '2100', '1050', '0']);
   expect(second.next_cursor).toBeNull();
   expect((await notifier.channels.list({ name: 'équip', status: 'failing' })).items).toEqual([]);
   const { stdout } = await run('channels list --tenant acme --name quipe'.split(' '));
   expect(stdout.trim().split('\n').slice(1)).toEqual([expect.stringMatching(/ own .* Notre équipe/)]);
+});
+
+test('a search finds a channel by its present name alone, and not by its id', async () => {
+  const { notifier, webhook } = await createWorld();
+  const acme = notifier.tenant('acme');
+  const found = async (name: string) =>
+    Promise.all([notifier, acme].map(async ({ channels }) => (await channels.list({ name })).items.length));
+  for (const id of ['A', 'B', 'C']) await acme.channels.put(webhook(id, { name: 'Old' }));
+  await acme.channels.update('A', { name: 'New' });
+  await acme.channels.update('B', { name: null });
+  await acme.channels.delete('C');
+  await acme.channels.put(webhook('C'));
+  expect(await Promise.all(['old', 'new', 'a'].map(found))).toEqual([
+    [0, 0],
+    [1, 1],
+    [0, 0],
+  ]);
 });

@@ -2,7 +2,7 @@
 -- or its tenant erased. One with `madeFrom` is skipped unless its channel is still as it was then.
 -- Input:  keyIds, definitions: a list of
 --         { id, type, sealed, digests, details?, isSigned, maskedDestination, paceKey, paceMs, provider?, senderKey?,
---         logsIn?, addresses, holdsAlerts?, name?, fallback?, enqueuedAt?, madeFrom?, fingerprint? }
+--         logsIn?, addresses, holdsAlerts?, name?, foldedName?, fallback?, enqueuedAt?, madeFrom?, fingerprint? }
 -- Output: for each definition, a fault or a result, whose value is 'erased' if its tenant is, 'changed' if its
 --         channel has, and a reason if there is no room for it; or null,
 --         with nothing stored, if none of the keys is one that the fleet uses
@@ -139,6 +139,9 @@ local function put(definition)
   hash.write(key, { definedAt = definedAt, name = definition.name })
   redis.call('HDEL', key, 'fingerprint', unpack(definition.name and {} or { 'name' }))
   replace(definition, stored)
+  if definition.name ~= stored.name then
+    lists.name(id, definition.foldedName)
+  end
   -- Last, so that it vouches for nothing that a fault has left half done.
   if definition.fingerprint then
     redis.call('HSET', key, 'fingerprint', definition.fingerprint)

@@ -1,4 +1,5 @@
 -- The lists of channels: `all`, and one for each status. The fleet has these, and so has each tenant.
+-- A channel has the same position in each. In `named`, its folded name and a line break come before its id.
 
 local keys = require('redis/keys')
 local listing = require('redis/listing')
@@ -24,6 +25,17 @@ function lists.leave(list, id)
   local tenant = names.tenantOf(id)
   if tenant then
     redis.call('ZREM', lists.key(list, tenant), id)
+  end
+end
+
+-- For a channel that is in `all`. Without a name, it leaves `named`.
+function lists.name(id, foldedName)
+  local position, tenant = redis.call('ZSCORE', lists.key('all'), id), names.tenantOf(id)
+  for _, key in ipairs({ lists.key('named'), tenant and lists.key('named', tenant) }) do
+    redis.call('ZREMRANGEBYSCORE', key, position, position)
+    if foldedName then
+      redis.call('ZADD', key, position, foldedName .. '\n' .. id)
+    end
   end
 end
 

@@ -99,6 +99,7 @@ function weighing.holder(holder)
   return math.ceil(
     weighDeliveries(tenant)
       + weighListed(lists.key('all', tenant), ownBy(keys.channel))
+      + (tenant and 2 * weighing.key(lists.key('named', tenant)) or 0)
       + weighListed(incidents.list(tenant), ownBy(keys.incident))
       + sumOver(redis.call('SRANDMEMBER', owned, SAMPLES), redis.call('SCARD', owned), weighing.key)
       + weighing.key(owned)
