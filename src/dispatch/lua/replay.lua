@@ -20,24 +20,20 @@ local function isChanged(finishedAt)
 end
 
 -- Whether this same bulk replay will come to a later failed delivery.
-local function isInBulk(id)
-  local job = input.bulk and id and record.job(id)
-  return job
+local function isInBulk(job)
+  return input.bulk
     and job.finishedAt
     and not isChanged(job.finishedAt)
-    and clock.toWall(ids.millisecondsOf(id)) <= (input.bulk['until'] or math.huge)
+    and clock.toWall(ids.millisecondsOf(job.id)) <= (input.bulk['until'] or math.huge)
     and record.isInBulk(job, input.bulk)
 end
 
-local function later(id, other)
-  return other and other > id and other or id
-end
-
 local function warningOf(delivery, isSuperseded)
-  local firstId, failedId = order.first(delivery), superseded.latestFailed(delivery)
-  if isSuperseded or superseded.is(delivery) then
+  if isSuperseded or superseded.isOwed(delivery) then
     return 'newer_delivered'
-  elseif
+  end
+  local firstId = order.first(delivery)
+  if
     (firstId or '') > delivery.id
     and (line.stateOf(delivery.channel, firstId) == 'away' or digests.isOnItsWay(delivery.channel))
   then
@@ -46,12 +42,13 @@ local function warningOf(delivery, isSuperseded)
     return delivery.isRecovery and 'job_down' or nil
   end
   -- What the channel will have heard last, against the latest that is known of the job.
-  local laterId = (failedId or '') > delivery.id and failedId
-  local lastId = later(later(delivery.id, firstId and order.last(delivery)), isInBulk(laterId) and laterId)
-  local lastType = lastId == delivery.id and delivery.type or record.typeOf(lastId)
-  local isUp = (later(lastId, laterId) == lastId and lastType or record.typeOf(laterId)) == 'job.recovered'
+  local pendingId, failedId = firstId and order.last(delivery) or '', superseded.latestFailed(delivery) or ''
+  local last = pendingId > delivery.id and record.job(pendingId) or delivery
+  local latest = failedId > last.id and record.job(failedId) or last
+  last = latest ~= last and isInBulk(latest) and latest or last
+  local isUp = latest.type == 'job.recovered'
     or delivery.incidentStartedAt and not incidents.isOpen(delivery.job)
-  if lastType == 'job.recovered' then
+  if last.type == 'job.recovered' then
     return not isUp and 'job_down' or nil
   end
   return isUp and 'job_up' or nil
@@ -62,7 +59,8 @@ local function replay(job, isSuperseded)
     return (job.finishedAt or input.asOf) and 'changed' or 'unfinished'
   end
   local delivery = (record.isOrdered(job.type) or not input.isDryRun) and record.salvage(job.id, job.data)
-  local warning = delivery and delivery.isOrdered and warningOf(delivery, isSuperseded) or nil
+  local warning = delivery and delivery.isOrdered and warningOf(delivery, isSuperseded or job.isSuperseded)
+    or nil
   if input.skipsMisleading and warning or input.bulk and job.isReplaced then
     return 'skipped', warning
   elseif not input.isDryRun then

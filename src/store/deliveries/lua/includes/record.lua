@@ -19,9 +19,9 @@ end
 
 -- Nothing for one that does not exist.
 function record.job(id)
-  local name, data, finishedOn, state, reason, isReplaced = unpack(
-    redis.call('HMGET', record.key(id), 'name', 'data', bullmq.FINISHED_AT, 'state', 'reason', 'isReplaced')
-  )
+  -- stylua: ignore
+  local name, data, finishedOn, state, reason, isReplaced, isSuperseded = unpack(redis.call('HMGET', record.key(id),
+    'name', 'data', bullmq.FINISHED_AT, 'state', 'reason', 'isReplaced', 'superseded'))
   return data
       and {
         id = id,
@@ -31,6 +31,7 @@ function record.job(id)
         state = state or nil,
         reason = reason or nil,
         isReplaced = isReplaced,
+        isSuperseded = isSuperseded,
       }
     or nil
 end

@@ -59,10 +59,14 @@ function superseded.noteDelivered(delivery)
   end
 end
 
-function superseded.is(delivery)
-  local owedUpTo = redis.call('ZSCORE', OWED, keys.failedInOrder(delivery.job, delivery.channel))
-  return ids.microsecondsOf(delivery.id) < (tonumber(owedUpTo) or 0)
-    or redis.call('HEXISTS', record.key(delivery.id), 'superseded') == 1
+local isAnyOwed
+
+-- Whether it may lack its mark only because that is still owed.
+function superseded.isOwed(delivery)
+  isAnyOwed = isAnyOwed or redis.call('EXISTS', OWED)
+  local upTo = isAnyOwed == 1
+    and redis.call('ZSCORE', OWED, keys.failedInOrder(delivery.job, delivery.channel))
+  return upTo and ids.microsecondsOf(delivery.id) < tonumber(upTo)
 end
 
 -- Makes some of the marks that are owed. Says whether there may be more.

@@ -83,7 +83,8 @@ function incidents.isDownBy(state)
 end
 
 function incidents.isDown(jobId)
-  return incidents.isDownBy(decode(redis.call('HGET', keys.incident(jobId), 'state'), 'failures') or {})
+  local text = redis.call('HGET', keys.incident(jobId), 'state')
+  return incidents.isDownBy(text and decode(text, 'failures') or {})
 end
 
 function incidents.readRecord(jobId, channelId)
