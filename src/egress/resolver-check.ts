@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
@@ -7,11 +8,21 @@ import { shortageBehind, type Shortage } from './shortage.js';
 
 const LOOPBACK = '127.0.0.1';
 
+/**
+ * No customer can break this zone, and no resolver can speak for it: a copy of the root does not hold it, and its
+ * signed denials are opt-out, from which no others may be inferred (RFC 8198).
+ */
+export const OUTSIDE = 'com';
+
+/** A name that no cache holds. */
+export const freshNameIn = (zone: string): string =>
+  `cronengine-check-${randomBytes(8).toString('hex')}.${zone}`;
+
 /** That there is no such name, or no such record, is an answer too. */
 export const isAnswer = (error?: string): boolean =>
   error === undefined || error === 'ENOTFOUND' || error === 'ENODATA';
 
-/** `refuses`: it is there, but will not say. Some resolvers treat only the root that way. */
+/** `refuses`: it is there, but will not say. Some resolvers treat all but a few zones that way. */
 export type Health = 'works' | 'refuses' | Shortage;
 
 /** c-ares reports a socket that it could not open as a server that refused it. */
@@ -29,7 +40,7 @@ async function findSocketShortage(): Promise<Shortage | undefined> {
 
 async function askControls(
   servers: readonly string[],
-  knownName: string | undefined,
+  zones: readonly string[],
   waitMs: number,
 ): Promise<Health> {
   // Each server apart, so that a dead one does not use up the wait.
@@ -40,7 +51,7 @@ async function askControls(
   });
   let otherwise: Health = 'resolver';
   const questions = resolvers
-    .flatMap((resolver) => [resolver.resolveNs('.'), ...(knownName ? [resolver.resolve4(knownName)] : [])])
+    .flatMap((resolver) => zones.map((zone) => resolver.resolve4(freshNameIn(zone))))
     .map((question) =>
       question.catch((error: unknown) => {
         if (codeOf(error) === 'EREFUSED') otherwise = 'refuses';
@@ -56,17 +67,14 @@ async function askControls(
   return health;
 }
 
-/**
- * Tells our resolver's failure from that of a customer's name server, which look alike. It asks what no one
- * customer can break: the root's name servers and, for resolvers that cannot see those, a name that resolved.
- */
+/** Tells our resolver's failure from that of a customer's name server: it works if it reaches any of the zones. */
 export async function checkResolver(
   servers: readonly string[],
-  knownName: string | undefined,
+  zones: readonly string[],
   waitMs: number,
 ): Promise<Health> {
   const shortage = await findSocketShortage();
   if (shortage !== undefined) return shortage;
-  const health = await askControls(servers, knownName, waitMs);
+  const health = await askControls(servers, zones, waitMs);
   return health === 'resolver' ? ((await findSocketShortage()) ?? health) : health;
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../base/deadline.js';
 import { codeOf } from '../base/errors.js';
 import { DnsBlame } from './dns-blame.js';
-import { checkResolver, isAnswer, type Health } from './resolver-check.js';
+import { checkResolver, freshNameIn, isAnswer, OUTSIDE, type Health } from './resolver-check.js';
 import type { Shortage } from './shortage.js';
 
 /** A name's addresses, IPv4 first, or the DNS error that left it with none. */
@@ -27,6 +27,7 @@ const SHARED_TIMEOUT_MS = 1000;
 const PROMPT_MS = 1000;
 const LONGEST_CHECK_MS = 3000;
 const PAUSE_MS = 200;
+const SURVEY_GAP_MS = 60_000;
 // After a timeout, c-ares asks again for each family on a socket of its own.
 const SOCKETS_PER_SLOW_NAME = 2;
 
@@ -50,6 +51,8 @@ export function createResolve(
   let shared: Resolver | undefined;
   let lookups = 0;
   let lastResolved: string | undefined;
+  let seesOutside = false;
+  let nextSurveyAt = 0;
   let checking: Promise<Health> | undefined;
 
   function createResolver(timeout: number, tries: number): Resolver {
@@ -58,8 +61,18 @@ export function createResolve(
     return resolver;
   }
 
+  // Only while all is well can a resolver that has a way out be told from one that is not meant to.
+  async function survey(): Promise<void> {
+    if (seesOutside || performance.now() < nextSurveyAt) return;
+    nextSurveyAt = performance.now() + SURVEY_GAP_MS;
+    const { error } = await ask(createResolver(SHARED_TIMEOUT_MS, 1), 'resolve4', freshNameIn(OUTSIDE));
+    seesOutside = isAnswer(error);
+  }
+
   function check(): Promise<Health> {
-    return (checking ??= checkResolver(servers, lastResolved, Math.min(LONGEST_CHECK_MS, timeoutMs / 2))
+    // A name that resolved is weaker evidence, as it may be the resolver's own.
+    const zones = seesOutside || lastResolved === undefined ? [OUTSIDE] : [OUTSIDE, lastResolved];
+    return (checking ??= checkResolver(servers, zones, Math.min(LONGEST_CHECK_MS, timeoutMs / 2))
       .catch((): Health => 'resolver')
       .finally(() => (checking = undefined)));
   }
@@ -128,8 +141,10 @@ export function createResolve(
         // The check comes after a prompt failure, by when our resolver may have mended.
         if (!isAnswer(error) && !blame.hasChecked && (await blame.check())) answer = await bothFamilies();
         error = answer.error;
-        if (error === undefined) lastResolved = name;
-        else if (!isAnswer(error)) await blame.checkOnce();
+        if (error === undefined) {
+          lastResolved = name;
+          survey().catch(() => undefined);
+        } else if (!isAnswer(error)) await blame.checkOnce();
         return answer;
       } finally {
         isOver = true;

@@ -126,19 +126,33 @@ describe('the resolver', () => {
   });
 
   test('does not leave the blame with a customer when it mends just before it is checked', async () => {
-    lab.dns.answers.set('*', 'servfail').set('.', () => (lab.dns.answers.clear(), []));
+    lab.dns.answers.set('*', 'servfail').set('*.com', () => (lab.dns.answers.clear(), []));
     expect(await lab.open()()).toMatchObject(answered(200));
   });
 
-  test('is not at fault if it cannot see the root, but still knows another name', async () => {
-    lab.dns.answers.set('.', 'servfail').set(NAME, 'servfail');
+  test('is at fault when it has lost its way out, though it has its cache, the root and zones of its own', async () => {
+    const send = lab.open();
+    await send(hostUrl(0));
+    lab.dns.answers.set('*', 'servfail').set('.', []).set('com', []);
+    lab.dns.answers.set('h0.receiver.test', ['127.0.0.1']).set('*.h0.receiver.test', 'nxdomain');
+    expect(await send()).toMatchObject({ shortage: 'resolver' });
+  });
+
+  test('is at fault when it has had only its cache since we started', async () => {
+    lab.dns.answers.set('*', 'servfail').set('.', []).set('h0.receiver.test', ['127.0.0.1']);
+    const send = lab.open();
+    expect([await send(hostUrl(0)), await send()]).toMatchObject([answered(200), { shortage: 'resolver' }]);
+  });
+
+  test('is not at fault if it has never seen outside, but still reaches another zone', async () => {
+    lab.dns.answers.set('*.com', 'servfail').set(NAME, 'servfail');
     const send = lab.open();
     await send(hostUrl(0));
     expect(await send()).toEqual(theirs);
   });
 
-  test('is not at fault if it only refuses to speak of the root', async () => {
-    lab.dns.answers.set('.', 'refused').set(NAME, 'servfail');
+  test('is not at fault if it only refuses to speak of other zones', async () => {
+    lab.dns.answers.set('*.com', 'refused').set(NAME, 'servfail');
     expect(await lab.open()()).toEqual(theirs);
   });
 

@@ -11,7 +11,7 @@ const CODES: Record<string, number> = { servfail: SERVFAIL, nxdomain: NXDOMAIN, 
 export type DnsAnswer = string[] | 'servfail' | 'nxdomain' | 'refused' | 'silence';
 type DnsRule = DnsAnswer | ((type: string) => DnsAnswer | Promise<DnsAnswer>);
 
-/** A DNS server on loopback. Every name is 127.0.0.1 until `answers` (or `*` in it) says otherwise. */
+/** A DNS server on loopback. Every name is 127.0.0.1 until `answers` (or `*.parent` or `*` in it) says otherwise. */
 export async function startDns(port = 0) {
   const socket = createSocket({ type: 'udp4', recvBufferSize: 4 * 2 ** 20 });
   const answers = new Map<string, DnsRule>();
@@ -25,7 +25,9 @@ export async function startDns(port = 0) {
     const { name: spelling, type } = questions[0] as dnsPacket.Question;
     const name = spelling.toLowerCase();
     if (type === 'A') asked.set(name, (asked.get(name) ?? 0) + 1);
-    const rule = answers.get(name) ?? answers.get('*') ?? ['127.0.0.1'];
+    const rule = answers.get(name) ??
+      answers.get(name.replace(/^[^.]*/, '*')) ??
+      answers.get('*') ?? ['127.0.0.1'];
     const answer = typeof rule === 'function' ? await rule(type) : rule;
     if (answer === 'silence' || !isOpen) return;
     const records =
