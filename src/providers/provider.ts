@@ -126,11 +126,11 @@ export interface Speech<Settings extends object, By extends Way> {
   holdsAlerts?: true;
   limits?: Limits;
   /** Whether a response counts toward `limits.invalid` or `limits.failedLogins`. */
-  isInvalid?(response: Answer<By>): boolean;
+  isInvalid?(response: Answer<By>, settings: Settings): boolean;
   repliesToAlerts?: true;
   render(settings: Settings, event: WebhookEvent, now: number, origin: Origin): Message<By>;
   /** A type that people read has this, and `readerFields` in its schema. It needs a pace, which keeps a
    * delivery from going by itself while a digest covers it. */
   digest?: DigestFormat<Settings, By>;
-  interpret(response: Answer<By>, now: number): Outcome;
+  interpret(response: Answer<By>, now: number, settings: Settings): Outcome;
 }

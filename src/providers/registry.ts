@@ -7,7 +7,7 @@ import { email } from './email/email.js';
 import { footOf } from './foot.js';
 import { secretsOfLink } from './mask.js';
 import { mattermost } from './mattermost/mattermost.js';
-import { ntfy } from './ntfy/ntfy.js';
+import { ntfy, PUBLIC_SERVER, publicLimits } from './ntfy/ntfy.js';
 import { pagerduty } from './pagerduty/pagerduty.js';
 import type { Credentials, Description, Limits, Origin, Outcome, Pace, Speech } from './provider.js';
 import type { Reader } from './reader.js';
@@ -73,8 +73,8 @@ function register<Settings extends object & Reader, By extends Way>(
       const told = covered.flatMap((index) => events[index] ?? []);
       return { request: provider.digest.render(settings, summary, origin, told), covered };
     },
-    interpret: (response, now) => provider.interpret(response, now),
-    isInvalid: (response) => provider.isInvalid?.(response) ?? false,
+    interpret: (response, now) => provider.interpret(response, now, settings),
+    isInvalid: (response) => provider.isInvalid?.(response, settings) ?? false,
   }));
   return {
     schema,
@@ -105,9 +105,10 @@ export const typesThatPeopleRead: readonly string[] = registered.flatMap(([type,
   isReadByPeople ? [type] : [],
 );
 
-export const providerLimits: Readonly<Record<string, Limits | undefined>> = Object.fromEntries(
-  registered.map(([type, { limits }]) => [type, limits]),
-);
+export const providerLimits: Readonly<Record<string, Limits | undefined>> = {
+  ...Object.fromEntries(registered.map(([type, { limits }]) => [type, limits])),
+  [PUBLIC_SERVER]: publicLimits,
+};
 
 export const providerCredentials: ReadonlyMap<string, Credentials | undefined> = new Map(
   registered.map(([type, { credentials }]) => [type, credentials]),

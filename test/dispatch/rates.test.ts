@@ -95,10 +95,10 @@ const logIn = (direct: DirectDispatcher, good: string[] = []) =>
 
 test('a bucket gives its burst and then one at each refill, by server, and tenants take turns', async () => {
   const direct = await openDispatcher();
-  await send(direct, 1, 80, topicOn('ntfy.sh'), 'big');
+  await send(direct, 1, 80, topicOn('ntfy.example.org'), 'big');
   await send(direct, 100, 5, topicOn('ntfy.example.com'), 'big');
   expect(await answerAll(direct)).toHaveLength(55 + 5);
-  const [small] = await send(direct, 200, 1, topicOn('NTFY.sh.'), 'small');
+  const [small] = await send(direct, 200, 1, topicOn('NTFY.example.org.'), 'small');
   direct.pass(4500);
   expect(await answerAll(direct)).toEqual([]);
   const started: string[][] = [];
@@ -108,6 +108,63 @@ test('a bucket gives its burst and then one at each refill, by server, and tenan
   }
   expect(started.map(({ length }) => length)).toEqual([1, 1, 1, 1, 1]);
   expect(started.slice(0, 3).flat()).toContain(small);
+});
+
+const hookOn = (server: string, headers?: object) => (id: number) => ({
+  id,
+  type: 'webhook',
+  url: `https://${server}/topic-${id}?title=Job`,
+  headers,
+});
+
+test("a webhook to a provider shares that provider's limits, until it is given another URL", async () => {
+  const direct = await openDispatcher();
+  await send(direct, 1, 30, topicOn('ntfy.sh'));
+  await send(direct, 100, 30, hookOn('NTFY.sh.'));
+  expect(await answerAll(direct)).toHaveLength(55);
+  const [moved] = await send(direct, 100, 1, hookOn('example.com'));
+  expect(await answerAll(direct)).toContain(moved);
+});
+
+test("a webhook's bad tokens count among the failed logins", async () => {
+  const direct = await openDispatcher();
+  await send(direct, 1, 40, hookOn('ntfy.sh', { Authorization: 'Bearer tk_any' }));
+  expect(await logIn(direct)).toHaveLength(18);
+});
+
+test("one tenant cannot spend ntfy.sh's day, on however many topics, and all that it sends is told", async () => {
+  const direct = await openDispatcher();
+  const ids: string[] = [];
+  let messages = 0;
+  for (let minutes = 0; minutes < 24 * 60; minutes += 10) {
+    ids.push(...(await send(direct, 1, 3, topicOn('ntfy.sh'), 'flapping')));
+    messages += (await answerAll(direct)).length;
+    if (minutes === 50) expect(messages).toBe(ids.length);
+    direct.pass(600_000);
+  }
+  expect(messages).toBeLessThanOrEqual(92);
+  await answerAll(direct);
+  await send(direct, 10, 1, hookOn('ntfy.sh'), 'flapping');
+  const unhindered = [
+    ...(await send(direct, 100, 5, topicOn('ntfy.sh'), 'other')),
+    ...(await send(direct, 200, 25, topicOn('ntfy.sh'))),
+    ...(await send(direct, 300, 25, topicOn('ntfy.example.com'), 'flapping')),
+  ];
+  expect((await answerAll(direct)).sort()).toEqual(unhindered);
+  for (let refills = 0; refills < 4; refills++) {
+    direct.pass(1_200_000);
+    await answerAll(direct);
+  }
+  expect((await direct.notifier.deliveries.list({ state: 'pending' })).items).toEqual([]);
+  expect((await direct.notifier.deliveries.list({ state: 'failed' })).items).toEqual([]);
+});
+
+test('a ration holds for topics that all send at once, and a failure uses none of it', async () => {
+  const direct = await openDispatcher();
+  await send(direct, 1, 10, topicOn('ntfy.sh'), 'acme');
+  await answerAll(direct, () => GONE);
+  await send(direct, 100, 30, topicOn('ntfy.sh'), 'acme');
+  expect(await answerAll(direct)).toHaveLength(20);
 });
 
 test("a tenant's bad tokens use only part of the failed logins, and hold up nobody else's first message", async () => {

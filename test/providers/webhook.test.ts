@@ -19,6 +19,45 @@ test.each([undefined, null, '', []])('with %j for the new fields, a definition i
   expect(storedOf({ headers: none, standard_secrets: none })).toBe(`{"url":"${url}","secret":null}`);
 });
 
+const KEY = 'a'.repeat(32);
+
+test.each([
+  [
+    'ntfy',
+    { url: 'https://ntfy.sh/jobs?title=Job', headers: { authorization: 'Bearer tk_a' } },
+    { url: 'https://ntfy.sh/jobs', token: 'tk_a' },
+  ],
+  [
+    'telegram',
+    { url: 'https://api.telegram.org/bot1:a/sendMessage?chat_id=-5&text=Job' },
+    { bot_token: '1:a', chat_id: -5 },
+  ],
+  ['pagerduty', { url: `https://events.pagerduty.com/integration/${KEY}/enqueue` }, { routing_key: KEY }],
+  [
+    'discord',
+    { url: 'https://discord.com/api/v10/webhooks/1/a' },
+    { url: 'https://discord.com/api/v10/webhooks/1/a' },
+  ],
+] as const)(
+  'one that goes to %s has the pace of that type, and heeds it in the same way',
+  (type, fields, own) => {
+    const [hook, native] = [schemaOf('webhook').parse(fields), schemaOf(type).parse(own)];
+    expect(hook.pace()).toEqual({ provider: type, ...native.pace() });
+    const limited = { status: 429, headers: {}, body: '{"code":42908}', isCut: false };
+    expect(hook.interpret(limited, 0)).toEqual(native.interpret(limited, 0));
+    const refused = { ...limited, status: 401 };
+    expect([hook.isInvalid(refused), hook.interpret(refused, 0).kind]).toEqual([
+      native.isInvalid(refused),
+      'failed',
+    ]);
+  },
+);
+
+test.each([`https://example.com/hooks/${'a'.repeat(26)}`, 'https://a.logic.azure.com/workflows/a'])(
+  "%s may be anyone's receiver, and has no pace",
+  (url) => expect(schemaOf('webhook').parse({ url }).pace().intervalMs).toBe(0),
+);
+
 test('headers and keys are stored in one form', () => {
   const key = newKey();
   expect(storedOf({ headers: { B: 7, A: ' a ' }, standard_secrets: `${key}\n` })).toBe(

@@ -3,8 +3,17 @@ import { requestTo } from '../chat/request.js';
 import { fitsNtfy, ntfyDigest, ntfyMessage, type Notification } from './message.js';
 import { interpretNtfy } from './response.js';
 import { schema, topicOf, type NtfySettings } from './settings.js';
-import type { Provider } from '../provider.js';
+import type { Limits, Provider } from '../provider.js';
 import { summarise } from '../summary.js';
+
+export const PUBLIC_SERVER = 'ntfy.sh';
+
+// A server's defaults for each address that sends, less five of its 60 for requests whose end we do not see.
+const limits = { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst: 30, refillMs: 60_000 } };
+
+// It takes 250 messages a day from an address, of which this gives a tenant 92 at most. Only a token with a paid plan
+// is counted apart, and nothing tells that from a free one.
+export const publicLimits: Limits = { ...limits, ration: { burst: 20, refillMs: 20 * 60_000 } };
 
 /** JSON goes to the server's root: at the topic's own URL it would be shown as it is. */
 function publish(settings: NtfySettings, notification: Notification): OutboundRequest {
@@ -27,19 +36,20 @@ export const ntfy: Provider<NtfySettings> = {
 
   pace({ url: text, token }) {
     const url = new URL(text);
+    const host = url.hostname.replace(/\.$/, '');
     return {
       // With the token, so that a channel which waits with a bad one does not hold the topic's turn.
       destination: `${text} ${token ?? ''}`,
       intervalMs: 1000,
-      account: `${url.hostname.replace(/\.$/, '')}:${url.port}`,
+      provider: host === PUBLIC_SERVER ? host : 'ntfy',
+      account: `${host}:${url.port}`,
       logsIn: (token ?? basicCredentials(url)) !== undefined,
     };
   },
 
   address: ({ url }) => withoutLogin(url),
 
-  // A server's defaults for each address that sends, less five of its 60 for requests whose end we do not see.
-  limits: { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst: 30, refillMs: 60_000 } },
+  limits,
 
   isInvalid: ({ status }) => status === 401,
 

@@ -49,8 +49,8 @@ export const headersField = optional(
     }),
 ).describe(FORM);
 
-export function hasAuthorization(headers: Headers = {}): boolean {
-  return Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
+export function authorizationIn(headers: Headers = {}): string | undefined {
+  return Object.entries(headers).find(([name]) => name.toLowerCase() === 'authorization')?.[1];
 }
 
 /** A receiver may repeat a value without its scheme, one part of it as of a cookie, or a Basic password. */

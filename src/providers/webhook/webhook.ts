@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { expecting, nullable } from '../../contract/fields.js';
 import { contractHeaders } from '../../contract/signature.js';
 import { basicCredentials, withoutLogin } from '../../egress/http.js';
+import { recognise, type Terms } from '../known-url.js';
 import type { Provider } from '../provider.js';
 import { interpretStatus } from '../status.js';
-import { hasAuthorization, headersField, secretsIn } from './headers.js';
+import { authorizationIn, headersField, secretsIn } from './headers.js';
 import { encodedKeyOf, standardHeaders, standardSecretsField } from './standard.js';
 
 const fields = z.strictObject({
@@ -23,12 +24,22 @@ function hasUser(text: string): boolean {
   return url !== null && basicCredentials(url) !== undefined;
 }
 
-const schema = fields.refine(({ url, headers }) => !(hasAuthorization(headers) && hasUser(url)), {
+const schema = fields.refine(({ url, headers }) => !(authorizationIn(headers) && hasUser(url)), {
   path: ['headers'],
   error: 'has Authorization, and the URL has a user or password; give only one of them',
 });
 
-export const webhook: Provider<z.infer<typeof schema>> = {
+type WebhookSettings = z.infer<typeof schema>;
+
+/** A provider counts all that our address sends it, whatever the channel's type. */
+function termsAt({ url: text, headers }: WebhookSettings): Terms | undefined {
+  const url = new URL(text);
+  const known = recognise(url);
+  const terms = known?.terms?.(url, authorizationIn(headers)?.replace(/^bearer +/i, ''));
+  return terms && { ...terms, pace: { provider: known?.type, ...terms.pace } };
+}
+
+export const webhook: Provider<WebhookSettings> = {
   schema,
 
   describe: ({ url, secret, headers, standard_secrets = [] }) => ({
@@ -46,10 +57,11 @@ export const webhook: Provider<z.infer<typeof schema>> = {
   credentials: { fields: ['secret', 'standard_secrets'], form: /whsec_[A-Za-z\d+/]{32}/ },
 
   // A receiver limits each of its accounts apart, and any of the credentials may be what names the account.
-  pace({ url, headers }) {
+  pace(settings) {
+    const { url, headers } = settings;
     const { origin, pathname, search, username, password } = new URL(url);
     const destination = JSON.stringify([origin + pathname + search, username, password, headers]);
-    return { destination, intervalMs: 0 };
+    return termsAt(settings)?.pace ?? { destination, intervalMs: 0 };
   },
 
   address: ({ url }) => withoutLogin(url),
@@ -65,7 +77,12 @@ export const webhook: Provider<z.infer<typeof schema>> = {
     return { url: new URL(url), headers, body };
   },
 
-  interpret(response, now) {
+  isInvalid: (response, settings) =>
+    response.status >= 400 && termsAt(settings)?.isInvalid(response) === true,
+
+  interpret(response, now, settings) {
+    const terms = response.status === 429 ? termsAt(settings) : undefined;
+    if (terms) return terms.interpret(response, now);
     const isRedirect = response.status >= 300 && response.status < 400;
     const advice = isRedirect ? ' Redirects are not followed: give the channel the final URL.' : '';
     return interpretStatus(response, now, `The receiver answered HTTP ${response.status}.${advice}`);

@@ -222,6 +222,16 @@ test('a reader that was behind a full feed of notices is still told what it miss
   expect(pages.map(({ missed }) => missed)).toEqual([true, true, undefined]);
 });
 
+test("a webhook that goes to a provider is given that provider's pace and limits", async () => {
+  const { world } = await openDump(2);
+  const [{ client }, key] = [world.redis, `${PREFIX}channel:told`];
+  const plain = JSON.stringify({ type: 'webhook', settings: { url: 'https://ntfy.sh/jobs', secret: null } });
+  await client.hset(key, 'sealed', world.context.keyring.seal('told', plain));
+  await migrateAll(world);
+  expect(await client.hmget(key, 'paceMs', 'provider')).toEqual(['1000', 'ntfy.sh']);
+  expect(await world.notifier.channels.get('told')).toMatchObject({ type: 'webhook' });
+});
+
 test('a pause holds for each channel that shared it, though they are now told apart', async () => {
   const { world } = await openDump(2);
   const { client } = world.redis;
