@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { sampleEvent } from '../support/events.js';
-import { DELIVERED, discord, GONE, useDispatcher, type DirectDispatcher } from './direct.js';
+import { leftovers } from '../support/stored.js';
+import { DELIVERED, discord, GONE, useDispatcher, webhook, type DirectDispatcher } from './direct.js';
 import { answerAll } from './steps.js';
 
 const openDispatcher = useDispatcher();
@@ -48,6 +49,31 @@ test("a tenant does not wait for the whole of another's backlog at a provider", 
   await answerAll(direct);
   direct.pass(1050);
   expect(await answerAll(direct)).toEqual(expect.arrayContaining(small));
+});
+
+test("a channel gets through although its tenant's slots and its provider's rate are never free together", async () => {
+  const direct = await openDispatcher({ NOTIFY_TENANT_CONCURRENCY: '2' });
+  await send(direct, 1, 300);
+  const own = new Set<string>();
+  while (own.size < 20) own.add(await direct.accept(webhook('busy'), 'job.run.failed', 7, 'acme'));
+  const answer = async (isOwn: boolean) => {
+    for (const id of [...direct.inFlight]) if (own.has(id) === isOwn) await direct.answer(id, DELIVERED);
+  };
+  while ((await direct.run()).length > 0);
+  const [wanted] = await send(direct, 1000, 1, discord, 'acme');
+  for (let second = 0; second < 4 && !direct.inFlight.has(wanted); second++) {
+    for (const isOwn of [false, true]) {
+      await answer(isOwn);
+      await direct.run();
+      direct.pass(isOwn ? 1000 : 100);
+    }
+    await direct.run();
+    expect([...direct.inFlight].filter((id) => own.has(id) || id === wanted).length).toBeLessThanOrEqual(2);
+  }
+  expect(direct.inFlight).toContain(wanted);
+  for (const isOwn of [false, true]) await answer(isOwn);
+  for (let second = 0; second < 12; second++) await answerAll(direct).then(() => direct.pass(1050));
+  expect(await leftovers(direct.client)).toEqual([]);
 });
 
 test('after 1,000 invalid requests they slow to less than brings a ban, and a webhook that has worked goes first', async () => {

@@ -191,7 +191,11 @@ local function moveOn(channelId, rank, room, lane, limit)
   local newRoom = limit and limit.name or turns.OPEN
   local wasLast = turns.move(channelId, room, lane, newRoom, turns.laneOf(channelId, isAhead))
   if limit and limit ~= POOL then
-    turns.close(limit.name, holds.freeAt(limit.name, limit.size))
+    local freeAt = holds.freeAt(limit.name, limit.size)
+    turns.close(limit.name, freeAt)
+    if room == 'tenant:' .. lane then
+      limits.keepSlot(room, limit.name, freeAt)
+    end
   end
   return wasLast
 end

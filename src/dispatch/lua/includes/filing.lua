@@ -6,6 +6,8 @@ local changes = require('store/channels/changes')
 local clock = require('redis/clock')
 local health = require('store/channels/health')
 local history = require('store/deliveries/history')
+local holds = require('dispatch/holds')
+local limits = require('dispatch/limits')
 local line = require('dispatch/line')
 local moves = require('dispatch/moves')
 local overtaking = require('dispatch/overtaking')
@@ -108,6 +110,8 @@ local function ring(timer)
     turns.restart(name)
   elseif kind == 'test' then
     expireTest(name)
+  elseif kind == 'kept' then
+    holds.release(name, limits.KEPT)
   else
     turns.open(timer)
   end

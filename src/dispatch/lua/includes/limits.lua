@@ -10,11 +10,13 @@ local names = require('redis/names')
 local outages = require('dispatch/outages')
 local rates = require('dispatch/rates')
 local tenants = require('store/tenants/tenant')
+local turns = require('dispatch/turns')
 
-local limits = {}
+local limits = { KEPT = 'kept' }
 
 -- An attempt that has been silent for this long costs little but a socket.
 local HOST_HELD_MS = 1000
+local KEPT_MARGIN_MS = 1000
 
 local function attemptMsOf(channel)
   return input.attemptMs + ((input.providers[channel.provider] or {}).confirmationMs or 0)
@@ -76,11 +78,29 @@ function limits.restsUntil(channel)
   return channel.away >= slots and clock.now + input.attemptMs or nil
 end
 
+local function isRate(name)
+  return string.find(name, '^rate:') ~= nil
+end
+
+-- For a channel whose turn at its tenant's slots has come while its provider's rate is full. One slot is kept until
+-- that has space, or the two could pass the channel back and forth for ever.
+function limits.keepSlot(name, rate, freeAt)
+  if isRate(rate) and freeAt < clock.now + input.attemptMs and holds.endOf(name, limits.KEPT) == 0 then
+    holds.take(name, limits.KEPT, freeAt + KEPT_MARGIN_MS)
+    redis.call('ZADD', turns.TIMERS, freeAt + KEPT_MARGIN_MS, 'kept:' .. name)
+  end
+end
+
+local function isFull(limit, room)
+  local isKept = limit.isOwn and isRate(room) and holds.endOf(limit.name, limits.KEPT) > clock.now
+  return holds.count(limit.name) >= limit.size + (isKept and 1 or 0)
+end
+
 -- The shared limit that stops the channel now: that of the room in which it stands, if that does.
 function limits.obstacle(channel, isTest, room)
   local first
   for _, limit in ipairs(limits.of(channel, isTest)) do
-    if (not first or limit.name == room) and holds.count(limit.name) >= limit.size then
+    if (not first or limit.name == room) and isFull(limit, room) then
       first = limit
     end
   end
@@ -105,6 +125,9 @@ function limits.take(channel, id, isTest)
   local held = {}
   for _, limit in ipairs(limits.of(channel, isTest)) do
     if limit.isOwn then
+      if holds.count(limit.name) >= limit.size then
+        holds.release(limit.name, limits.KEPT)
+      end
       holds.take(limit.name, id, clock.now + limit.heldMs)
     elseif limit.heldMs then
       holds.takeFor(limit.name, id, limit.heldMs)
