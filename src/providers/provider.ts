@@ -43,7 +43,10 @@ interface Bucket {
   refillMs: number;
 }
 
-/** How many messages one tenant may have delivered. Only one that `isPerDestination` holds for those with no tenant. */
+/**
+ * How many messages one tenant may have delivered. Unless it `isPerDestination`, it spares channels that have no
+ * tenant, or log in.
+ */
 type Ration = Bucket & { isPerDestination?: true };
 
 /** What a provider allows over all its destinations. */

@@ -175,6 +175,7 @@ test("one tenant cannot spend ntfy.sh's day, on however many topics, and all tha
     ...(await send(direct, 100, 5, topicOn('ntfy.sh'), 'other')),
     ...(await send(direct, 200, 25, topicOn('ntfy.sh'))),
     ...(await send(direct, 300, 25, topicOn('ntfy.example.com'), 'flapping')),
+    ...(await send(direct, 400, 1, hookOn('ntfy.sh', { Authorization: 'Bearer tk_paid' }), 'flapping')),
   ];
   expect((await answerAll(direct)).sort()).toEqual(unhindered);
   for (let refills = 0; refills < 4; refills++) {

@@ -11,8 +11,8 @@ export const PUBLIC_SERVER = 'ntfy.sh';
 // A server's defaults for each address that sends, less five of its 60 for requests whose end we do not see.
 const limits = { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst: 30, refillMs: 60_000 } };
 
-// It takes 250 messages a day from an address, of which this gives a tenant 92 at most. Only a token with a paid plan
-// is counted apart, and nothing tells that from a free one.
+// It takes 250 messages a day from an address, of which this gives a tenant 92 at most. A token may have a paid plan,
+// which is counted apart.
 export const publicLimits: Limits = { ...limits, ration: { burst: 20, refillMs: 20 * 60_000 } };
 
 /** JSON goes to the server's root: at the topic's own URL it would be shown as it is. */

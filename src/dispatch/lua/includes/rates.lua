@@ -30,7 +30,7 @@ end
 -- The name and size of the limit on what the channel's tenant may have delivered, if there is one.
 function rates.rationOf(channel)
   local ration = (input.providers[channel.provider] or {}).ration
-  if ration and (channel.tenant or ration.isPerDestination) then
+  if ration and (ration.isPerDestination or channel.tenant and not channel.logsIn) then
     local owner = names.digest(names.of(channel.tenant, ration.isPerDestination and channel.paceKey or ''))
     return 'rate:' .. channel.provider .. ':' .. owner .. ':ration', ration.burst
   end
