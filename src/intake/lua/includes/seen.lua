@@ -10,18 +10,19 @@ local seen = {}
 local KEPT_MS = ids.DEDUPLICATION_MS
 -- A set is trimmed, and has its life renewed, at most this often.
 local TRIM_MS = 60000
+local LEAST_LIFETIME = tonumber(clock.lifetime(KEPT_MS))
 
 -- An entry is looked for and then remembered, and making it takes a digest.
-local entries = {}
+local latest = {}
 
 -- A refusal is remembered apart, so that the event still goes out when it comes again with the channel mended.
 function seen.entry(eventId, channelId, refusal)
   local text = eventId .. '\n' .. channelId .. (refusal and '\n' .. refusal.message or '')
-  if not entries[text] then
+  if text ~= latest.text then
     local digest = redis.sha1hex(text)
-    entries[text] = { key = keys.seen(string.sub(digest, 1, 3)), member = string.sub(digest, 4, 22) }
+    latest = { text = text, key = keys.seen(string.sub(digest, 1, 3)), member = string.sub(digest, 4, 22) }
   end
-  return entries[text]
+  return latest
 end
 
 -- What is left from before the erasure of the event's tenant does not count.
@@ -35,8 +36,8 @@ function seen.forget(entry)
 end
 
 function seen.remember(entry, deliveryId)
-  redis.call('ZADD', entry.key, clock.text(ids.microsecondsOf(deliveryId)), entry.member)
-  if redis.call('PTTL', entry.key) < tonumber(clock.lifetime(KEPT_MS)) then
+  redis.call('ZADD', entry.key, string.format('%d', ids.microsecondsOf(deliveryId)), entry.member)
+  if redis.call('PTTL', entry.key) < LEAST_LIFETIME then
     redis.call('ZREMRANGEBYSCORE', entry.key, '-inf', clock.text(clock.microseconds - KEPT_MS * 1000))
     redis.call('PEXPIRE', entry.key, clock.lifetime(KEPT_MS + TRIM_MS))
   end

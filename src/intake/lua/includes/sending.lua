@@ -56,8 +56,8 @@ local function queue(id, about, event, channelId, refusal)
     isTest = about.isTest,
     isRefused = refusal ~= nil,
   }
-  local data = '{'
-    .. string.sub(field('tenant', about.tenant) .. field('channel', names.idOf(channelId)), 2)
+  local data = (about.tenant and '{"tenant":' .. cjson.encode(about.tenant) .. ',"channel":' or '{"channel":')
+    .. cjson.encode(names.idOf(channelId))
     .. ',"event":'
     .. event.text
     .. field('refusal', refusal)

@@ -13,10 +13,15 @@ local history = { STATES = { 'pending', 'delivered', 'failed' }, SHARDS = 4096 }
 
 local PENDING = keys.history('pending')
 
+local function locate(kind, value)
+  local digest = redis.sha1hex(kind .. ' ' .. value)
+  return keys.history(string.sub(digest, 1, 3)), string.sub(digest, 4, 15)
+end
+
 -- A term is where to look: the members of `key` that start with `tag`.
 function history.term(kind, value)
-  local digest = redis.sha1hex(kind .. ' ' .. value)
-  return { key = keys.history(string.sub(digest, 1, 3)), tag = string.sub(digest, 4, 15) }
+  local key, tag = locate(kind, value)
+  return { key = key, tag = tag }
 end
 
 function history.stateTerm(state)
@@ -27,14 +32,22 @@ function history.shardKey(number)
   return keys.history(string.format('%03x', number))
 end
 
-local function termsOf(delivery)
-  local tenant = names.tenantOf(delivery.channel)
-  return {
-    history.term('channel', delivery.channel),
-    history.term('job', delivery.job),
-    history.term('event', names.of(tenant, delivery.event)),
-    tenant and history.term('tenant', tenant),
-  }
+local function forTerms(delivery, change)
+  local tenant, id = names.tenantOf(delivery.channel), delivery.id
+  change(id, locate('channel', delivery.channel))
+  change(id, locate('job', delivery.job))
+  change(id, locate('event', names.of(tenant, delivery.event)))
+  if tenant then
+    change(id, locate('tenant', tenant))
+  end
+end
+
+local function addTerm(id, key, tag)
+  redis.call('ZADD', key, '0', tag .. id)
+end
+
+local function removeTerm(id, key, tag)
+  redis.call('ZREM', key, tag .. id)
 end
 
 local function touch(delivery)
@@ -47,22 +60,18 @@ end
 function history.add(delivery)
   touch(delivery)
   later.add('ZADD', PENDING, '0', delivery.id)
-  for _, term in ipairs(termsOf(delivery)) do
-    redis.call('ZADD', term.key, '0', term.tag .. delivery.id)
-  end
+  forTerms(delivery, addTerm)
 end
 
 function history.removeTerms(delivery)
-  for _, term in ipairs(termsOf(delivery)) do
-    redis.call('ZREM', term.key, term.tag .. delivery.id)
-  end
+  forTerms(delivery, removeTerm)
 end
 
 function history.remove(id, term)
   for _, state in ipairs(history.STATES) do
     redis.call('ZREM', keys.history(state), id)
   end
-  redis.call('ZREM', term.key, term.tag .. id)
+  removeTerm(id, term.key, term.tag)
 end
 
 -- The ids under a term that lie between two others, oldest first unless `isNewestFirst`.
