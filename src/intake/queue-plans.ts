@@ -99,17 +99,18 @@ export function encodePlans(
 }
 
 /** Sends plans to Redis, where each is counted and has its deliveries queued in one step. */
-export function queuePlans(
+export async function queuePlans(
   store: Store,
   { messages, texts }: EncodedPlans,
   mostPerChannel: number,
 ): Promise<BatchResult[]> {
-  const time = toSeconds(Date.now());
-  return acceptScript(
-    store,
-    { overheadBytes: DELIVERY_OVERHEAD_BYTES, mostPerChannel, time, messages },
-    texts,
-  );
+  const terms = { overheadBytes: DELIVERY_OVERHEAD_BYTES, mostPerChannel, time: toSeconds(Date.now()) };
+  const results: BatchResult[] = [];
+  while (results.length < messages.length)
+    results.push(
+      ...(await acceptScript(store, { ...terms, messages: messages.slice(results.length) }, texts)),
+    );
+  return results;
 }
 
 /** A run that sends a bad channel nothing still says so: better now than when the job is down. */

@@ -5,20 +5,25 @@
 --           run: as in intake/alerting/counting, and targets: those that want every run
 --           action: as in intake/alerting/actions
 -- Texts:  an event's JSON, or a report's, as in intake/alerting/events
--- Output: for each message, a fault or a value: a list of { event, channel, id?, isRepeat?, refusal? }. If nothing was
---         stored, the value is 'erased' if its tenant is, or else the reason
+-- Output: for as many of the messages as it had time for, a fault or a value: a list of
+--         { event, channel, id?, isRepeat?, refusal? }. If nothing was stored,
+--         the value is 'erased' if its tenant is, or else the reason
 
 local actions = require('intake/alerting/actions')
 local admission = require('intake/admission')
 local backlog = require('intake/backlog')
 local batch = require('redis/batch')
 local clock = require('redis/clock')
+local comparing = require('intake/alerting/comparing')
 local counting = require('intake/alerting/counting')
 local events = require('intake/alerting/events')
 local record = require('store/deliveries/record')
 local request = require('redis/request')
 local sending = require('intake/sending')
 local tenants = require('store/tenants/tenant')
+
+-- Work is counted in deliveries. Only Redis knows which reports meet an incident.
+local MOST_WORK, INCIDENT_WORK = 100, 3
 
 local input, reports = request.input, 0
 
@@ -67,7 +72,13 @@ local function accept(message)
   return message.action and {} or message.receipts
 end
 
-local results = batch.each(input.messages, accept, batch.tryInTurn)
+local results = {}
+for index, message in ipairs(input.messages) do
+  results[index] = batch.tryInTurn(accept, message)
+  if sending.count + INCIDENT_WORK * comparing.count >= MOST_WORK then
+    break
+  end
+end
 if reports > 0 then
   redis.call('HINCRBY', request.STATE, 'reports', reports)
   redis.call('HSET', request.STATE, 'reportedAt', clock.text(clock.now))

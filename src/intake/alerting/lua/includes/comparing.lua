@@ -15,7 +15,7 @@ local order = require('dispatch/order')
 local sending = require('intake/sending')
 local timing = require('intake/alerting/timing')
 
-local comparing = {}
+local comparing = { count = 0 }
 
 local FALL_BACK_MS = 10 * 60000
 -- Longer than a yearly job's wait for its next run.
@@ -183,6 +183,7 @@ end
 -- Stores the incident too.
 function comparing.compare(step)
   local incident, state = step.incident, step.incident.state
+  comparing.count = comparing.count + 1
   step.reviewAt, step.standIns = (state.reportedAt or 0) + KEPT_MS, {}
   if step.reviewAt <= clock.now then
     return incidents.remove(incident.id)
