@@ -4,7 +4,7 @@ import type { Claim } from '../dispatch/turn.js';
 import { SLOW_MS } from './deliver.js';
 
 // Redis serves nobody else during a turn.
-export const MOST_IN_A_TURN = 64;
+export const MOST_IN_A_TURN = 32;
 const FEW = 4;
 /** An attempt takes several rounds of the event loop, so this keeps our own part of it to a fraction of a second. */
 const LONGEST_ROUND_MS = 40;
