@@ -13,6 +13,7 @@ import { slowCommands } from './scenarios/blocking.js';
 import { bulk } from './scenarios/bulk.js';
 import { consolePages } from './scenarios/console.js';
 import { hundredHung, oneChannel, thousandHung } from './scenarios/channels.js';
+import { digests } from './scenarios/digests.js';
 import { enqueue, inbox, latency } from './scenarios/intake.js';
 import { listing } from './scenarios/listing.js';
 import { memory, storage } from './scenarios/memory.js';
@@ -56,6 +57,7 @@ const scenarios: Record<string, Scenario> = {
   tenants: manyTenants,
   ban: deletedWebhooks,
   'ban-in-full': deletedWebhooksInFull,
+  digests,
   listing,
   operations,
   bulk,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { WebhookEvent } from '../../../src/contract/event.js';
 import { kits } from '../../support/stand-ins/kits.js';
-import { chatTypes, senderOf } from '../chat/channels.js';
+import { chatTypes } from '../chat/channels.js';
 import { drain, failed, linkOf, nameOf, range, recovered, wordOf } from './digesting.js';
 
 const incident = { failures: 3, started_at: '2026-07-25T07:57:10Z' };
@@ -44,19 +44,5 @@ describe.each(chatTypes)('%s', (type) => {
     ['wide characters', (id: number) => failed(id, { job: { name: 'あ'.repeat(100), history_url: '' } })],
   ])('stays within its limits with %s', (_name, make) => {
     expect(drain(type, range(100).map(make)).length).toBeGreaterThan(1);
-  });
-
-  test('takes about as long over long errors as over their first lines', () => {
-    const sender = senderOf(type);
-    function quickestMs(length: number) {
-      const events = range(1000).map((id) => failed(id, { run: { error: `${id}`.padEnd(length, ' é\n') } }));
-      const times = range(3).map(() => {
-        const start = performance.now();
-        sender.digest(events);
-        return performance.now() - start;
-      });
-      return Math.min(...times);
-    }
-    expect(quickestMs(8192)).toBeLessThan(4 * quickestMs(1500));
   });
 });
