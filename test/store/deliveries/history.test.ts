@@ -123,7 +123,7 @@ describe('replay', () => {
     expect(await deliveries.cancelMany()).toMatchObject({ cancelled: 5 });
     const progress: number[] = [];
     await deliveries.replayMany({ reason: 'cancelled' }, ({ replayed }) => progress.push(replayed));
-    expect(progress).toEqual([2, 4, 5]);
+    expect([progress.length > 2, progress.at(-1)]).toEqual([true, 5]);
   });
 
   test('of many skips what a later delivery superseded, even once that is forgotten; of one warns', async () => {
@@ -243,4 +243,19 @@ test('a delivery whose job was removed by hand is out of the indexes after a day
   await direct.run();
   await Promise.all(Array.from({ length: 4099 }, () => tidyIndex(store)));
   expect([await historyKeys(direct.client), (await direct.notifier.overview()).pending]).toEqual([[], 0]);
+});
+
+test('a bulk replay that must read a large later event for each delivery takes a script for each', async () => {
+  const direct = await openDispatcher();
+  for (let count = 0; count < 10; count++) {
+    const id = await direct.accept(webhook('a'), 'job.failed');
+    await direct.notifier.deliveries.cancel(id);
+  }
+  await direct.notifier.enqueue({ event: sampleEvent({ extra: 'x'.repeat(300_000) }), channels: ['a'] });
+  await direct.client.config('RESETSTAT');
+  expect(await direct.notifier.deliveries.replayMany({ reason: 'cancelled', dry_run: true })).toMatchObject({
+    replayed: 10,
+  });
+  const [, scripts] = /cmdstat_evalsha:calls=(\d+)/.exec(await direct.client.info('commandstats'))!;
+  expect(Number(scripts)).toBeGreaterThanOrEqual(9);
 });

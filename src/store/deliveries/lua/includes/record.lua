@@ -9,6 +9,8 @@ local record = {}
 
 local MOST_ATTEMPTS_KEPT, MOST_BYTES = 100, 256 * 1024
 
+local bytesRead = 0
+
 function record.key(id)
   return bullmq.jobKey(bullmq.deliveries, id)
 end
@@ -22,6 +24,7 @@ function record.job(id)
   -- stylua: ignore
   local name, data, finishedOn, state, reason, isReplaced, isSuperseded = unpack(redis.call('HMGET', record.key(id),
     'name', 'data', bullmq.FINISHED_AT, 'state', 'reason', 'isReplaced', 'superseded'))
+  bytesRead = bytesRead + #(data or '')
   return data
       and {
         id = id,
@@ -71,17 +74,16 @@ function record.salvage(id, text, channelId)
 end
 
 -- Works on the stored jobs at the start of a list, until it has read a script's share, or `work` gives false. That
--- may instead give how many more bytes it has read. Gives how many of the ids are done with.
+-- may instead give how many bytes it has read besides jobs. Gives how many of the ids are done with.
 function record.each(list, work)
-  local bytes = 0
   for position, id in ipairs(list) do
     local job = record.job(id)
     local more = job and work(job)
     if more == false then
       return position - 1
     end
-    bytes = bytes + (job and #job.data or 0) + (more or 0)
-    if bytes >= MOST_BYTES then
+    bytesRead = bytesRead + (more or 0)
+    if bytesRead >= MOST_BYTES then
       return position
     end
   end
