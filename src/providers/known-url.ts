@@ -1,6 +1,6 @@
 import type { InboundResponse } from '../egress/http.js';
 import { discord } from './discord/discord.js';
-import { ntfy } from './ntfy/ntfy.js';
+import { loginOf, ntfy } from './ntfy/ntfy.js';
 import { pagerduty } from './pagerduty/pagerduty.js';
 import type { Outcome, Pace, Provider } from './provider.js';
 import { slack } from './slack/slack.js';
@@ -19,8 +19,8 @@ export interface KnownUrl {
   form: RegExp;
   /** Whether the service there can make use of an event as it is, so that a `webhook` is right too. */
   takesEvents?: (url: URL) => boolean;
-  /** Left out where the URL may as well be something else's. `token` is that of an Authorization header. */
-  terms?: (url: URL, token: string | undefined) => Terms;
+  /** Left out where the URL may as well be something else's. */
+  terms?: (url: URL, authorization: string | undefined) => Terms;
 }
 
 const UNSET = { digest: undefined, timezone: undefined, manage_url: undefined, thread_id: null };
@@ -78,12 +78,8 @@ const KNOWN: readonly KnownUrl[] = [
     type: 'ntfy',
     form: /^ntfy\.sh\//,
     takesEvents: () => true,
-    terms: ({ href, searchParams }, token) =>
-      termsOf(ntfy, {
-        ...UNSET,
-        url: href.replace(/[?#].*/, ''),
-        token: token ?? searchParams.get('auth') ?? undefined,
-      }),
+    terms: (url, authorization) =>
+      termsOf(ntfy, { ...UNSET, url: url.href.replace(/[?#].*/, ''), token: loginOf(url, authorization) }),
   },
   // Anyone's own receiver may have such a path.
   {

@@ -53,8 +53,11 @@ type Ration = Bucket & { isPerDestination?: true };
 export type Limits =
   /** `invalid`: it bans a sender for `most` invalid requests within this time, whatever their accounts. */
   | { perSecond: number; invalid?: { most: number; withinMs: number } }
-  /** `failedLogins`: past these, it refuses good credentials too. `isPerTenant`: tenants share no account. */
-  | { requests: Bucket; failedLogins?: Bucket; isPerTenant?: true; ration?: Ration };
+  /**
+   * `failedLogins`: past these, it refuses good credentials too. `isPerTenant`: tenants share no account.
+   * `everyRun`: the part of a ration that every-run events may use, so that alerts find some left.
+   */
+  | { requests: Bucket; failedLogins?: Bucket; isPerTenant?: true; ration?: Ration; everyRun?: Bucket };
 
 /** The same for mail, whose limits follow the settings. */
 export interface RelayLimits {

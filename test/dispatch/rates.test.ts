@@ -186,6 +186,28 @@ test("one tenant cannot spend ntfy.sh's day, on however many topics, and all tha
   expect((await direct.notifier.deliveries.list({ state: 'failed' })).items).toEqual([]);
 });
 
+test("a tenant's every-run events leave half of its ration for its alerts, on any topic", async () => {
+  const direct = await openDispatcher();
+  const topic = topicOn('ntfy.sh');
+  let messages = 0;
+  for (let minutes = 0; minutes < 120; minutes += 4) {
+    await direct.accept(topic(1), 'job.run.succeeded', 1, 'acme');
+    messages += (await answerAll(direct)).length;
+    direct.pass(240_000);
+  }
+  expect(messages).toBeLessThanOrEqual(10 + 3);
+  await answerAll(direct);
+  direct.pass(2000);
+  const alerts = await send(direct, 1, 10, topic, 'acme');
+  await answerAll(direct);
+  for (const id of alerts) expect((await direct.notifier.deliveries.get(id)).state).toBe('delivered');
+  for (let refills = 0; refills < 4; refills++) {
+    direct.pass(2_400_000);
+    await answerAll(direct);
+  }
+  expect((await direct.notifier.deliveries.list({ state: 'pending' })).items).toEqual([]);
+});
+
 test('a ration holds for topics that all send at once, and a failure uses none of it', async () => {
   const direct = await openDispatcher();
   await send(direct, 1, 10, topicOn('ntfy.sh'), 'acme');

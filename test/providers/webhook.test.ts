@@ -53,6 +53,21 @@ test.each([
   },
 );
 
+test.each([
+  ['?auth=', undefined, false],
+  ['?auth=eA', undefined, false],
+  ['', 'x', false],
+  ['', 'Bearer', false],
+  [`?auth=${Buffer.from('x').toString('base64url')}`, 'Bearer tk_a', false],
+  ['', 'basic YTpi', true],
+  ['?auth=', 'Bearer tk_a', true],
+  [`?auth=${Buffer.from('Bearer tk_a').toString('base64url')}`, undefined, true],
+  [`?authorization=${Buffer.from('Basic YTpi').toString('base64url')}`, undefined, true],
+])('ntfy.sh takes the query %j with the header %j for a login: %j', (query, Authorization, logsIn) => {
+  const fields = { url: `https://ntfy.sh/jobs${query}`, headers: Authorization && { Authorization } };
+  expect(schemaOf('webhook').parse(fields).pace().logsIn).toBe(logsIn);
+});
+
 test.each([`https://example.com/hooks/${'a'.repeat(26)}`, 'https://a.logic.azure.com/workflows/a'])(
   "%s may be anyone's receiver, and has no pace",
   (url) => expect(schemaOf('webhook').parse({ url }).pace().intervalMs).toBe(0),

@@ -13,7 +13,19 @@ const limits = { requests: { burst: 55, refillMs: 5000 }, failedLogins: { burst:
 
 // It takes 250 messages a day from an address, of which this gives a tenant 92 at most. A token may have a paid plan,
 // which is counted apart.
-export const publicLimits: Limits = { ...limits, ration: { burst: 20, refillMs: 20 * 60_000 } };
+export const publicLimits: Limits = {
+  ...limits,
+  ration: { burst: 20, refillMs: 20 * 60_000 },
+  everyRun: { burst: 10, refillMs: 40 * 60_000 },
+};
+
+/** The credentials that a server finds in a request. It takes one with any other scheme as anonymous. */
+export function loginOf({ searchParams }: URL, header = ''): string | undefined {
+  const encoded = searchParams.get('authorization') || searchParams.get('auth');
+  return /^(?:basic|bearer) +(.+)/i.exec(
+    encoded ? Buffer.from(encoded, 'base64url').toString() : header,
+  )?.[1];
+}
 
 /** JSON goes to the server's root: at the topic's own URL it would be shown as it is. */
 function publish(settings: NtfySettings, notification: Notification): OutboundRequest {

@@ -35,7 +35,7 @@ type WebhookSettings = z.infer<typeof schema>;
 function termsAt({ url: text, headers }: WebhookSettings): Terms | undefined {
   const url = new URL(text);
   const known = recognise(url);
-  const terms = known?.terms?.(url, authorizationIn(headers)?.replace(/^bearer +/i, ''));
+  const terms = known?.terms?.(url, authorizationIn(headers));
   return terms && { ...terms, pace: { provider: known?.type, ...terms.pace } };
 }
 

@@ -66,7 +66,7 @@ local function refuse(channel, id, data, reason)
 end
 
 -- Starts a delivery, unless there is a reason to refuse it or its job has been removed by hand.
-local function take(channel, id, isTest, reason)
+local function take(channel, id, rank, reason)
   local data, state, spent, dueAt, replayedAt, starts, stalls, doubts, doom = unpack(
     redis.call(
       'HMGET',
@@ -95,17 +95,17 @@ local function take(channel, id, isTest, reason)
     steps = steps - 2
     return refuse(channel, id, data, doom and cjson.decode(doom) or reason)
   end
-  local dueInMs, isPooled = (tonumber(dueAt) or 0) - clock.now, not isTest and limits.isPooled(channel)
+  local dueInMs, isPooled = (tonumber(dueAt) or 0) - clock.now, rank ~= line.TEST and limits.isPooled(channel)
   local claim = {
     id = id,
     data = data,
     starts = (tonumber(starts) or 0) + 1,
-    held = limits.take(channel, id, isTest),
+    held = limits.take(channel, id, rank),
     attemptsSpent = tonumber(spent),
     dueInMs = dueInMs > 0 and dueInMs or nil,
     triedBefore = spent and addressesTried(id) or nil,
     waiting = channel.paceMs > 0 and line.length(channel.id) or nil,
-    isLastOfRation = rates.isLastOfRation(channel) or nil,
+    isLastOfRation = rates.isLastOfRation(channel, rank),
     claimedAt = channel.paceMs > 0 and clock.now or nil,
     digestLimit = tonumber(channel.digestLimit),
     isPooled = isPooled or nil,
@@ -129,13 +129,14 @@ local function take(channel, id, isTest, reason)
 end
 
 -- What stops the channel: a shared limit, or a time until which it rests.
-local function obstacleOf(channel, isTest, room)
+local function obstacleOf(channel, rank, room)
+  local isTest = rank == line.TEST
   local restsUntil = not isTest and limits.restsUntil(channel)
   if restsUntil then
     return nil, restsUntil
   end
   local isLeftToPool = not isTest and limits.isPooled(channel) and (room == turns.OPEN or wantPooled <= 0)
-  return limits.obstacle(channel, isTest, room) or isLeftToPool and POOL or nil
+  return limits.obstacle(channel, rank, room) or isLeftToPool and POOL or nil
 end
 
 -- Takes up to `share` from the front of a line, as long as they are of one kind. Gives the rank of the next that is
@@ -156,12 +157,12 @@ local function visit(channelId, room, share)
     local reason = closedReasonOf(channel, isTest) or isTest and pauseReasonOf(channel, id)
     local limit, restsUntil
     if not reason then
-      limit, restsUntil = obstacleOf(channel, isTest, room)
+      limit, restsUntil = obstacleOf(channel, rank, room)
     end
     if limit or restsUntil or taken == share or isSpent() or (rank < line.EVERY_RUN) ~= isAlert then
       return rank, taken, limit, restsUntil
     end
-    take(channel, id, isTest, reason)
+    take(channel, id, rank, reason)
   end
 end
 

@@ -24,16 +24,16 @@ end
 
 -- A list of { name, size, heldMs?, outlasts? }. Without `heldMs`, attempts take no part of it, and only a pause or a
 -- rest fills it. A hold that `outlasts` its attempt is ended only by time.
-local function sharedBy(channel, isTest)
+local function sharedBy(channel, rank)
+  local isTest = rank == line.TEST
   local isPaced, attemptMs, provider =
     channel.paceMs > 0, attemptMsOf(channel), input.providers[channel.provider]
   local found = { { name = 'destination:' .. channel.paceKey, size = 1, heldMs = isPaced and attemptMs } }
   if isPaced then
     found[2] = { name = 'provider:' .. channel.provider, size = 1 }
   end
-  if provider and provider.ration and not isTest then
-    local name, size = rates.rationOf(channel)
-    found[#found + 1] = name and { name = name, size = size, heldMs = attemptMs }
+  for _, name in ipairs(provider and not isTest and rates.rationsOf(channel, rank) or {}) do
+    found[#found + 1] = { name = name, size = rates.bucketOf(name).burst, heldMs = attemptMs }
   end
   if provider and provider.partySlots and not isTest then
     -- A relay may stall over one party's domains, which must leave it connections for the others.
@@ -62,9 +62,11 @@ local function sharedBy(channel, isTest)
   return found
 end
 
-function limits.of(channel, isTest)
-  channel.limits = channel.limits or sharedBy(channel)
-  return isTest and sharedBy(channel, true) or channel.limits
+-- Those that hold a delivery of this rank in the channel's line.
+function limits.of(channel, rank)
+  local field = rank == line.TEST and 'testLimits' or rank < line.EVERY_RUN and 'alertLimits' or 'runLimits'
+  channel[field] = channel[field] or sharedBy(channel, rank)
+  return channel[field]
 end
 
 -- When the channel's own limit lets it go on, if that is not now. Its line counts its attempts.
@@ -97,9 +99,9 @@ local function isFull(limit, room)
 end
 
 -- The shared limit that stops the channel now: that of the room in which it stands, if that does.
-function limits.obstacle(channel, isTest, room)
+function limits.obstacle(channel, rank, room)
   local first
-  for _, limit in ipairs(limits.of(channel, isTest)) do
+  for _, limit in ipairs(limits.of(channel, rank)) do
     if (not first or limit.name == room) and isFull(limit, room) then
       first = limit
     end
@@ -119,11 +121,12 @@ function limits.pausedUntil(channel)
 end
 
 -- Gives the names of what the attempt then holds. A test send takes no slot of its channel.
-function limits.take(channel, id, isTest)
+function limits.take(channel, id, rank)
+  local isTest = rank == line.TEST
   line.shift(channel.id, id, isTest and line.AWAY or line.AWAY + clock.now + attemptMsOf(channel))
   channel.away = channel.away and not isTest and channel.away + 1 or channel.away
   local held = {}
-  for _, limit in ipairs(limits.of(channel, isTest)) do
+  for _, limit in ipairs(limits.of(channel, rank)) do
     if limit.isOwn then
       if holds.count(limit.name) >= limit.size then
         holds.release(limit.name, limits.KEPT)

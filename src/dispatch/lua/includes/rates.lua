@@ -4,12 +4,14 @@
 local clock = require('redis/clock')
 local holds = require('dispatch/holds')
 local input = require('redis/request').input
+local line = require('dispatch/line')
 local logins = require('dispatch/logins')
 local names = require('redis/names')
 local turns = require('dispatch/turns')
 
 local rates = {}
 
+local RATIONS = { ration = true, everyRun = true }
 local REST_MS = 1000
 local LATELY_MS = 3000
 -- Parts of a provider's limit on invalid requests: where slowing down begins, and how many more it then lets through.
@@ -27,20 +29,24 @@ function rates.namesOf(channel)
   return found
 end
 
--- The name and size of the limit on what the channel's tenant may have delivered, if there is one.
-function rates.rationOf(channel)
-  local ration = (input.providers[channel.provider] or {}).ration
-  if ration and (ration.isPerDestination or channel.tenant and not channel.logsIn) then
-    local owner = names.digest(names.of(channel.tenant, ration.isPerDestination and channel.paceKey or ''))
-    return 'rate:' .. channel.provider .. ':' .. owner .. ':ration', ration.burst
+-- The names of the limits on what the channel's tenant may have delivered at this rank, the narrower first.
+function rates.rationsOf(channel, rank)
+  local provider = input.providers[channel.provider]
+  local ration = provider.ration
+  if not ration or not ration.isPerDestination and (not channel.tenant or channel.logsIn) then
+    return {}
   end
+  local owner = names.digest(names.of(channel.tenant, ration.isPerDestination and channel.paceKey or ''))
+  local name = 'rate:' .. channel.provider .. ':' .. owner
+  return provider.everyRun and rank >= line.EVERY_RUN and { name .. ':everyRun', name .. ':ration' }
+    or { name .. ':ration' }
 end
 
 -- Gives the bucket, which has no `refillMs` if it is a plain rate, and the provider and the part that it is for.
 function rates.bucketOf(name)
   local providerName, part = string.match(name, '^rate:([^:]*):[^:]*:?(.*)$')
   local provider = input.providers[providerName]
-  local bucket = part == 'ration' and provider.ration
+  local bucket = RATIONS[part] and provider[part]
     or part ~= '' and logins.bucketOf(part, provider.failedLogins)
     or provider.requests
     or { burst = provider.perSecond or provider.slots, periodMs = provider.periodMs }
@@ -68,7 +74,7 @@ end
 function rates.restAfter(name, holder, attempt)
   local bucket, providerName, part = rates.bucketOf(name)
   local isSpent = part == '' or attempt.isInvalid
-  if part == 'ration' then
+  if RATIONS[part] then
     isSpent = attempt.outcome == 'delivered' and not attempt.isUnrationed
   end
   if not isSpent then
@@ -83,9 +89,12 @@ function rates.restAfter(name, holder, attempt)
 end
 
 -- Whether whatever the attempt that has just begun leaves out will have to wait for the refill.
-function rates.isLastOfRation(channel)
-  local name, size = rates.rationOf(channel)
-  return name and holds.count(name) >= size
+function rates.isLastOfRation(channel, rank)
+  for _, name in ipairs(input.providers[channel.provider] and rates.rationsOf(channel, rank) or {}) do
+    if holds.count(name) >= rates.bucketOf(name).burst then
+      return true
+    end
+  end
 end
 
 -- While invalid requests use up a provider's rate, a channel that has lately worked goes ahead.

@@ -57,7 +57,7 @@ end
 function settling.abandon(delivery)
   local channel = settling.channel(delivery.channel)
   local held = { channel.tenant and 'tenant:' .. channel.tenant }
-  for _, limit in ipairs(channel.sealed and limits.of(channel, delivery.isTest) or {}) do
+  for _, limit in ipairs(channel.sealed and limits.of(channel, line.readyRank(delivery, clock.now)) or {}) do
     held[#held + 1] = holds.endOf(limit.name, delivery.id) > 0 and limit.name or nil
   end
   release({ id = delivery.id, channel = channel.id, paceMs = channel.paceMs }, held)

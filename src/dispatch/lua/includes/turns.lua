@@ -167,7 +167,7 @@ end
 -- Makes sure that a channel has a place that suits a delivery which has become ready.
 function turns.offer(channelId, rank)
   local room, lane = turns.placeOf(channelId)
-  if not room or rank == line.TEST then
+  if not room or rank == line.TEST or rank < line.EVERY_RUN and string.find(room, '^rate:.*:everyRun$') then
     turns.leave(channelId, room, lane)
     joinOpen(channelId, rank, rank < line.EVERY_RUN and turns.hasWorkedLately(channelId) and HEAD_START)
   elseif lane and rank < line.EVERY_RUN then
