@@ -8,7 +8,7 @@ import { hold, LONG_BACKOFF, settled } from '../../dispatch/support.js';
 import { noticesOf, report } from '../incidents/support.js';
 import { sampleEvent } from '../../support/events.js';
 import { dumpRedis } from '../../support/redis.js';
-import { isErasureAtHeldJobs, leftovers } from '../../support/stored.js';
+import { damageChannel, isErasureAtHeldJobs, leftovers } from '../../support/stored.js';
 import { waitFor } from '../../support/wait.js';
 import { useWorld, type World } from '../../support/world.js';
 
@@ -203,6 +203,22 @@ test('an erasure makes room in a Redis that is full', async () => {
   await world.notifier.tenant('doomed').channels.delete('doomed-deleted');
   await world.redis.client.config('SET', 'maxmemory', 1);
   world.onEnd(() => world.redis.client.config('SET', 'maxmemory', 0));
+  await world.notifier.tenants.erase('doomed');
+  expect(await tracesOf(world, 'doomed')).toEqual([]);
+});
+
+test('a damaged channel leaves neither its name nor its former key', async () => {
+  const world = await createWorld();
+  const { channels } = world.notifier.tenant('doomed');
+  for (const letter of 'ab') {
+    await channels.put({
+      id: 'pager',
+      type: 'pagerduty',
+      name: 'Doomed pager',
+      routing_key: letter.repeat(32),
+    });
+  }
+  await damageChannel(world.redis.client, 'doomed\tpager');
   await world.notifier.tenants.erase('doomed');
   expect(await tracesOf(world, 'doomed')).toEqual([]);
 });

@@ -70,10 +70,7 @@ end
 local function eraseChannels(tenant)
   local found = redis.call('ZRANGE', lists.key('all', tenant), 0, MOST_CHANNELS - 1)
   for _, id in ipairs(found) do
-    -- A damaged record must not keep the rest from being erased.
-    pcall(removeChannel, id)
-    redis.call('UNLINK', keys.channel(id))
-    lists.leave('all', id)
+    removeChannel(id)
     clearLine(id)
   end
   return found[1] and ''

@@ -39,4 +39,16 @@ function lists.name(id, foldedName)
   end
 end
 
+-- Says whether it was listed.
+function lists.leaveAll(id)
+  local isListed = redis.call('ZSCORE', lists.key('all'), id) ~= false
+  if isListed then
+    lists.name(id)
+  end
+  for _, list in ipairs({ 'all', 'active', 'failing', 'gone', 'disabled' }) do
+    lists.leave(list, id)
+  end
+  return isListed
+end
+
 return lists

@@ -1,21 +1,15 @@
 -- Removes a channel from Redis, from the lists and from the counts.
 
-local hash = require('redis/hash')
 local keyCounts = require('store/channels/key-counts')
 local keys = require('redis/keys')
 local lists = require('store/channels/lists')
 
--- Says whether it was stored.
+-- Says whether it was stored. Its record may be damaged.
 return function(id)
-  local stored = hash.read(keys.channel(id), 'sealed', 'status', 'name')
+  local sealed = redis.pcall('HGET', keys.channel(id), 'sealed')
   redis.call('DEL', keys.channel(id), keys.former(id))
-  if stored.sealed then
-    keyCounts.change(stored.sealed, -1)
-    if stored.name then
-      lists.name(id)
-    end
-    lists.leave('all', id)
-    lists.leave(stored.status, id)
+  if type(sealed) == 'string' then
+    keyCounts.change(sealed, -1)
   end
-  return stored.sealed ~= nil
+  return lists.leaveAll(id)
 end
