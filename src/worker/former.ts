@@ -23,10 +23,14 @@ export async function resolveAtFormer(
   origin: Origin,
   logFields: object,
 ): Promise<boolean> {
+  const told = new Set([present.address()]);
+
   async function resolveAt(sealed: string): Promise<boolean> {
     const former = tryToOpen(keyring, { id, revision, sealed });
-    if (former === undefined || former.sender.address() === present.address()) return true;
+    if (former === undefined) logger.warn(logFields, 'no key opens a former address');
+    if (former === undefined || told.has(former.sender.address())) return true;
     const { sender } = former;
+    told.add(sender.address());
     const { outcome, record } = await attempt(transports[sender.way], former, (now) =>
       sender.render(event, now, origin),
     );

@@ -65,6 +65,17 @@ test("a producer's own recovery reaches the old key too, and a key that is back 
   expect(resolved.map(({ target }) => target).sort()).toEqual([OLD, NEW]);
 });
 
+test('a key that was left several times gets the recovery once', async () => {
+  const { notifier, us, run, finished, drained, worker, startWorker, ports } = await openAlert();
+  await worker.stop();
+  for (const key of [NEW, OLD, NEW, OLD, NEW]) await notifier.channels.put(pager(key));
+  await startWorker({}, { ports });
+  await drained();
+  await finished(await run(true));
+  const resolved = us.accepted.filter(({ payload }) => payload.event_action === 'resolve');
+  expect(resolved.map(({ target }) => target).sort()).toEqual([OLD, NEW]);
+});
+
 test('an old key that is revoked is tried once, and costs the channel nothing', async () => {
   const { notifier, us, run, moveTo, finished, logs } = await openAlert();
   us.script(OLD, { status: 400, body: `Invalid routing key ${OLD}` }, Infinity);
@@ -106,22 +117,36 @@ test("an old key that is failing does not hold up the job's next alert, and gets
   expect(openAt()).toEqual([]);
 });
 
-test('an old key outlasts a rotation of the keys that seal it', async () => {
-  const { environment, worker, startWorker, connect, ports, openAt, finished } = await openAlert();
-  await worker.stop();
-  const key = generateKey();
-  const both = connect({ NOTIFY_ENCRYPTION_KEYS: `${key},${environment.NOTIFY_ENCRYPTION_KEYS}` });
-  await both.notifier.channels.put(pager(NEW));
-  await rotateKeys(both.context.store, both.context.keyring);
-  await startWorker({ NOTIFY_ENCRYPTION_KEYS: key }, { ports });
-  await finished((await both.notifier.enqueue(report(7, 2, true, 'pager')))[0]);
-  expect(openAt()).toEqual([]);
-});
+test.each(['before', 'during'])(
+  'a key left %s a rotation of the keys that seal it outlasts that',
+  async (when) => {
+    const { environment, worker, startWorker, connect, ports, openAt, finished, redis } = await openAlert();
+    await worker.stop();
+    const key = generateKey();
+    const keys = { NOTIFY_ENCRYPTION_KEYS: `${key},${environment.NOTIFY_ENCRYPTION_KEYS}` };
+    const [{ notifier }, { context }] = [connect(keys), connect(keys)];
+    const move = () => notifier.channels.put(pager(NEW));
+    if (when === 'before') await move();
+    await context.use(async () => {
+      // The rotation's write, which follows its read on one connection, waits behind the pop.
+      const rotation = rotateKeys(context.store, context.keyring);
+      const popped = context.store.redis.blpop('go', 0);
+      await waitFor('the read', async () => (await redis.client.client('LIST')).includes('cmd=blpop'));
+      await move();
+      await redis.client.lpush('go', 1);
+      await Promise.all([rotation, popped]);
+    });
+    await startWorker({ NOTIFY_ENCRYPTION_KEYS: key }, { ports });
+    await finished((await notifier.enqueue(report(7, 2, true, 'pager')))[0]);
+    expect(openAt()).toEqual([]);
+  },
+);
 
-test('few old keys are kept, for a limited time, and they go with their channel or tenant', async () => {
+test('few old keys are kept, for a limited time, and they go with their type, channel or tenant', async () => {
   const { notifier, redis } = await createWorld();
   const kept = () => formerDefinitions(redis.client);
   for (const remove of [
+    () => notifier.tenant('acme').channels.put({ id: 'pager', type: 'webhook', url: 'https://example.com/' }),
     () => notifier.tenant('acme').channels.delete('pager'),
     () => notifier.tenants.erase('acme'),
   ]) {

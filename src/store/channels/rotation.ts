@@ -41,7 +41,7 @@ const rekey = defineScript<{ channels: Rekeyed[]; former: object[] }, number>(
 /** Seals every stored channel again with the first key. Safe while workers run, and safe to repeat. */
 export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotation> {
   const [firstKeyId = ''] = keyring.ids;
-  const unreadable: string[] = [];
+  const unreadable = new Set<string>();
   let resealed = 0;
 
   function reseal(channel: SealedChannel): Rekeyed[] {
@@ -50,7 +50,7 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
     try {
       plain = keyring.open(id, sealed);
     } catch {
-      unreadable.push(describeName(id));
+      unreadable.add(describeName(id));
       return [];
     }
     if (sealed.startsWith(`${firstKeyId}.`)) return [];
@@ -71,12 +71,16 @@ export async function rotateKeys(store: Store, keyring: Keyring): Promise<Rotati
   let after: string | undefined = '0';
   while (after !== undefined) {
     const { channels, reached } = await readSealed(store, { after });
-    resealed += await rekey(store, {
-      channels: channels.flatMap(reseal),
-      former: channels.flatMap(resealFormer),
-    });
-    after = reached;
+    const changes = channels.flatMap(reseal);
+    const count = await rekey(store, { channels: changes, former: channels.flatMap(resealFormer) });
+    resealed += count;
+    // One that was written meanwhile may have kept what was read as a former definition.
+    if (count === changes.length) after = reached;
   }
   const others = Object.entries(await countChannelsByKey(store)).filter(([keyId]) => keyId !== firstKeyId);
-  return { resealed, unreadable, remaining: others.reduce((sum, [, count]) => sum + count, 0) };
+  return {
+    resealed,
+    unreadable: [...unreadable],
+    remaining: others.reduce((sum, [, count]) => sum + count, 0),
+  };
 }

@@ -83,7 +83,9 @@ local function replace(definition, stored)
     'holdsAlerts'
   )
   local hasMoved = not isAmong(stored.address, definition.addresses)
-  if hasMoved and definition.holdsAlerts and stored.type == definition.type then
+  if stored.type ~= definition.type then
+    redis.call('DEL', keys.former(id))
+  elseif hasMoved and definition.holdsAlerts then
     keepFormer(id, stored.sealed)
   end
   local revision = string.format('%x', clock.unique())
