@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { reviewIncidents } from '../../../src/intake/alerting/alerting.js';
 import { updateTenant } from '../../../src/store/tenants/tenants.js';
 import { openAdmin } from '../../admin/admin.js';
 import { LONG_BACKOFF } from '../../dispatch/support.js';
@@ -36,15 +37,16 @@ test('a suspension is as disabling every channel, and after it a job that is sti
   await world.drained();
   expect(world.receiver.requests.map(({ path }) => path)).toEqual(['/a', '/b']);
 
+  // A review that is still due would send the alerts, whatever resuming does.
+  while (await reviewIncidents(world.context.store));
   world.receiver.on('/a', () => 200);
   expect(await tenants.resume('acme')).toMatchObject({ status: 'active', pending: 0 });
   expect((await acme.channels.list({ status: 'disabled' })).items).toMatchObject([{ id: 'off' }]);
+  const heard = () => Promise.all([heardBy(acme, 'a'), heardBy(acme, 'new')]);
+  await waitFor('both alerts, with no further run', async () => (await heard()).flat().length >= 2);
   await acme.enqueue([report(2, false, [{ channel: 'a' }]), report(2, false, [{ channel: 'new' }], 8)]);
   await world.drained();
-  expect([await heardBy(acme, 'a'), await heardBy(acme, 'new')]).toEqual([
-    ['2 job.failed'],
-    ['2 job.failed'],
-  ]);
+  expect(await heard()).toEqual([['1 job.failed'], ['1 job.failed']]);
 });
 
 test('a failing channel is not announced again on resuming, and the log says whose suspension it was', async () => {
